@@ -1,0 +1,19 @@
+//! Analyses: memoized queries that take any version of a function and leave it alone.
+//!
+//! Each is one memo per function, with a dense table as its result. They expect a function that
+//! [`verify_structure`](crate::verify::verify_structure) accepts.
+
+mod cfg;
+mod dominator_tree;
+mod operands;
+mod table;
+mod type_tree;
+mod use_lists;
+mod value_ownership;
+
+pub use cfg::{Predecessors, Rpo, predecessors, rpo};
+pub use dominator_tree::{Dominators, dominators};
+pub use operands::{MemoryEffect, OperandOwnership, Operands};
+pub use type_tree::{Subelements, subelements};
+pub use use_lists::{Use, Uses, uses};
+pub use value_ownership::{Ownerships, ownership};

@@ -1,0 +1,247 @@
+//! What each use does to an object's lifetime, or to memory. Both follow from the opcode table.
+
+use super::{Ownerships, Use, ownership};
+use crate::Db;
+use crate::ir::opcode::Role;
+use crate::ir::{Body, CalleeConvention, Convention, Flag, Function, Header, Opcode, Ownership};
+
+/// What a use needs of an object, and does to its lifetime. The names are Swift's.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum OperandOwnership {
+    /// The value need not be alive.
+    NonUse,
+    /// The value has no ownership.
+    TrivialUse,
+    /// It must be alive for this instant.
+    InstantaneousUse,
+    /// The same, and it may be unowned.
+    UnownedInstantaneousUse,
+    /// It becomes an unowned value.
+    ForwardingUnowned,
+    /// A pointer into it escapes, so its later uses cannot be seen.
+    PointerEscape,
+    /// Its bits escape, and keep nothing alive.
+    BitwiseEscape,
+    /// It must stay alive until a scope that the user opens has ended.
+    Borrow,
+    /// Its lifetime ends.
+    DestroyingConsume,
+    /// Its lifetime passes to another value, or out of the function.
+    ForwardingConsume,
+    /// An address within it is made, whose uses need it alive.
+    InteriorPointer,
+    /// A guaranteed value is made of it, within the same borrow scope.
+    GuaranteedForwarding,
+    /// Its borrow scope ends.
+    EndBorrow,
+    /// Its borrow scope ends, and goes on as that of a phi.
+    Reborrow,
+}
+
+impl OperandOwnership {
+    /// Whether the use consumes an owned value.
+    pub fn is_consuming(self) -> bool {
+        matches!(self, OperandOwnership::DestroyingConsume | OperandOwnership::ForwardingConsume)
+    }
+
+    /// Whether the use ends a lifetime or a borrow scope.
+    pub fn ends_lifetime(self) -> bool {
+        self.is_consuming()
+            || matches!(self, OperandOwnership::EndBorrow | OperandOwnership::Reborrow)
+    }
+}
+
+/// What a use of an address does to the memory there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum MemoryEffect {
+    /// Nothing, as with `end_access` and `dealloc_stack`.
+    None,
+    /// The user's result is this address, or one within it.
+    Project,
+    /// It is read, and stays initialized.
+    Read,
+    /// It is read or destroyed, and left uninitialized.
+    Take,
+    /// It was uninitialized, and is written.
+    Init,
+    /// What it held is destroyed, and it is written.
+    Assign,
+    /// It is initialized before and after, and may change.
+    Modify,
+    /// The address escapes.
+    Escape,
+}
+
+/// Classifies the uses in one function. Cheap to make, and each answer takes constant time but
+/// for a walk of the callee's parameters.
+#[derive(Clone, Copy)]
+pub struct Operands<'db> {
+    db: &'db dyn Db,
+    header: &'db Header,
+    body: &'db Body,
+    values: &'db Ownerships,
+}
+
+impl<'db> Operands<'db> {
+    /// The classifier for a function.
+    pub fn of(db: &'db dyn Db, function: Function<'db>) -> Self {
+        Operands {
+            db,
+            header: function.header(db),
+            body: function.body(db),
+            values: ownership(db, function),
+        }
+    }
+
+    /// The convention by which a call's argument, or a yielded value, is passed.
+    pub fn convention(&self, operand: Use) -> Option<Convention> {
+        let inst = &self.body[operand.inst];
+        if inst.opcode() == Opcode::Yield {
+            return Some(self.header.signature(self.db)?.yields.get(operand.operand())?.convention);
+        }
+        let mut arguments =
+            inst.as_call()?.arguments(self.db, self.body, self.header.opaque_values);
+        Some(arguments.nth(operand.operand().checked_sub(1)?)?.convention)
+    }
+
+    /// What a use does to its value's lifetime.
+    pub fn ownership(&self, operand: Use) -> OperandOwnership {
+        use OperandOwnership::*;
+        let (body, inst) = (self.body, &self.body[operand.inst]);
+        let role = inst.opcode().role(operand.operand());
+        let value = operand.value(body);
+        if body.ty(value).is_address && role != Role::Ignore && role != Role::EndScope {
+            return TrivialUse;
+        }
+        match role {
+            Role::Ignore => NonUse,
+            Role::Use => InstantaneousUse,
+            Role::UseUnowned => UnownedInstantaneousUse,
+            Role::Bits => BitwiseEscape,
+            Role::Escape
+                if inst.opcode() == Opcode::MarkDependence && inst.has(Flag::Nonescaping) =>
+            {
+                Borrow
+            }
+            Role::Escape => PointerEscape,
+            Role::Borrow => Borrow,
+            Role::EndScope => EndBorrow,
+            Role::Destroy => DestroyingConsume,
+            Role::Give => ForwardingConsume,
+            Role::Extract => GuaranteedForwarding,
+            Role::Disown => ForwardingUnowned,
+            Role::Interior => InteriorPointer,
+            Role::Forward => forwarding(self.values.forwarded(body, operand.inst)),
+            Role::Passed => self.passed(operand),
+            Role::Phi => match operand.phi(body) {
+                Some(phi)
+                    if body[phi].attributes().contains(crate::ir::ParamAttributes::REBORROW) =>
+                {
+                    Reborrow
+                }
+                phi => forwarding(phi.map_or(Ownership::None, |phi| self.values.of(phi))),
+            },
+            Role::Trivial
+            | Role::Take
+            | Role::Init
+            | Role::Assign
+            | Role::Modify
+            | Role::Source
+            | Role::Destination => TrivialUse,
+        }
+    }
+
+    fn passed(&self, operand: Use) -> OperandOwnership {
+        use OperandOwnership::*;
+        let inst = &self.body[operand.inst];
+        let value = operand.value(self.body);
+        let given = match inst.opcode() {
+            Opcode::PartialApply if inst.has(Flag::OnStack) => return Borrow,
+            Opcode::PartialApply => return ForwardingConsume,
+            Opcode::Return => {
+                let results = self
+                    .header
+                    .signature(self.db)
+                    .into_iter()
+                    .flat_map(|it| it.direct_results(self.header.opaque_values));
+                let strongest = results
+                    .map(|result| result.convention.ownership())
+                    .max_by_key(|&kind| kind as u8);
+                return forwarding(strongest.unwrap_or_default());
+            }
+            _ if operand.operand() == 0 && inst.as_call().is_some() => match self
+                .body
+                .ty(value)
+                .ty
+                .as_function(self.db)
+            {
+                Some(callee) if callee.callee == CalleeConvention::Owned && !callee.is_noescape => {
+                    Ownership::Owned
+                }
+                Some(callee) if callee.callee != CalleeConvention::Unowned => Ownership::Guaranteed,
+                _ => Ownership::Unowned,
+            },
+            _ => self.convention(operand).map_or(Ownership::Unowned, Convention::ownership),
+        };
+        match given {
+            Ownership::Owned => ForwardingConsume,
+            Ownership::Guaranteed if inst.opcode() == Opcode::BeginApply => Borrow,
+            Ownership::Guaranteed => InstantaneousUse,
+            Ownership::Unowned => UnownedInstantaneousUse,
+            Ownership::None => TrivialUse,
+        }
+    }
+
+    /// What a use of an address does to memory.
+    pub fn effect(&self, operand: Use) -> MemoryEffect {
+        let inst = &self.body[operand.inst];
+        let keyword = inst.word().map(|word| word.as_str(self.db));
+        match inst.opcode().role(operand.operand()) {
+            Role::Trivial | Role::Ignore | Role::EndScope => MemoryEffect::None,
+            Role::Forward | Role::Extract | Role::Interior => MemoryEffect::Project,
+            Role::Use | Role::UseUnowned | Role::Borrow => MemoryEffect::Read,
+            Role::Bits | Role::Escape | Role::Disown | Role::Phi => MemoryEffect::Escape,
+            Role::Take | Role::Destroy | Role::Give => MemoryEffect::Take,
+            Role::Source
+                if inst.has(Flag::Take)
+                    || matches!(keyword, Some("take_always" | "take_on_success")) =>
+            {
+                MemoryEffect::Take
+            }
+            Role::Source => MemoryEffect::Read,
+            Role::Init => MemoryEffect::Init,
+            Role::Destination if inst.has(Flag::Init) || inst.has(Flag::Trivial) => {
+                MemoryEffect::Init
+            }
+            Role::Destination | Role::Assign => MemoryEffect::Assign,
+            Role::Modify => MemoryEffect::Modify,
+            Role::Passed => match self.convention(operand) {
+                Some(Convention::Out | Convention::PackOut) => MemoryEffect::Init,
+                Some(Convention::In | Convention::PackOwned) if !inst.has(Flag::OnStack) => {
+                    MemoryEffect::Take
+                }
+                Some(Convention::InGuaranteed)
+                    if inst.opcode() == Opcode::PartialApply && !inst.has(Flag::OnStack) =>
+                {
+                    MemoryEffect::Take
+                }
+                Some(convention) if convention.is_inout() || convention == Convention::InCxx => {
+                    MemoryEffect::Modify
+                }
+                Some(_) => MemoryEffect::Read,
+                None => MemoryEffect::Escape,
+            },
+        }
+    }
+}
+
+fn forwarding(ownership: Ownership) -> OperandOwnership {
+    match ownership {
+        Ownership::None => OperandOwnership::TrivialUse,
+        Ownership::Unowned => OperandOwnership::ForwardingUnowned,
+        Ownership::Guaranteed => OperandOwnership::GuaranteedForwarding,
+        Ownership::Owned => OperandOwnership::ForwardingConsume,
+    }
+}

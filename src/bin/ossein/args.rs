@@ -1,0 +1,139 @@
+//! The command line's grammar.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use ossein::inspect::Analysis;
+use ossein::{Dialect, Driver, Pass, Pipeline, Verification};
+
+/// Checks and transforms Swift's SIL, and after an edit computes only what changed.
+#[derive(Parser)]
+#[command(name = "ossein", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Verify a module, run the checking passes, and print diagnostics
+    Check {
+        /// A file of SIL, or `-` for standard input
+        file: PathBuf,
+    },
+    /// Run passes, and print the new module as SIL
+    Opt {
+        /// A file of SIL, or `-` for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        passes: Passes,
+        /// Write to this file, and not to standard output
+        #[arg(short, value_name = "OUT")]
+        output: Option<PathBuf>,
+    },
+    /// Print an analysis for every function with a body
+    Query {
+        #[arg(value_parser = analysis_parser())]
+        analysis: Analysis,
+        /// A file of SIL, or `-` for standard input
+        file: PathBuf,
+        /// Only this function
+        #[arg(long, value_name = "NAME")]
+        function: Option<String>,
+    },
+    /// Feed files to one database as versions of one module, and report what each recomputed
+    Replay {
+        /// The versions, in order
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        passes: Passes,
+        /// Write each version's output and diagnostics here, as `N.sil` and `N.jsonl`
+        #[arg(long, value_name = "DIR")]
+        out_dir: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct Passes {
+    /// The passes to run, in order [default: the whole pipeline]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = pass_parser())]
+    passes: Option<Vec<Option<Pass>>>,
+}
+
+impl Passes {
+    pub fn pipeline(&self) -> Pipeline {
+        self.passes.as_ref().map_or_else(Pipeline::default, |passes| {
+            Pipeline::new(passes.iter().flatten().copied())
+        })
+    }
+}
+
+fn pass_parser() -> impl TypedValueParser<Value = Option<Pass>> {
+    let names = Pass::BUILT_IN.iter().map(|pass| pass.name());
+    PossibleValuesParser::new(names.chain(["none"])).map(|name| Pass::named(&name))
+}
+
+fn analysis_parser() -> impl TypedValueParser<Value = Analysis> {
+    let names = Analysis::ALL.iter().map(|analysis| analysis.name());
+    PossibleValuesParser::new(names)
+        .try_map(|name| Analysis::named(&name).ok_or("no such analysis"))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// With excerpts of the source
+    Human,
+    /// `file:line:column: error: message`
+    Short,
+    /// JSON Lines
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Options {
+    /// How to print diagnostics and results
+    #[arg(long, global = true, value_enum, default_value = "human")]
+    pub format: Format,
+    /// Where `import M` finds `M.swiftinterface` or `M.swiftmodule/*.swiftinterface`; may repeat
+    #[arg(short = 'I', global = true, value_name = "DIR")]
+    pub import_dirs: Vec<PathBuf>,
+    /// The input holds address-only types as SSA values
+    #[arg(long, global = true)]
+    opaque_values: bool,
+    /// Do not verify the input's types and ownership
+    #[arg(long, global = true)]
+    no_verify: bool,
+    /// Verify the output of each pass too
+    #[arg(long, global = true, conflicts_with = "no_verify")]
+    verify_each: bool,
+    /// Print `copy_value %0`, as Swift 6.1 and later do, and not `copy_value %0 : $T`
+    #[arg(long, global = true)]
+    no_operand_types: bool,
+    /// Threads [default: all cores]
+    #[arg(short = 'j', global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+impl Options {
+    pub fn driver(&self, pipeline: Pipeline) -> Driver {
+        let verification = match (self.no_verify, self.verify_each) {
+            (true, _) => Verification::Structure,
+            (_, true) => Verification::EachPass,
+            _ => Verification::Input,
+        };
+        let dirs = self.import_dirs.clone();
+        Driver::new(pipeline.with_verification(verification))
+            .with_opaque_values(self.opaque_values)
+            .with_importer(move |module| crate::files::read_interface(&dirs, module))
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        if self.no_operand_types { Dialect::NoOperandTypes } else { Dialect::OperandTypes }
+    }
+}

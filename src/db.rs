@@ -1,0 +1,26 @@
+//! The trait through which queries reach the rest of the module.
+//!
+//! Invariant: no query reads a list of all items. It asks for one name, so an edit elsewhere in the
+//! module cannot reach it.
+
+use std::sync::Arc;
+
+use crate::ir::{Function, Global, Name, TypeDecl};
+
+/// A salsa database that holds one module.
+///
+/// A host implements this on its own database and answers from its own inputs and queries, so that
+/// salsa sees the dependency. [`Driver`](crate::Driver) holds one that answers from SIL text.
+#[salsa::db]
+pub trait Db: salsa::Database {
+    /// The declaration of a type. A nested type's name is its path, such as `Array.Index`.
+    fn type_decl(&self, name: Name) -> Option<Arc<TypeDecl>>;
+
+    /// A function as its author wrote it, before any pass.
+    fn function(&self, name: Name) -> Option<Function<'_>>;
+
+    /// A global variable. The default suits a module that has none.
+    fn global(&self, _name: Name) -> Option<Global> {
+        None
+    }
+}

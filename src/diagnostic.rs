@@ -1,0 +1,156 @@
+//! Diagnostics as plain, comparable data.
+//!
+//! Invariant: a diagnostic holds no position and no name from the text, only an [`Origin`]. So it
+//! stays valid when its function moves, and is given a place when it is shown.
+
+use std::fmt;
+
+use crate::ir::{Origin, ValueId};
+
+/// What kind of fault a diagnostic reports.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Code {
+    /// The text cannot be parsed, or a name is undefined.
+    Syntax,
+    /// The verifier rejects a function.
+    InvalidIr,
+    /// Valid input that a pass cannot handle.
+    Unsupported,
+    /// Input past one of the [`limits`](crate::limits).
+    Limit,
+    /// Memory is read, passed or captured before it is initialized.
+    UninitUse,
+    /// An initializer returns with a field unset, or without its `self.init` or `super.init`.
+    IncompleteInit,
+    /// A `let` is initialized twice, or mutated.
+    LetMutation,
+    /// `self.init` or `super.init` may run twice.
+    RepeatedInit,
+    /// A noncopyable value is used after it was consumed.
+    UseAfterConsume,
+    /// A noncopyable value that the function does not own is consumed.
+    ConsumeBorrowed,
+    /// An `inout` or captured value is consumed and not reinitialized before the exit.
+    MissingReinit,
+    /// A field is moved out of a type that forbids it.
+    PartialConsume,
+}
+
+impl Code {
+    /// The code as JSON output spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Code::Syntax => "syntax",
+            Code::InvalidIr => "invalid_ir",
+            Code::Unsupported => "unsupported",
+            Code::Limit => "limit",
+            Code::UninitUse => "uninit_use",
+            Code::IncompleteInit => "incomplete_init",
+            Code::LetMutation => "let_mutation",
+            Code::RepeatedInit => "repeated_init",
+            Code::UseAfterConsume => "use_after_consume",
+            Code::ConsumeBorrowed => "consume_borrowed",
+            Code::MissingReinit => "missing_reinit",
+            Code::PartialConsume => "partial_consume",
+        }
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// What a diagnostic is about.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum Subject {
+    /// A variable or a field of one, such as `self.x`.
+    Path(String),
+    /// A value of the function version that was checked. Its name belongs to the text, so messages
+    /// hold [`Subject::PLACEHOLDER`] in its stead.
+    Value(ValueId),
+}
+
+impl Subject {
+    /// Stands in a message for the name of a [`Subject::Value`].
+    pub const PLACEHOLDER: &'static str = "{value}";
+}
+
+/// A second place that explains a diagnostic.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub struct Label {
+    /// What happens there.
+    pub message: String,
+    /// The instruction.
+    pub origin: Origin,
+}
+
+/// An error in one function.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The kind of fault.
+    pub code: Code,
+    /// One sentence, in lower case and without a full stop.
+    pub message: String,
+    /// The instruction at fault.
+    pub origin: Origin,
+    /// The variable, field or value in question.
+    pub subject: Option<Subject>,
+    /// Other places that take part.
+    pub labels: Vec<Label>,
+    /// What would mend it.
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    /// An error at an instruction.
+    pub fn new(code: Code, origin: Origin, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Diagnostic { code, message, origin, subject: None, labels: Vec::new(), help: None }
+    }
+
+    /// Names the variable or field path in question.
+    #[must_use]
+    pub fn with_path(mut self, path: impl Into<String>) -> Self {
+        self.subject = Some(Subject::Path(path.into()));
+        self
+    }
+
+    /// Names the value that [`Subject::PLACEHOLDER`] stands for in the message and the labels.
+    #[must_use]
+    pub fn with_value(mut self, value: ValueId) -> Self {
+        self.subject = Some(Subject::Value(value));
+        self
+    }
+
+    /// Adds a second place.
+    #[must_use]
+    pub fn with_label(mut self, origin: Origin, message: impl Into<String>) -> Self {
+        self.labels.push(Label { message: message.into(), origin });
+        self
+    }
+
+    /// Says what would mend it.
+    #[must_use]
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Writes the name of a [`Subject::Value`] into the messages, and makes it the subject.
+    #[must_use]
+    pub fn with_value_named(mut self, name: impl FnOnce(ValueId) -> String) -> Self {
+        let Some(Subject::Value(value)) = self.subject else { return self };
+        let name = name(value);
+        let labels = self.labels.iter_mut().map(|label| &mut label.message);
+        for message in labels.chain([&mut self.message]).chain(&mut self.help) {
+            *message = message.replace(Subject::PLACEHOLDER, &name);
+        }
+        self.with_path(name)
+    }
+}

@@ -1,0 +1,187 @@
+//! Analyses by name, with their results as data and as a listing that people and snapshots read.
+
+mod listing;
+mod results;
+
+use std::fmt;
+
+use crate::ir::{BlockId, Body, Function, InstId, ValueId, ValueMap, index};
+use crate::text::Source;
+use crate::{Db, Diagnostic};
+
+/// A result in a shape that JSON can hold.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Datum {
+    /// A fact that is not known.
+    Unknown,
+    /// Yes or no.
+    Flag(bool),
+    /// A count or an index.
+    Number(u32),
+    /// A name, or a type.
+    Text(String),
+    /// A list.
+    List(Vec<Datum>),
+    /// Named parts.
+    Record(Vec<(&'static str, Datum)>),
+}
+
+impl From<Option<bool>> for Datum {
+    fn from(fact: Option<bool>) -> Self {
+        fact.map_or(Datum::Unknown, Datum::Flag)
+    }
+}
+
+impl FromIterator<Datum> for Datum {
+    fn from_iter<I: IntoIterator<Item = Datum>>(items: I) -> Self {
+        Datum::List(items.into_iter().collect())
+    }
+}
+
+impl fmt::Display for Datum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let joined = |parts: Vec<String>| parts.join(", ");
+        match self {
+            Datum::Unknown => f.write_str("?"),
+            Datum::Flag(flag) => write!(f, "{flag}"),
+            Datum::Number(number) => write!(f, "{number}"),
+            Datum::Text(text) => f.write_str(text),
+            Datum::List(items) => {
+                write!(f, "[{}]", joined(items.iter().map(Datum::to_string).collect()))
+            }
+            Datum::Record(parts) => write!(
+                f,
+                "{{{}}}",
+                joined(parts.iter().map(|(key, part)| format!("{key}: {part}")).collect())
+            ),
+        }
+    }
+}
+
+/// What an analysis has found, before values get their names.
+enum Found {
+    /// A result for each of some values.
+    Values(Vec<(ValueId, Datum)>),
+    /// Blocks in an order.
+    Blocks(Vec<BlockId>),
+}
+
+/// What an analysis says about one function. It displays as the function's code with the results
+/// beside it.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// The function's name.
+    pub function: String,
+    /// The results.
+    pub findings: Findings,
+    listing: String,
+}
+
+/// The results in an [`Inspection`].
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Findings {
+    /// A result for each of some values, by name.
+    Values(Vec<(String, Datum)>),
+    /// The labels of blocks, in an order.
+    Blocks(Vec<String>),
+}
+
+impl fmt::Display for Inspection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.listing)
+    }
+}
+
+/// An analysis that can be asked for by name.
+#[derive(Clone, Copy, Debug)]
+pub struct Analysis {
+    name: &'static str,
+    run: fn(&Subject<'_>) -> Result<Found, Diagnostic>,
+}
+
+impl Analysis {
+    /// All of them.
+    pub const ALL: &[Analysis] = &[
+        Analysis { name: "rpo", run: results::rpo },
+        Analysis { name: "types", run: results::types },
+        Analysis { name: "subelements", run: results::subelements },
+    ];
+
+    /// The analysis with this name.
+    pub fn named(name: &str) -> Option<Analysis> {
+        Analysis::ALL.iter().copied().find(|analysis| analysis.name == name)
+    }
+
+    /// Its name, such as `rpo`.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    pub(crate) fn inspect<'a>(
+        self,
+        db: &'a dyn Db,
+        function: Function<'a>,
+        source: Option<Source<'a>>,
+    ) -> Result<Inspection, Diagnostic> {
+        let body = function.body(db);
+        let subject = Subject { db, function, body, source, numbers: body.printed_numbers() };
+        let found = (self.run)(&subject)?;
+        let listing = listing::listing(&subject, &found);
+        let findings = match found {
+            Found::Values(values) => Findings::Values(
+                values
+                    .into_iter()
+                    .map(|(value, datum)| (subject.value_name(value), datum))
+                    .collect(),
+            ),
+            Found::Blocks(blocks) => Findings::Blocks(
+                blocks.into_iter().map(|block| subject.block_name(block)).collect(),
+            ),
+        };
+        Ok(Inspection { function: function.name(db).as_str(db).to_owned(), findings, listing })
+    }
+}
+
+/// The function that is inspected, with the names of its text or those that printing would give.
+struct Subject<'a> {
+    db: &'a dyn Db,
+    function: Function<'a>,
+    body: &'a Body,
+    source: Option<Source<'a>>,
+    numbers: ValueMap<u32>,
+}
+
+impl Subject<'_> {
+    /// The values that have a name: all but `undef` and the results that the text leaves unnamed.
+    fn values(&self) -> impl Iterator<Item = ValueId> {
+        self.body.values().filter(|&value| match self.source {
+            Some(source) => source.value_name(value).is_some(),
+            None => self.numbers.contains_idx(value),
+        })
+    }
+
+    fn value_name(&self, value: ValueId) -> String {
+        match (self.source.map(|source| source.value_name(value)), self.numbers.get(value)) {
+            (Some(Some(name)), _) => name.to_owned(),
+            (Some(None), Some(_)) => "%_".to_owned(),
+            (None, Some(number)) => format!("%{number}"),
+            (_, None) => "undef".to_owned(),
+        }
+    }
+
+    fn block_name(&self, block: BlockId) -> String {
+        self.source
+            .and_then(|source| source.block_name(block))
+            .map_or_else(|| format!("bb{}", index(block)), str::to_owned)
+    }
+
+    /// `bb1:3`.
+    fn inst_name(&self, inst: InstId) -> Datum {
+        let block = self.body.block_of(inst);
+        let first = self.body.insts_of(block).next().unwrap_or(inst);
+        Datum::Text(format!("{}:{}", self.block_name(block), index(inst) - index(first)))
+    }
+}

@@ -1,0 +1,398 @@
+//! The blocks, instructions and values of one function version.
+//!
+//! Invariant: ids are dense and in layout order. So a block's instructions are a range of ids, and
+//! of two instructions in a block the one with the smaller id runs first.
+
+use std::ops::{Index, Range};
+
+use la_arena::{Arena, ArenaMap, Idx, RawIdx};
+use smallvec::SmallVec;
+
+use super::{Immediate, Inst, Opcode, SilType};
+
+/// A block of a [`Body`].
+pub type BlockId = Idx<Block>;
+/// An instruction of a [`Body`].
+pub type InstId = Idx<Inst>;
+/// A value of a [`Body`].
+pub type ValueId = Idx<Value>;
+/// A dense table with an entry per block.
+pub type BlockMap<T> = ArenaMap<BlockId, T>;
+/// A dense table with an entry per instruction.
+pub type InstMap<T> = ArenaMap<InstId, T>;
+/// A dense table with an entry per value.
+pub type ValueMap<T> = ArenaMap<ValueId, T>;
+
+/// Which instruction of the function's source an instruction came from.
+///
+/// In a function that was read from text it is the instruction's index. A host chooses its own
+/// numbers, and maps them to its own spans.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+pub struct Origin(u32);
+
+impl Origin {
+    /// The function as a whole.
+    pub const FUNCTION: Origin = Origin(u32::MAX);
+
+    /// The origin with this number.
+    pub fn new(number: u32) -> Self {
+        Origin(number)
+    }
+
+    /// Its number, unless it is [`Origin::FUNCTION`].
+    pub fn number(self) -> Option<u32> {
+        (self != Origin::FUNCTION).then_some(self.0)
+    }
+}
+
+/// Who is responsible for a value's lifetime.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+pub enum Ownership {
+    /// Nobody needs to be: a trivial value or an address.
+    #[default]
+    None,
+    /// Nobody is: it must be copied before most uses.
+    Unowned,
+    /// Another value keeps it alive, within a borrow scope.
+    Guaranteed,
+    /// It must be consumed exactly once on each path.
+    Owned,
+}
+
+impl Ownership {
+    /// The word that SIL writes after `@`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Ownership::None => "none",
+            Ownership::Unowned => "unowned",
+            Ownership::Guaranteed => "guaranteed",
+            Ownership::Owned => "owned",
+        }
+    }
+
+    pub(crate) fn from_name(name: &str) -> Option<Ownership> {
+        let all = [Ownership::None, Ownership::Unowned, Ownership::Guaranteed, Ownership::Owned];
+        all.into_iter().find(|ownership| ownership.name() == name)
+    }
+}
+
+bitflags::bitflags! {
+    /// The attributes of a block's parameter.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+    pub struct ParamAttributes: u8 {
+        /// `@noImplicitCopy`.
+        const NO_IMPLICIT_COPY = 1;
+        /// `@_eagerMove`.
+        const EAGER_MOVE = 2;
+        /// `@_lexical`.
+        const LEXICAL = 4;
+        /// `@closureCapture`.
+        const CLOSURE_CAPTURE = 8;
+        /// `@reborrow`.
+        const REBORROW = 16;
+        /// `@pointer_escape`.
+        const POINTER_ESCAPE = 32;
+        /// `@guaranteed` is left out after `@reborrow`, as Swift 6.1 does.
+        const IMPLIED_OWNERSHIP = 64;
+    }
+}
+
+impl ParamAttributes {
+    pub(crate) const SPELLINGS: [(ParamAttributes, &'static str); 6] = [
+        (ParamAttributes::NO_IMPLICIT_COPY, "noImplicitCopy"),
+        (ParamAttributes::EAGER_MOVE, "_eagerMove"),
+        (ParamAttributes::LEXICAL, "_lexical"),
+        (ParamAttributes::CLOSURE_CAPTURE, "closureCapture"),
+        (ParamAttributes::REBORROW, "reborrow"),
+        (ParamAttributes::POINTER_ESCAPE, "pointer_escape"),
+    ];
+}
+
+/// Where a value comes from.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum ValueDef {
+    /// The parameter of a block with this index.
+    Param(BlockId, u32),
+    /// The result of an instruction with this index.
+    Result(InstId, u32),
+    /// `undef`.
+    Undef,
+    /// Its definition was removed while it was still used. The verifier rejects that.
+    Missing,
+}
+
+/// An SSA value.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Value {
+    pub(crate) ty: SilType,
+    pub(crate) def: ValueDef,
+    pub(crate) ownership: Ownership,
+    pub(crate) attributes: ParamAttributes,
+}
+
+impl Value {
+    pub(crate) fn new(ty: SilType, def: ValueDef) -> Self {
+        Value { ty, def, ownership: Ownership::None, attributes: ParamAttributes::empty() }
+    }
+
+    /// Where it comes from.
+    pub fn def(&self) -> ValueDef {
+        self.def
+    }
+
+    /// The ownership that a block's parameter is written with. That of any value is
+    /// [`analysis::ownership`](crate::analysis::ownership).
+    pub fn declared_ownership(&self) -> Ownership {
+        self.ownership
+    }
+
+    /// The attributes that a block's parameter is written with.
+    pub fn attributes(&self) -> ParamAttributes {
+        self.attributes
+    }
+}
+
+/// A basic block.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Block {
+    pub(super) params: SmallVec<[ValueId; 4]>,
+    pub(super) insts: Range<u32>,
+}
+
+/// Where an instruction sits, and what it defines.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub(super) struct Placement {
+    pub block: BlockId,
+    pub origin: Origin,
+    pub results: Range<u32>,
+}
+
+/// The code of a function. A declaration has no blocks.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct Body {
+    pub(super) blocks: Arena<Block>,
+    pub(super) insts: Arena<Inst>,
+    pub(super) placements: Vec<Placement>,
+    pub(super) values: Arena<Value>,
+}
+
+/// The id with an index.
+pub(crate) fn id<T>(index: u32) -> Idx<T> {
+    Idx::from_raw(RawIdx::from_u32(index))
+}
+
+/// The index of an id, for tables that are plain vectors or bit sets.
+pub fn index<T>(id: Idx<T>) -> usize {
+    id.into_raw().into_u32() as usize
+}
+
+/// A run of consecutive ids.
+pub trait Ids<T>: DoubleEndedIterator<Item = Idx<T>> + ExactSizeIterator + Clone {}
+
+impl<T, I: DoubleEndedIterator<Item = Idx<T>> + ExactSizeIterator + Clone> Ids<T> for I {}
+
+impl Body {
+    /// Whether the function is only declared.
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    /// The entry block, whose parameters are the function's arguments.
+    pub fn entry(&self) -> Option<BlockId> {
+        self.blocks().next()
+    }
+
+    /// The function's arguments.
+    pub fn arguments(&self) -> &[ValueId] {
+        self.entry().map_or(&[], |entry| self.params(entry))
+    }
+
+    /// All blocks, in layout order.
+    pub fn blocks(&self) -> impl Ids<Block> + use<> {
+        (0..self.blocks.len() as u32).map(id)
+    }
+
+    /// All instructions, in layout order.
+    pub fn insts(&self) -> impl Ids<Inst> + use<> {
+        (0..self.insts.len() as u32).map(id)
+    }
+
+    /// All values.
+    pub fn values(&self) -> impl Ids<Value> + use<> {
+        (0..self.values.len() as u32).map(id)
+    }
+
+    /// The instructions with one opcode, in layout order.
+    pub fn insts_with(&self, opcode: Opcode) -> impl Iterator<Item = InstId> {
+        self.insts.iter().filter(move |(_, inst)| inst.opcode == opcode).map(|(id, _)| id)
+    }
+
+    /// The parameters of a block.
+    pub fn params(&self, block: BlockId) -> &[ValueId] {
+        &self.blocks[block].params
+    }
+
+    /// The instructions of a block, in order.
+    pub fn insts_of(&self, block: BlockId) -> impl Ids<Inst> + use<> {
+        self.blocks[block].insts.clone().map(id)
+    }
+
+    /// The last instruction of a block, if it is a terminator, as it is in verified code.
+    pub fn terminator(&self, block: BlockId) -> Option<InstId> {
+        self.insts_of(block).next_back().filter(|&last| self[last].opcode.is_terminator())
+    }
+
+    /// The blocks that a block's terminator leads to, once per edge.
+    pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> {
+        let immediates = self.terminator(block).map_or(&[][..], |last| self[last].immediates());
+        immediates.iter().filter_map(|immediate| match immediate {
+            Immediate::Target(block, _) => Some(*block),
+            _ => None,
+        })
+    }
+
+    /// The block that holds an instruction.
+    pub fn block_of(&self, inst: InstId) -> BlockId {
+        self.placements[index(inst)].block
+    }
+
+    /// The source instruction that an instruction came from.
+    pub fn origin(&self, inst: InstId) -> Origin {
+        self.placements[index(inst)].origin
+    }
+
+    /// The values that an instruction defines.
+    pub fn results(&self, inst: InstId) -> impl Ids<Value> + use<> {
+        self.placements[index(inst)].results.clone().map(id)
+    }
+
+    /// The first value that an instruction defines.
+    pub fn result(&self, inst: InstId) -> Option<ValueId> {
+        self.results(inst).next()
+    }
+
+    /// The type of a value.
+    pub fn ty(&self, value: ValueId) -> SilType {
+        self.values[value].ty
+    }
+
+    /// The instruction that defines a value, unless it is a parameter or `undef`.
+    pub fn defining_inst(&self, value: ValueId) -> Option<InstId> {
+        match self.values[value].def {
+            ValueDef::Result(inst, _) => Some(inst),
+            _ => None,
+        }
+    }
+
+    /// The instruction that defines a value, if it has this opcode.
+    pub fn defined_by(&self, value: ValueId, opcode: Opcode) -> Option<&Inst> {
+        self.defining_inst(value).map(|inst| &self[inst]).filter(|inst| inst.opcode == opcode)
+    }
+
+    /// The block in which a value is defined, unless it is `undef`.
+    pub fn defining_block(&self, value: ValueId) -> Option<BlockId> {
+        match self.values[value].def {
+            ValueDef::Param(block, _) => Some(block),
+            ValueDef::Result(inst, _) => Some(self.block_of(inst)),
+            ValueDef::Undef | ValueDef::Missing => None,
+        }
+    }
+
+    /// Where to point for a value: at its instruction, or at the first one of its block.
+    pub fn origin_of_value(&self, value: ValueId) -> Origin {
+        let first = || self.insts_of(self.defining_block(value)?).next();
+        self.defining_inst(value).or_else(first).map_or(Origin::FUNCTION, |inst| self.origin(inst))
+    }
+
+    /// The number that printing gives each value. As in Swift's output, an instruction without
+    /// results takes a number too.
+    pub fn printed_numbers(&self) -> ValueMap<u32> {
+        let mut numbers = ValueMap::with_capacity(self.values.len());
+        let mut next = 0..;
+        for block in self.blocks() {
+            numbers.extend(self.params(block).iter().copied().zip(&mut next));
+            for inst in self.insts_of(block) {
+                numbers.extend(self.results(inst).zip(&mut next));
+                next.start += u32::from(self.result(inst).is_none());
+            }
+        }
+        numbers
+    }
+
+    /// Starts the next block.
+    pub(crate) fn push_block(&mut self) -> BlockId {
+        let end = self.insts.len() as u32;
+        self.blocks.alloc(Block { params: SmallVec::new(), insts: end..end })
+    }
+
+    /// Adds a value, and lists it in its block if it is a parameter.
+    pub(crate) fn push_value(&mut self, value: Value) -> ValueId {
+        let id = self.values.alloc(value);
+        if let ValueDef::Param(block, _) = value.def {
+            self.blocks[block].params.push(id);
+        }
+        id
+    }
+
+    /// Adds an instruction to the last block, with results of these types.
+    pub(crate) fn push_inst(
+        &mut self,
+        inst: Inst,
+        origin: Origin,
+        results: impl IntoIterator<Item = SilType>,
+    ) -> InstId {
+        let block = id(self.blocks.len() as u32 - 1);
+        let inst = self.insts.alloc(inst);
+        let first = self.values.len() as u32;
+        for (position, ty) in (0..).zip(results) {
+            self.values.alloc(Value::new(ty, ValueDef::Result(inst, position)));
+        }
+        self.placements.push(Placement { block, origin, results: first..self.values.len() as u32 });
+        self.blocks[block].insts.end += 1;
+        inst
+    }
+
+    pub(crate) fn inst_mut(&mut self, inst: InstId) -> &mut Inst {
+        &mut self.insts[inst]
+    }
+
+    pub(crate) fn set_ty(&mut self, value: ValueId, ty: SilType) {
+        self.values[value].ty = ty;
+    }
+
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.blocks.shrink_to_fit();
+        self.insts.shrink_to_fit();
+        self.placements.shrink_to_fit();
+        self.values.shrink_to_fit();
+    }
+}
+
+impl Index<InstId> for Body {
+    type Output = Inst;
+
+    fn index(&self, inst: InstId) -> &Inst {
+        &self.insts[inst]
+    }
+}
+
+impl Index<ValueId> for Body {
+    type Output = Value;
+
+    fn index(&self, value: ValueId) -> &Value {
+        &self.values[value]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_exists_once_per_instruction_or_value_stays_small() {
+        let sizes =
+            [size_of::<Inst>(), size_of::<Placement>(), size_of::<Value>(), size_of::<Immediate>()];
+        assert_eq!(sizes, [48, 16, 28, 16]);
+    }
+}

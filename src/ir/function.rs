@@ -1,0 +1,120 @@
+//! Function versions, and the other things that a module names.
+
+use std::sync::Arc;
+
+use super::{Body, FunctionType, Generics, Name, Ty};
+use crate::Db;
+
+/// One version of a function: its source, or what a pass has made of it.
+///
+/// Analyses are memoized per version, so a pass that changes nothing returns the version that it got.
+#[salsa::tracked(debug)]
+pub struct Function<'db> {
+    /// Its name, without the `@`.
+    #[returns(copy)]
+    pub name: Name,
+    /// Its type and attributes.
+    #[tracked]
+    pub header: Header,
+    /// Its code.
+    #[tracked]
+    #[returns(deref)]
+    pub body: Arc<Body>,
+}
+
+/// How far a function has come through Swift's pipeline.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Before or among the mandatory passes.
+    #[default]
+    Raw,
+    /// After them.
+    Canonical,
+    /// Ready for code generation.
+    Lowered,
+}
+
+/// All of a function but its name and its code.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Header {
+    /// Its function type.
+    pub ty: Ty,
+    /// `hidden`, `private` and their like.
+    pub linkage: Option<Name>,
+    /// What stands in each pair of brackets before the name, in order.
+    pub attributes: Vec<Name>,
+    /// What stands in each pair of brackets before the first block.
+    pub effects: Vec<Name>,
+    /// Whether its values have ownership: `[ossa]`.
+    pub is_ossa: bool,
+    /// Whether it holds address-only types as SSA values.
+    pub opaque_values: bool,
+    /// The stage of its module.
+    pub stage: Stage,
+    /// For a function that a pass has made, the one that its instructions' origins refer to.
+    pub cloned_from: Option<Name>,
+}
+
+impl Header {
+    /// The header of a public function in raw ownership SSA.
+    pub fn new(ty: Ty) -> Self {
+        Header {
+            ty,
+            linkage: None,
+            attributes: Vec::new(),
+            effects: Vec::new(),
+            is_ossa: true,
+            opaque_values: false,
+            stage: Stage::Raw,
+            cloned_from: None,
+        }
+    }
+
+    /// Its function type. The verifier rejects a function that has another kind of type.
+    pub fn signature<'db>(&self, db: &'db dyn Db) -> Option<&'db FunctionType> {
+        self.ty.as_function(db)
+    }
+
+    /// The generic signature that its body is written in.
+    pub fn generics(&self, db: &dyn Db) -> Option<Generics> {
+        self.signature(db)?.generics
+    }
+
+    /// Whether it has an attribute, given without its brackets: `transparent`.
+    pub fn has_attribute(&self, db: &dyn Db, attribute: &str) -> bool {
+        self.attributes.iter().any(|it| it.as_str(db) == attribute)
+    }
+}
+
+/// A global variable.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Global {
+    /// The type of what it holds.
+    pub ty: Ty,
+    /// Whether it is a `let`.
+    pub is_let: bool,
+}
+
+impl Global {
+    /// A global that holds a value of this type.
+    pub fn new(ty: Ty, is_let: bool) -> Self {
+        Global { ty, is_let }
+    }
+}
+
+/// Names a copy of a closure that takes some of its captured boxes as addresses.
+#[salsa::interned(unsafe(no_lifetime), revisions = usize::MAX, debug)]
+pub struct Specialization {
+    /// The name of the copy.
+    #[returns(copy)]
+    pub name: Name,
+    /// The closure that it is a copy of.
+    #[returns(copy)]
+    pub closure: Name,
+    /// The positions of the arguments that are addresses, in ascending order.
+    #[returns(deref)]
+    pub promoted: Box<[u32]>,
+}

@@ -1,0 +1,32 @@
+//! The intermediate representation: SIL's types, declarations, instructions and functions.
+//!
+//! Invariant: nothing here knows about text positions, analyses or passes. A [`Body`] is immutable;
+//! an [`Editor`] makes the next version of it.
+
+mod body;
+mod call;
+mod cursor;
+mod editor;
+#[expect(missing_docs, reason = "salsa generates constructors without any")]
+mod function;
+mod infer;
+mod inst;
+mod name;
+pub(crate) mod opcode;
+mod types;
+
+pub(crate) use body::id;
+pub use body::{
+    Block, BlockId, BlockMap, Body, Ids, InstId, InstMap, Origin, Ownership, ParamAttributes,
+    Value, ValueDef, ValueId, ValueMap, index,
+};
+pub use call::{Argument, Call};
+pub use cursor::Cursor;
+pub use editor::Editor;
+pub use function::{Function, Global, Header, Specialization, Stage};
+pub(crate) use infer::result_types;
+pub use inst::{Immediate, Inst, Target, Transfer, Variable};
+pub use name::Name;
+pub(crate) use name::NameId;
+pub use opcode::{Flag, Flags, Opcode};
+pub use types::*;

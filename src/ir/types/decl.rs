@@ -1,0 +1,147 @@
+//! Type declarations, cut down to what decides layout and ownership.
+//!
+//! Methods and computed properties are left out, so adding one recomputes nothing.
+
+use super::{Generics, Requirement, Ty};
+use crate::ir::Name;
+
+/// A struct, enum, class, protocol or type alias, together with its extensions.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct TypeDecl {
+    /// Its path.
+    pub name: Name,
+    /// What it declares.
+    pub kind: DeclKind,
+    /// Its generic parameters, after those of the types that it is nested in. A protocol has `Self`.
+    pub generics: Option<Generics>,
+    /// The stored instance properties of a struct or class, in order.
+    pub fields: Vec<Field>,
+    /// The cases of an enum, in order.
+    pub cases: Vec<Case>,
+    /// Its superclass and protocols.
+    pub inherits: Vec<Ty>,
+    /// The names of a protocol's associated types.
+    pub associated_types: Vec<Name>,
+    /// What a protocol requires of `Self` and its associated types.
+    pub requirements: Vec<Requirement>,
+    /// Its properties with an `init` accessor.
+    pub init_accessors: Vec<InitAccessor>,
+    /// Whether its values can be copied.
+    pub copyability: Copyability,
+    /// Whether it has a `deinit`.
+    pub has_deinit: bool,
+    /// Whether its layout is hidden from this module, as that of a resilient or `@_rawLayout` type
+    /// is. Its values then live in memory.
+    pub has_hidden_layout: bool,
+}
+
+impl TypeDecl {
+    /// A copyable type without generics or members.
+    pub fn new(name: Name, kind: DeclKind) -> Self {
+        TypeDecl {
+            name,
+            kind,
+            generics: None,
+            fields: Vec::new(),
+            cases: Vec::new(),
+            inherits: Vec::new(),
+            associated_types: Vec::new(),
+            requirements: Vec::new(),
+            init_accessors: Vec::new(),
+            copyability: Copyability::Always,
+            has_deinit: false,
+            has_hidden_layout: false,
+        }
+    }
+
+    /// Whether it is a class or an actor.
+    pub fn is_class(&self) -> bool {
+        matches!(self.kind, DeclKind::Class | DeclKind::Actor)
+    }
+}
+
+/// What a [`TypeDecl`] declares.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum DeclKind {
+    /// A struct.
+    Struct,
+    /// An enum.
+    Enum,
+    /// A class.
+    Class,
+    /// An actor.
+    Actor,
+    /// A protocol.
+    Protocol,
+    /// Another name for a type. As a member of a type, it gives an associated type's value.
+    Alias(Ty),
+}
+
+/// Whether the values of a declared type can be copied.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Copyability {
+    /// They can.
+    Always,
+    /// They cannot: `~Copyable`.
+    Never,
+    /// They can if values of all these types can, which are written in its generic parameters.
+    When(Vec<Ty>),
+}
+
+/// A stored property.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its name.
+    pub name: Name,
+    /// Its formal type, in the declaration's generic parameters.
+    pub ty: Ty,
+    /// Whether it is a `let`.
+    pub is_let: bool,
+}
+
+impl Field {
+    /// `var name: ty`.
+    pub fn variable(name: Name, ty: Ty) -> Self {
+        Field { name, ty, is_let: false }
+    }
+
+    /// `let name: ty`.
+    pub fn constant(name: Name, ty: Ty) -> Self {
+        Field { name, ty, is_let: true }
+    }
+}
+
+/// A case of an enum.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Case {
+    /// Its name.
+    pub name: Name,
+    /// The formal type of its payload, in the declaration's generic parameters.
+    pub payload: Option<Ty>,
+    /// Whether the payload lives in a box.
+    pub is_indirect: bool,
+}
+
+impl Case {
+    /// A case that holds its payload directly.
+    pub fn new(name: Name, payload: Option<Ty>) -> Self {
+        Case { name, payload, is_indirect: false }
+    }
+}
+
+/// A computed property that can initialize stored ones.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct InitAccessor {
+    /// The computed property.
+    pub property: Name,
+    /// The stored properties that it initializes, in the order of its `@out` results.
+    pub initializes: Vec<Name>,
+    /// The stored properties that it uses, in the order of its `@inout` parameters.
+    pub accesses: Vec<Name>,
+}

@@ -1,0 +1,196 @@
+//! From formal types to SIL's: metatypes get a representation, functions get conventions.
+
+use super::subst::Position;
+use super::{
+    CalleeConvention, Convention, FormalFunction, FunctionType, GenericLevel, GenericParam,
+    GenericParamKind, Generics, MetatypeRepr, Param, Ty, TyKind, TypeEnv,
+};
+use crate::Db;
+use crate::ir::Name;
+
+/// Lowers a type that stands in a generic parameter's place, where nothing is known of it.
+pub(super) fn lower_abstractly(db: &dyn Db, ty: Ty) -> Ty {
+    match ty.kind(db) {
+        TyKind::Metatype(None, instance) => {
+            Ty::new(db, TyKind::Metatype(Some(MetatypeRepr::Thick), *instance))
+        }
+        TyKind::FormalFunction(formal) if representation(db, formal).is_none() => {
+            let mut pattern = Pattern::default();
+            let mut function = skeleton(db, formal);
+            for param in &formal.params {
+                let convention = match Passing::of(db, param.specifier) {
+                    Passing::Inout => Convention::Inout,
+                    Passing::Consumed => Convention::In,
+                    Passing::Borrowed => Convention::InGuaranteed,
+                };
+                function.params.push(Param::new(convention, pattern.abstracted(db, param.ty)));
+            }
+            function.results =
+                vec![Param::new(Convention::Out, pattern.abstracted(db, formal.result))];
+            function.error = formal.thrown.map(|thrown| Param::new(Convention::Owned, thrown));
+            function.pattern = pattern.finish(db);
+            function.intern(db)
+        }
+        TyKind::FormalFunction(_) => TypeEnv::new(db, None).lower(ty),
+        _ => lower_parts(db, ty, |part| lower_abstractly(db, part)),
+    }
+}
+
+impl Ty {
+    /// The lowered type that generic code, or an existential, holds for this formal type.
+    #[must_use]
+    pub fn lowered_abstractly(self, db: &dyn Db) -> Ty {
+        lower_abstractly(db, self)
+    }
+}
+
+/// Lowers what is the same at every level of abstraction.
+fn lower_parts(db: &dyn Db, ty: Ty, mut lower: impl FnMut(Ty) -> Ty) -> Ty {
+    let has_lowered_parts = match ty.kind(db) {
+        TyKind::ExistentialMetatype(None, instance) => {
+            return Ty::new(db, TyKind::ExistentialMetatype(Some(MetatypeRepr::Thick), *instance));
+        }
+        TyKind::Wrapped(super::Wrapper::DynamicSelf, class) => return *class,
+        TyKind::Tuple(_) | TyKind::Wrapped(..) => true,
+        _ => ty.optional_payload(db).is_some(),
+    };
+    if has_lowered_parts { ty.map_parts(db, Position::Lowered, |part, _| lower(part)) } else { ty }
+}
+
+impl TypeEnv<'_> {
+    /// The type that SIL gives to a value that is declared with a formal type.
+    pub fn lower(&self, ty: Ty) -> Ty {
+        let db = self.db();
+        match ty.kind(db) {
+            TyKind::Metatype(None, instance) => {
+                let is_static = match instance.kind(db) {
+                    TyKind::Nominal { .. } => self.decl(*instance).is_none_or(|it| !it.is_class()),
+                    TyKind::Param(_) | TyKind::Member(..) | TyKind::Opened(..) => false,
+                    TyKind::Wrapped(..) | TyKind::Opaque(..) => false,
+                    _ => true,
+                };
+                let repr = if is_static { MetatypeRepr::Thin } else { MetatypeRepr::Thick };
+                Ty::new(db, TyKind::Metatype(Some(repr), *instance))
+            }
+            TyKind::FormalFunction(formal) => self.lower_function(formal),
+            _ => lower_parts(db, ty, |part| self.lower(part)),
+        }
+    }
+
+    fn lower_function(&self, formal: &FormalFunction) -> Ty {
+        let db = self.db();
+        let mut pattern = Pattern::default();
+        let mut function = skeleton(db, formal);
+        let mut lowered = |ty: Ty, [indirect, direct]: [Convention; 2]| {
+            let facts = self.facts(ty);
+            let convention = match (facts.address_only, facts.trivial) {
+                _ if direct.is_inout() => direct,
+                (Some(true), _) => indirect,
+                (Some(false), Some(true)) => Convention::Unowned,
+                (Some(false), Some(false)) => direct,
+                _ => return Param::new(direct, Ty::unknown(db)),
+            };
+            Param::new(convention, pattern.generalized(db, self.lower(ty)))
+        };
+        for param in &formal.params {
+            let ty =
+                if param.is_variadic { Ty::nominal(db, "Array", &[param.ty]) } else { param.ty };
+            let (types, conventions) = match Passing::of(db, param.specifier) {
+                Passing::Inout => (vec![ty], [Convention::Inout; 2]),
+                Passing::Consumed => (flattened(db, ty), [Convention::In, Convention::Owned]),
+                Passing::Borrowed => {
+                    (flattened(db, ty), [Convention::InGuaranteed, Convention::Guaranteed])
+                }
+            };
+            function.params.extend(types.into_iter().map(|ty| lowered(ty, conventions)));
+        }
+        let returned = [Convention::Out, Convention::Owned];
+        function
+            .results
+            .extend(flattened(db, formal.result).into_iter().map(|ty| lowered(ty, returned)));
+        function.error = formal.thrown.map(|thrown| match lowered(thrown, returned) {
+            error if error.convention == Convention::Out => error,
+            error => Param::new(Convention::Owned, error.ty),
+        });
+        function.pattern = pattern.finish(db);
+        function.intern(db)
+    }
+}
+
+/// A tuple is passed element by element.
+fn flattened(db: &dyn Db, ty: Ty) -> Vec<Ty> {
+    match ty.as_tuple(db) {
+        Some(elements) => elements.iter().flat_map(|element| flattened(db, element.ty)).collect(),
+        None => vec![ty],
+    }
+}
+
+enum Passing {
+    Borrowed,
+    Consumed,
+    Inout,
+}
+
+impl Passing {
+    fn of(db: &dyn Db, specifier: Option<Name>) -> Passing {
+        match specifier.map(|specifier| specifier.as_str(db)) {
+            Some("inout") => Passing::Inout,
+            Some("__owned" | "consuming" | "sending") => Passing::Consumed,
+            _ => Passing::Borrowed,
+        }
+    }
+}
+
+pub(super) fn representation<'db>(db: &'db dyn Db, formal: &FormalFunction) -> Option<&'db str> {
+    let mut attributes = formal.attributes.iter();
+    let text = attributes.find_map(|it| it.as_str(db).strip_prefix("@convention("))?;
+    text.strip_suffix(')').filter(|&text| text != "swift")
+}
+
+/// The lowered function without its components.
+fn skeleton(db: &dyn Db, formal: &FormalFunction) -> FunctionType {
+    let has = |wanted: &str| formal.attributes.iter().find(|it| it.as_str(db) == wanted).copied();
+    let representation = representation(db, formal).map(|text| Name::new(db, text));
+    FunctionType {
+        representation,
+        callee: representation.map_or(CalleeConvention::Guaranteed, |_| CalleeConvention::Unowned),
+        is_sendable: has("@Sendable").is_some(),
+        is_async: formal.is_async,
+        attributes: has("@isolated(any)").into_iter().collect(),
+        ..FunctionType::default()
+    }
+}
+
+/// The arguments of a `@substituted` pattern, which has a fresh parameter for each.
+#[derive(Default)]
+struct Pattern(Vec<Ty>);
+
+impl Pattern {
+    fn name(db: &dyn Db, index: usize) -> Name {
+        Name::new(db, &format!("τ_0_{index}"))
+    }
+
+    fn abstracted(&mut self, db: &dyn Db, ty: Ty) -> Ty {
+        self.0.push(ty);
+        Ty::new(db, TyKind::Param(Pattern::name(db, self.0.len() - 1)))
+    }
+
+    /// The type with a fresh parameter wherever it mentions a generic one.
+    fn generalized(&mut self, db: &dyn Db, ty: Ty) -> Ty {
+        match ty.kind(db) {
+            _ if !ty.summary(db).has_param => ty,
+            TyKind::Param(_) | TyKind::Member(..) => self.abstracted(db, ty),
+            _ => ty.map_parts(db, Position::Lowered, |part, _| self.generalized(db, part)),
+        }
+    }
+
+    fn finish(self, db: &dyn Db) -> Option<(Generics, Box<[Ty]>)> {
+        let param =
+            |index| GenericParam { name: Pattern::name(db, index), kind: GenericParamKind::Type };
+        let level = GenericLevel {
+            params: (0..self.0.len()).map(param).collect(),
+            requirements: Vec::new(),
+        };
+        (!self.0.is_empty()).then(|| (Generics::new(db, vec![level]), self.0.into()))
+    }
+}

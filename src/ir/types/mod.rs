@@ -1,0 +1,29 @@
+//! Types, their declarations, and the facts that follow from both.
+//!
+//! Invariant: a [`Ty`] is canonical. Aliases and sugar are gone, and every name is resolved.
+
+mod compare;
+mod constraints;
+mod decl;
+mod display;
+mod env;
+mod evidence;
+mod facts;
+mod function_type;
+mod generics;
+mod lower;
+mod members;
+mod subst;
+mod ty;
+
+pub use decl::{Case, Copyability, DeclKind, Field, InitAccessor, TypeDecl};
+pub(crate) use display::TypePrinter;
+pub use env::{Part, TypeEnv};
+pub use facts::{Facts, TypeFault};
+pub use function_type::{
+    CalleeConvention, Convention, Coroutine, FormalFunction, FormalParam, FunctionType, Param,
+};
+pub use generics::{GenericLevel, GenericParam, GenericParamKind, Generics, Relation, Requirement};
+pub(crate) use subst::Position;
+pub use subst::Substitution;
+pub use ty::{BoxField, BoxType, MetatypeRepr, SilType, TupleElement, Ty, TyKind, Wrapper};

@@ -1,0 +1,24 @@
+//! An incremental compiler middle-end for ownership SSA.
+//!
+//! Every [analysis] is a memoized salsa query over a [`Function`](ir::Function), and every
+//! [pass](transform) is a query that yields a new version of one. A [`Driver`] runs them on SIL
+//! text. The library reads no files.
+
+pub mod analysis;
+mod db;
+mod diagnostic;
+mod driver;
+pub mod inspect;
+pub mod ir;
+pub mod limits;
+mod pipeline;
+pub mod testing;
+mod text;
+pub mod transform;
+pub mod verify;
+
+pub use db::Db;
+pub use diagnostic::{Code, Diagnostic, Label, Subject};
+pub use driver::{Driver, Location, Recomputed, Remark, Report};
+pub use pipeline::{Pass, PassFn, Pipeline, Run, Verification};
+pub use text::Dialect;

@@ -1,0 +1,171 @@
+//! Finds a declaration by its path: in the module, then in its imports, then in the built-in table.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::outline::{Outline, OutlineKind, Provenance, params_of, read_outlines, without_module};
+use crate::ir::{Name, NameId};
+use crate::text::scanner::Scanner;
+use crate::text::{Interface, ItemKind, SourceDb, Splitter};
+
+/// The standard library's everyday types, for modules that are read without its interface.
+const STANDARD_TYPES: &str = include_str!("standard_types.swift");
+
+/// What is needed to resolve a name, so that a change to a type's members parses nothing again.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub(crate) struct Head {
+    /// Its path. That of an imported type starts with a module only if the module has a type of the same name.
+    pub name: Name,
+    pub kind: OutlineKind,
+    /// Its own generic parameters.
+    pub params: Vec<Name>,
+    /// The index of the parameter that is a pack.
+    pub pack: Option<usize>,
+    /// What an alias stands for.
+    pub target: String,
+    pub is_imported: bool,
+}
+
+/// The items of an interface, by the top-level type that they declare or extend.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+struct Index {
+    items: FxHashMap<Box<str>, Vec<Range<usize>>>,
+    is_resilient: bool,
+}
+
+impl Index {
+    fn of(module: &str, text: &str) -> Index {
+        let flags = text.lines().take(10).find(|line| line.starts_with("// swift-module-flags:"));
+        let mut index = Index {
+            is_resilient: flags.is_some_and(|it| it.contains("-enable-library-evolution")),
+            ..Index::default()
+        };
+        let mut modules = vec![module];
+        for item in Splitter::new(text, 0) {
+            match item.kind {
+                ItemKind::Import(imported) => modules.push(imported),
+                ItemKind::Type(path) => {
+                    let root = root_of(without_module(path, &|it| modules.contains(&it)));
+                    index.items.entry(root.into()).or_default().push(item.range);
+                }
+                _ => {}
+            }
+        }
+        index
+    }
+}
+
+#[salsa::tracked]
+fn interface_index(db: &dyn SourceDb, interface: Interface) -> Index {
+    Index::of(interface.module(db), interface.text(db))
+}
+
+/// The modules that an interface imports. They stand before its first declaration.
+pub(crate) fn imports_of(text: &str) -> impl Iterator<Item = &str> {
+    let head = Splitter::new(text, 0)
+        .take_while(|item| !matches!(item.kind, ItemKind::Type(_) | ItemKind::Declaration));
+    head.filter_map(
+        |item| if let ItemKind::Import(module) = item.kind { Some(module) } else { None },
+    )
+}
+
+fn root_of(path: &str) -> &str {
+    path.split('.').next().unwrap_or(path).trim_matches('`')
+}
+
+/// The top-level type that a declaration or extension with this path is filed under.
+pub(crate) fn root_of_extended<'a>(db: &dyn SourceDb, path: &'a str) -> &'a str {
+    root_of(without_module(path, &|it| is_module(db, it)))
+}
+
+/// Whether a name that no type has is that of a module. A module's own name is not in its text,
+/// so only the compiler's default is known.
+pub(crate) fn is_module(db: &dyn SourceDb, name: &str) -> bool {
+    matches!(name, "Swift" | "main") || db.settings().imports(db).iter().any(|it| it == name)
+}
+
+/// The declarations under one top-level name, by path.
+#[salsa::tracked]
+fn outlines_under(db: &dyn SourceDb, root: NameId, skips_own: bool) -> FxHashMap<String, Outline> {
+    static STANDARD_INDEX: LazyLock<Index> = LazyLock::new(|| Index::of("Swift", STANDARD_TYPES));
+    let name = Name(root).as_str(db);
+    let is_module = |it: &str| it != name && is_module(db, it);
+    let mut outlines = FxHashMap::default();
+    let is_declared = |outlines: &FxHashMap<String, Outline>| {
+        outlines.get(name).is_some_and(|it| it.kind.is_some())
+    };
+    if !skips_own {
+        for text in db.decl_source(Name(root)).texts(db) {
+            read_outlines(text, Provenance::Own, &is_module, &mut outlines);
+        }
+    }
+    let read = |outlines: &mut _, index: &Index, text: &str| {
+        let provenance =
+            if index.is_resilient { Provenance::Resilient } else { Provenance::Imported };
+        for range in index.items.get(name).into_iter().flatten() {
+            read_outlines(&text[range.clone()], provenance, &is_module, outlines);
+        }
+    };
+    if !is_declared(&outlines) {
+        for &interface in db.settings().interfaces(db) {
+            read(&mut outlines, interface_index(db, interface), interface.text(db));
+        }
+    }
+    if !is_declared(&outlines) {
+        read(&mut outlines, &STANDARD_INDEX, STANDARD_TYPES);
+    }
+    outlines.retain(|_, outline| outline.kind.is_some());
+    outlines
+}
+
+/// The outline at a path, which may start with a module, and its canonical path.
+pub(super) fn outline(db: &dyn SourceDb, path: Name) -> Option<(Name, &Outline)> {
+    let find = |path: &str, skips_own| {
+        outlines_under(db, Name::new(db, root_of(path)).0, skips_own).get(path)
+    };
+    let text = path.as_str(db);
+    if let Some(outline) = find(text, false) {
+        return Some((path, outline));
+    }
+    let (module, rest) = text.split_once('.').filter(|(module, _)| is_module(db, module))?;
+    let is_import = db.settings().imports(db).iter().any(|it| it == module);
+    let is_shadowed = is_import && find(root_of(rest), false).is_some_and(|it| !it.is_imported);
+    match find(rest, true).filter(|_| is_shadowed) {
+        Some(imported) => Some((path, imported)),
+        None => Some((Name::new(db, rest), find(rest, false)?)),
+    }
+}
+
+/// The head of the declaration at a path.
+pub(crate) fn head(db: &dyn SourceDb, path: Name) -> Option<&Head> {
+    decl_head(db, path.0).as_ref()
+}
+
+#[salsa::tracked]
+fn decl_head(db: &dyn SourceDb, path: NameId) -> Option<Head> {
+    let (name, outline) = outline(db, Name(path))?;
+    let params = params_of(Scanner::new(&outline.generics));
+    Some(Head {
+        name,
+        kind: outline.kind?,
+        pack: params.iter().position(|&(_, is_pack)| is_pack),
+        params: params.iter().map(|(name, _)| Name::new(db, name)).collect(),
+        target: outline.target.clone(),
+        is_imported: outline.is_imported,
+    })
+}
+
+/// A declaration and those that it is nested in, innermost first.
+pub(crate) fn enclosing(db: &dyn SourceDb, path: Name) -> impl Iterator<Item = &Head> {
+    let outer =
+        move |inner: &&Head| head(db, Name::new(db, inner.name.as_str(db).rsplit_once('.')?.0));
+    std::iter::successors(head(db, path), outer)
+}
+
+/// The generic parameters that a declaration's members can use, outermost first.
+pub(crate) fn params_in_scope(db: &dyn SourceDb, path: Name) -> Vec<Name> {
+    let levels: Vec<&Head> = enclosing(db, path).collect();
+    levels.iter().rev().flat_map(|head| head.params.iter().copied()).collect()
+}

@@ -1,0 +1,14 @@
+//! Swift declarations: those of the module, of its imports, and of the built-in table.
+//!
+//! A declaration is read in two steps. Its [`Outline`](outline::Outline) has its members with
+//! their types still as text; resolving those needs only the [`Head`]s of other declarations. So
+//! declarations that refer to each other make no cycle of queries.
+
+mod lookup;
+mod outline;
+mod resolve;
+
+pub(super) use lookup::{Head, enclosing, head, is_module, params_in_scope};
+pub(crate) use lookup::{imports_of, root_of_extended};
+pub(super) use outline::{OutlineKind, param_names};
+pub(crate) use resolve::type_decl;

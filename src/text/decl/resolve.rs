@@ -1,0 +1,167 @@
+//! From an outline to a [`TypeDecl`].
+
+use std::sync::Arc;
+
+use super::lookup::{enclosing, outline, params_in_scope};
+use super::outline::{Clauses, Outline, OutlineKind};
+use crate::ir::{
+    Case, Copyability, DeclKind, Field, GenericLevel, Generics, InitAccessor, Name, NameId,
+    Relation, Requirement, Ty, TyKind, TypeDecl,
+};
+use crate::text::SourceDb;
+use crate::text::parse::TypeParser;
+use crate::text::scanner::Parsed;
+
+/// The declaration at a path. A member whose type cannot be read has an unknown type.
+#[salsa::tracked]
+pub(crate) fn type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>> {
+    let (name, outline) = outline(db, Name(path))?;
+    let scope = Scope { db, path: name, params: params_in_scope(db, name) };
+    let kind = match outline.kind? {
+        OutlineKind::Struct => DeclKind::Struct,
+        OutlineKind::Enum => DeclKind::Enum,
+        OutlineKind::Class => DeclKind::Class,
+        OutlineKind::Actor => DeclKind::Actor,
+        OutlineKind::Protocol => DeclKind::Protocol,
+        OutlineKind::Alias => DeclKind::Alias(scope.ty(&outline.target)),
+        OutlineKind::AssociatedType => return None,
+    };
+    let mut decl = TypeDecl::new(name, kind);
+    let named = |name: &String| Name::new(db, name);
+    decl.generics = scope.generics();
+    decl.fields.extend(outline.fields.iter().map(|field| {
+        let ty = scope.ty(&field.ty);
+        Field {
+            name: named(&field.name),
+            ty: field.storage.map_or(ty, |it| ty.wrapped(db, it)),
+            is_let: field.is_let,
+        }
+    }));
+    decl.cases.extend(outline.cases.iter().map(|case| Case {
+        name: named(&case.name),
+        payload: case.payload.as_ref().map(|payload| scope.ty(payload)),
+        is_indirect: case.is_indirect,
+    }));
+    decl.init_accessors.extend(outline.init_accessors.iter().map(|accessor| InitAccessor {
+        property: named(&accessor.property),
+        initializes: accessor.initializes.iter().map(named).collect(),
+        accesses: accessor.accesses.iter().map(named).collect(),
+    }));
+    decl.inherits = scope.constraints(&outline.clauses.inherits);
+    decl.copyability = scope.copyability(outline, &decl);
+    decl.inherits.extend(outline.extensions.iter().flat_map(|it| scope.constraints(&it.inherits)));
+    decl.associated_types.extend(outline.associated_types.iter().map(|(name, _)| named(name)));
+    if kind == DeclKind::Protocol {
+        decl.requirements = scope.protocol_requirements(outline);
+    }
+    decl.has_deinit = outline.has_deinit;
+    decl.has_hidden_layout = outline.has_hidden_layout;
+    Some(Arc::new(decl))
+}
+
+/// Reads the texts within one declaration.
+struct Scope<'db> {
+    db: &'db dyn SourceDb,
+    path: Name,
+    params: Vec<Name>,
+}
+
+impl Scope<'_> {
+    fn parse<T>(
+        &self,
+        text: &str,
+        parse: impl FnOnce(&mut TypeParser<'_, '_>) -> Parsed<T>,
+    ) -> Option<T> {
+        let mut parser = TypeParser::new(self.db, text, Some(self.path), self.params.clone());
+        (!text.is_empty()).then(|| parse(&mut parser).ok())?.filter(|_| parser.scanner.is_at_end())
+    }
+
+    fn ty(&self, text: &str) -> Ty {
+        self.parse(text, |parser| parser.formal_type()).unwrap_or_else(|| Ty::unknown(self.db))
+    }
+
+    fn requirements(&self, text: &str) -> Vec<Requirement> {
+        self.parse(text, |parser| parser.requirements()).unwrap_or_default()
+    }
+
+    /// The entries of an inheritance clause, with compositions taken apart.
+    fn constraints(&self, text: &str) -> Vec<Ty> {
+        let list = self.parse(text, |parser| {
+            let mut list = Vec::new();
+            while list.is_empty() || parser.scanner.eat(",") {
+                // `@unchecked`, `@preconcurrency`.
+                while parser.scanner.eat("@") && parser.scanner.word().is_some() {}
+                list.push(parser.constraint()?);
+            }
+            Ok(list)
+        });
+        let members = |ty: Ty| match ty.kind(self.db) {
+            TyKind::Existential(members) => members.to_vec(),
+            _ => vec![ty],
+        };
+        list.into_iter().flatten().flat_map(members).collect()
+    }
+
+    fn generics(&self) -> Option<Generics> {
+        let mut levels: Vec<GenericLevel> = Vec::new();
+        for head in enclosing(self.db, self.path) {
+            let (_, outline) = outline(self.db, head.name)?;
+            if let Some(mut level) = self.parse(&outline.generics, |parser| parser.generic_level())
+            {
+                if head.kind != OutlineKind::Protocol {
+                    level.requirements.extend(self.requirements(&outline.clauses.conditions));
+                }
+                levels.insert(0, level);
+            }
+        }
+        (!levels.is_empty()).then(|| Generics::new(self.db, levels))
+    }
+
+    fn protocol_requirements(&self, outline: &Outline) -> Vec<Requirement> {
+        let db = self.db;
+        let this = Ty::new(db, TyKind::Param(Name::new(db, "Self")));
+        let mut requirements = self.requirements(&outline.clauses.conditions);
+        for (name, Clauses { inherits, conditions }) in &outline.associated_types {
+            let subject = Ty::new(db, TyKind::Member(this, Name::new(db, name)));
+            let conforms =
+                |constraint| Requirement { subject, relation: Relation::Conforms, constraint };
+            requirements.extend(self.constraints(inherits).into_iter().map(conforms));
+            requirements.extend(self.requirements(conditions));
+        }
+        requirements
+    }
+
+    fn copyability(&self, outline: &Outline, decl: &TypeDecl) -> Copyability {
+        let db = self.db;
+        let suppresses = |ty: Ty| {
+            let mut found = false;
+            let mut look = |ty: Ty| {
+                found |=
+                    matches!(ty.kind(db), TyKind::Inverse(name) if name.as_str(db) == "Copyable")
+            };
+            look(ty);
+            ty.kind(db).for_each_part(|part, _| look(part));
+            found
+        };
+        if !outline.is_move_only && !decl.inherits.iter().copied().any(suppresses) {
+            return Copyability::Always;
+        }
+        let is_copyable = |ty: &Ty| matches!(ty.kind(db), TyKind::Nominal { name, .. } if name.last_segment(db) == "Copyable");
+        let mut extensions = outline.extensions.iter();
+        let Some(conditional) =
+            extensions.find(|it| self.constraints(&it.inherits).iter().any(is_copyable))
+        else {
+            return Copyability::Never;
+        };
+        // An extension requires `Copyable` of each parameter for which it does not suppress that.
+        let exempt = self.requirements(&conditional.conditions);
+        let params = self.params.iter().map(|&param| Ty::new(db, TyKind::Param(param)));
+        Copyability::When(
+            params
+                .filter(|&param| {
+                    !exempt.iter().any(|it| it.subject == param && suppresses(it.constraint))
+                })
+                .collect(),
+        )
+    }
+}

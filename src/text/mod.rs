@@ -1,0 +1,21 @@
+//! SIL and `.swiftinterface` text in, SIL text out.
+//!
+//! Invariant: positions, and the names of values and blocks, go into a [`SourceMap`] and never
+//! into a body. Bad text gives an error for its own item and leaves the other items alone.
+
+mod decl;
+mod parse;
+mod print;
+mod scanner;
+mod source;
+mod source_map;
+mod split;
+
+pub(crate) use decl::{imports_of, root_of_extended, type_decl};
+pub(crate) use parse::{parse_function, parse_global};
+pub use print::Dialect;
+pub(crate) use print::FunctionPrinter;
+pub(crate) use scanner::{SyntaxError, unescaped};
+pub(crate) use source::{DeclSource, Interface, Settings, SourceDb, SymbolSource};
+pub(crate) use source_map::Source;
+pub(crate) use split::{ItemKind, Splitter};

@@ -1,0 +1,389 @@
+//! Reads a function: its header, blocks and statements.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::TypeParser;
+use super::link::{Symbols, WrittenType};
+use crate::ir::opcode::Results;
+use crate::ir::{
+    Body, Function, Generics, Global, Header, Name, Opcode, Origin, Ownership, ParamAttributes,
+    Position, SilType, Ty, Value, ValueDef,
+};
+use crate::text::scanner::{Parsed, Scanner, SyntaxError, suggestion};
+use crate::text::source_map::{SourceMap, Span};
+use crate::text::{SourceDb, SymbolSource};
+
+/// A function's source version. After an error it has no body, and perhaps no type.
+#[derive(Clone, PartialEq, Eq, Debug, salsa::SalsaValue)]
+pub(crate) struct ParsedFunction<'db> {
+    pub function: Function<'db>,
+    pub map: SourceMap,
+    pub error: Option<Box<SyntaxError>>,
+}
+
+/// Parses a function, if the module has one of that name.
+///
+/// The header and the body are tracked fields of the [`Function`]. So when only names, comments or
+/// locations have changed, whatever was computed from them stays valid.
+#[salsa::tracked(returns(as_ref))]
+pub(crate) fn parse_function<'db>(
+    db: &'db dyn SourceDb,
+    source: SymbolSource,
+) -> Option<ParsedFunction<'db>> {
+    let text = source.text(db).as_deref()?;
+    let mut parser = FunctionParser::new(db, text);
+    let error = parser.function().err();
+    let FunctionParser { header, mut body, mut map, .. } = parser;
+    if error.is_some() {
+        (body, map) = (Body::default(), SourceMap { end: text.len(), ..SourceMap::default() });
+    }
+    body.shrink_to_fit();
+    map.insts.shrink_to_fit();
+    map.values.shrink_to_fit();
+    Some(ParsedFunction {
+        function: Function::new(db, source.name(db), header, Arc::new(body)),
+        map,
+        error,
+    })
+}
+
+/// Parses the head of a `sil_global`. Its static initializer stays text.
+#[salsa::tracked(returns(as_ref))]
+pub(crate) fn parse_global(
+    db: &dyn SourceDb,
+    source: SymbolSource,
+) -> Option<Result<Global, Box<SyntaxError>>> {
+    let mut parser = FunctionParser::new(db, source.text(db).as_deref()?);
+    Some(
+        parser
+            .head()
+            .map(|()| Global::new(parser.header.ty, parser.header.has_attribute(db, "let"))),
+    )
+}
+
+/// The text of a type, with all that its meaning depends on.
+#[salsa::interned]
+struct TypeText<'db> {
+    #[returns(deref)]
+    text: Box<str>,
+    #[returns(copy)]
+    generics: Option<Generics>,
+    #[returns(copy)]
+    position: Position,
+}
+
+/// A type, and whether it prints as it was written.
+pub(super) type ReadType = (Ty, bool);
+
+/// Parses each distinct text once, since most of a SIL file is the same few types.
+#[salsa::tracked(returns(copy))]
+fn parse_type<'db>(db: &'db dyn SourceDb, key: TypeText<'db>) -> Option<ReadType> {
+    let mut parser = TypeParser::new(db, key.text(db), None, param_names(db, key.generics(db)));
+    let ty = parser.ty(key.position(db)).ok().filter(|_| parser.scanner.is_at_end())?;
+    Some((ty, ty.display(db) == key.text(db)))
+}
+
+fn param_names(db: &dyn SourceDb, generics: Option<Generics>) -> Vec<Name> {
+    generics.into_iter().flat_map(|it| it.params(db)).map(|param| param.name).collect()
+}
+
+/// A guess at the length of the type that starts a text. `None` if it may mention an opened type,
+/// whose number belongs to one function.
+fn likely_type_length(text: &[u8]) -> Option<usize> {
+    let (mut depth, mut at) = (0_usize, 0);
+    while let Some(&byte) = text.get(at) {
+        match byte {
+            b'"' => return None,
+            b'\n' | b'/' | b'%' => break,
+            b'-' => at += usize::from(text.get(at + 1) == Some(&b'>')),
+            b'(' if depth == 0 && matches!(text.get(at + 1), Some(b'%')) => break,
+            b'(' | b'<' | b'[' | b'{' => depth += 1,
+            b')' | b'>' | b']' | b'}' | b',' | b':' | b'$' if depth == 0 => break,
+            b')' | b'>' | b']' | b'}' => depth -= 1,
+            b' ' if depth == 0
+                && [b" to ", b" in ", b" on "].iter().any(|it| text[at..].starts_with(*it)) =>
+            {
+                break;
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    (depth == 0).then(|| text[..at].trim_ascii_end().len())
+}
+
+pub(super) struct FunctionParser<'db, 't> {
+    pub db: &'db dyn SourceDb,
+    pub types: TypeParser<'db, 't>,
+    pub header: Header,
+    /// Until linking, its operands and targets are numbers in `values` and `labels`.
+    pub body: Body,
+    pub map: SourceMap,
+    pub values: Symbols<'t>,
+    pub labels: Symbols<'t>,
+    pub written: Vec<WrittenType>,
+    generics: Option<Generics>,
+    known_types: FxHashMap<(&'t str, Position), Option<ReadType>>,
+}
+
+impl<'db, 't> FunctionParser<'db, 't> {
+    fn new(db: &'db dyn SourceDb, text: &'t str) -> Self {
+        let settings = db.settings();
+        let header = Header {
+            is_ossa: false,
+            opaque_values: settings.opaque_values(db),
+            stage: settings.stage(db),
+            ..Header::new(Ty::unknown(db))
+        };
+        FunctionParser {
+            db,
+            types: TypeParser::new(db, text, None, Vec::new()),
+            header,
+            body: Body::default(),
+            map: SourceMap::default(),
+            values: Symbols::default(),
+            labels: Symbols::default(),
+            written: Vec::new(),
+            generics: None,
+            known_types: FxHashMap::default(),
+        }
+    }
+
+    pub fn scanner(&mut self) -> &mut Scanner<'t> {
+        &mut self.types.scanner
+    }
+
+    pub fn read_type(&mut self, position: Position) -> Parsed<ReadType> {
+        let (db, scanner, generics) = (self.db, self.types.scanner, self.generics);
+        let start = scanner.offset();
+        if let Some(length) = likely_type_length(scanner.rest()) {
+            let text = &scanner.text[start..start + length];
+            let after = Scanner::starting_at(scanner.text, start + length);
+            let goes_on = matches!(after.peek(), b'-' | b'.' | b'&' | b'?')
+                || after.sees("for")
+                || after.sees("throws");
+            let parse = || parse_type(db, TypeText::new(db, text, generics, position));
+            if !goes_on
+                && let Some(known) = *self.known_types.entry((text, position)).or_insert_with(parse)
+            {
+                self.types.scanner = after;
+                return Ok(known);
+            }
+        }
+        Ok((self.types.ty(position)?, false))
+    }
+
+    /// `$T` or `$*T`, with the place of `T` if it does not print as it is written.
+    pub fn sil_type(&mut self) -> Parsed<(SilType, Option<Span>)> {
+        if !self.scanner().eat("$") {
+            return Err(self.scanner().expected("a type, which starts with `$`"));
+        }
+        let is_address = self.scanner().eat("*");
+        let (ty, spelling) = self.spelled_type(Position::Lowered)?;
+        Ok((SilType { ty, is_address }, spelling))
+    }
+
+    pub fn spelled_type(&mut self, position: Position) -> Parsed<(Ty, Option<Span>)> {
+        let start = self.scanner().offset();
+        let (ty, is_canonical) = self.read_type(position)?;
+        Ok((ty, (!is_canonical).then(|| Span::new(start, self.types.scanner.previous_end()))))
+    }
+
+    /// What stands in each pair of brackets that comes next.
+    fn bracketed_texts(&mut self) -> Parsed<Vec<Name>> {
+        let mut texts = Vec::new();
+        while self.scanner().peek() == b'[' {
+            texts.push(self.types.bracketed_text()?);
+        }
+        Ok(texts)
+    }
+
+    /// `sil linkage [attributes] @name : $type`, or the same of a global.
+    fn head(&mut self) -> Parsed<()> {
+        const LINKAGES: [&str; 10] = [
+            "public",
+            "hidden",
+            "shared",
+            "private",
+            "package",
+            "non_abi",
+            "package_non_abi",
+            "public_external",
+            "hidden_external",
+            "package_external",
+        ];
+        self.scanner().word();
+        let before = self.types.scanner;
+        if let Some(linkage) = self.scanner().word() {
+            if !LINKAGES.contains(&linkage) {
+                return Err(before.error(format!(
+                    "`{linkage}` is not a linkage{}",
+                    suggestion(linkage, LINKAGES)
+                )));
+            }
+            self.header.linkage = Some(Name::new(self.db, linkage));
+        }
+        self.header.attributes = self.bracketed_texts()?;
+        self.header.is_ossa = self.header.has_attribute(self.db, "ossa");
+        self.scanner().symbol()?;
+        self.scanner().expect(":")?;
+        self.header.ty = self.sil_type()?.0.ty;
+        Ok(())
+    }
+
+    fn function(&mut self) -> Parsed<()> {
+        self.head()?;
+        if self.header.signature(self.db).is_none() {
+            self.header.ty = Ty::unknown(self.db);
+            return Err(Scanner::new("").error("the type of a function must be a function type"));
+        }
+        self.generics = self.header.generics(self.db);
+        self.types.params = param_names(self.db, self.generics);
+        let opening = self.types.scanner;
+        if self.scanner().eat("{") {
+            self.header.effects = self.bracketed_texts()?;
+            while !self.scanner().eat("}") {
+                if self.scanner().is_at_end() {
+                    return Err(opening.error("this function's `{` is not closed"));
+                }
+                self.statement()?;
+            }
+        }
+        self.map.end = self.scanner().previous_end();
+        if !self.scanner().is_at_end() {
+            return Err(self
+                .scanner()
+                .error("expected `sil`, a table or a declaration after the function"));
+        }
+        self.map.uuids = std::mem::take(&mut self.types.uuids);
+        self.link()
+    }
+
+    fn statement(&mut self) -> Parsed<()> {
+        let last = self.body.blocks().next_back();
+        let is_open = last.is_some_and(|block| self.body.terminator(block).is_none());
+        let mut ahead = self.types.scanner;
+        let is_label = ahead.word().is_some_and(|word| match ahead.peek() {
+            b':' => true,
+            b'(' => (last.is_some() && !is_open) || Opcode::from_name(word).is_none(),
+            _ => false,
+        });
+        if is_label {
+            return self.block();
+        }
+        if last.is_none() {
+            self.body.push_block();
+            self.map.blocks.push(Span::default());
+        } else if !is_open {
+            return Err(self
+                .scanner()
+                .error("expected a block's label, since a terminator has ended the block before"));
+        }
+        self.instruction()
+    }
+
+    fn block(&mut self) -> Parsed<()> {
+        let start = self.scanner().offset();
+        let label = self.scanner().expect_word("a label")?;
+        let block = self.body.push_block();
+        self.labels.define(label, start, block.into_raw().into_u32())?;
+        self.map.blocks.push(Span::new(start, start + label.len()));
+        if self.scanner().eat("(") {
+            while !self.scanner().eat(")") {
+                if !self.body.params(block).is_empty() {
+                    self.scanner().expect(",")?;
+                }
+                let (name, offset) = self.value_name()?;
+                self.scanner().expect(":")?;
+                let (ownership, attributes) = self.param_attributes()?;
+                let def = ValueDef::Param(block, self.body.params(block).len() as u32);
+                let value = Value { ownership, attributes, ..Value::new(self.sil_type()?.0, def) };
+                self.values.define(
+                    name,
+                    offset,
+                    self.body.push_value(value).into_raw().into_u32(),
+                )?;
+                self.map.values.push(offset as u32);
+            }
+        }
+        self.scanner().expect(":")
+    }
+
+    fn param_attributes(&mut self) -> Parsed<(Ownership, ParamAttributes)> {
+        let (mut ownership, mut attributes) = (None, ParamAttributes::empty());
+        while self.scanner().eat("@") {
+            let before = self.types.scanner;
+            let word = self.scanner().word().unwrap_or("");
+            match ParamAttributes::SPELLINGS.iter().find(|(_, spelling)| *spelling == word) {
+                Some(&(attribute, _)) => attributes |= attribute,
+                None => {
+                    ownership = Some(
+                        Ownership::from_name(word)
+                            .ok_or_else(|| before.expected("an ownership, such as `owned`"))?,
+                    )
+                }
+            }
+        }
+        if ownership.is_none() && attributes.contains(ParamAttributes::REBORROW) {
+            return Ok((Ownership::Guaranteed, attributes | ParamAttributes::IMPLIED_OWNERSHIP));
+        }
+        Ok((ownership.unwrap_or_default(), attributes))
+    }
+
+    /// `%name` with its `%`, and its offset.
+    pub fn value_name(&mut self) -> Parsed<(&'t str, usize)> {
+        let before = self.types.scanner;
+        let scanner = self.scanner();
+        if !scanner.eat("%") || !scanner.is_attached() || scanner.word().is_none() {
+            return Err(before.expected("a value, such as `%0`"));
+        }
+        Ok((scanner.since(before.offset()), before.offset()))
+    }
+
+    fn instruction(&mut self) -> Parsed<()> {
+        let start = self.types.scanner;
+        let mut names = smallvec::SmallVec::<[(&str, usize); 2]>::new();
+        let has_list = self.scanner().eat("(");
+        while if has_list {
+            !self.scanner().eat(")")
+        } else {
+            names.is_empty() && self.scanner().peek() == b'%'
+        } {
+            if !names.is_empty() {
+                self.scanner().expect(",")?;
+            }
+            names.push(self.value_name()?);
+        }
+        if has_list || !names.is_empty() {
+            self.scanner().expect("=")?;
+        }
+        let origin = Origin::new(self.map.insts.len() as u32);
+        let (inst, source) = self.operation(origin, start.offset())?;
+        let count = match inst.opcode().row().results {
+            Results::Nothing | Results::Terminator => 0,
+            Results::Written if inst.opcode() == Opcode::EndApply => inst.types().count(),
+            Results::Parts | Results::Yielded => names.len(),
+            Results::FlagAndSame => 2,
+            _ => 1,
+        };
+        if !names.is_empty() && names.len() != count {
+            return Err(start.error(format!(
+                "`{}` has {count} results, not {}",
+                inst.opcode().name(),
+                names.len()
+            )));
+        }
+        let inst =
+            self.body.push_inst(inst, origin, std::iter::repeat_n(self.header.ty.object(), count));
+        self.map.insts.push(source);
+        for (position, result) in self.body.results(inst).enumerate() {
+            self.map.values.push(names.get(position).map_or(0, |&(_, offset)| offset as u32));
+            if let Some(&(name, offset)) = names.get(position) {
+                self.values.define(name, offset, result.into_raw().into_u32())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,171 @@
+//! What a name in a type means: a generic parameter, a declared type, an alias or a module.
+
+use super::TypeParser;
+use crate::ir::{Name, Position, Substitution, Ty, TyKind, TypeEnv};
+use crate::text::decl::{Head, OutlineKind, enclosing, head, is_module, params_in_scope};
+use crate::text::scanner::Parsed;
+
+impl<'db> TypeParser<'db, '_> {
+    pub(super) fn named_type(&mut self, position: Position) -> Parsed<Ty> {
+        let db = self.db;
+        let mut word = self.scanner.expect_word("a type")?.trim_matches('`');
+        let mut name = self.name(word);
+        if self.params.contains(&name) {
+            return Ok(self.intern(TyKind::Param(name)));
+        }
+        if word == "Builtin" && self.scanner.eat(".") {
+            let word = self.scanner.expect_word("a type of the `Builtin` module")?;
+            let args = self.generic_args(Position::Formal)?;
+            return Ok(match word {
+                "AnyObject" => self.any_object(),
+                _ => self.intern(TyKind::Builtin(self.name(word), args.into())),
+            });
+        }
+        let mut found = self.find_in_scope(word);
+        if found.is_none() && self.scanner.peek() == b'.' && is_module(db, word) {
+            self.scanner.eat(".");
+            let module = name;
+            word = self.scanner.expect_word("a type")?.trim_matches('`');
+            name = self.name(word);
+            found = head(db, module.join(db, word)).map(|head| (None, head));
+        }
+        match (word, found) {
+            ("Any", _) => Ok(self.intern(TyKind::Existential(Box::default()))),
+            ("AnyObject", _) => Ok(self.any_object()),
+            (_, Some((parent, head))) => self.declared_type(parent, head, position),
+            ("Self", None) if let Some(scope) = self.scope => Ok(self.own_type(scope)),
+            (_, None) if let Some(this) = self.protocol_self() => {
+                Ok(self.intern(TyKind::Member(this, name)))
+            }
+            (_, None) => {
+                let args = self.generic_args(argument_position(word, position))?.into();
+                Ok(self.intern(TyKind::Nominal { parent: None, name, args }))
+            }
+        }
+    }
+
+    fn any_object(&self) -> Ty {
+        self.intern(TyKind::Existential([self.intern(TyKind::AnyObject)].into()))
+    }
+
+    /// Within a protocol of this module, a name that nothing declares is an associated type.
+    fn protocol_self(&self) -> Option<Ty> {
+        let is_protocol = head(self.db, self.scope?)?.kind == OutlineKind::Protocol;
+        let is_subject = matches!(self.scanner.peek(), b':' | b'=' | b'.');
+        (is_protocol && is_subject).then(|| self.intern(TyKind::Param(self.name("Self"))))
+    }
+
+    /// The declaration that a plain name means here, with the type that it is nested in.
+    fn find_in_scope(&self, word: &str) -> Option<(Option<Ty>, &'db Head)> {
+        let db = self.db;
+        let Some(scope) = self.scope else {
+            return head(db, self.name(word)).map(|head| (None, head));
+        };
+        let nested = enclosing(db, scope)
+            .find_map(|outer| Some((outer, head(db, outer.name.join(db, word))?)));
+        if let Some((outer, head)) = nested {
+            return Some((Some(self.own_type(outer.name)), head));
+        }
+        // An imported declaration cannot mean a type of the module that imports it.
+        let is_imported = head(db, scope).is_some_and(|it| it.is_imported);
+        let name = if is_imported { self.name("Swift").join(db, word) } else { self.name(word) };
+        head(db, name).map(|head| (None, head))
+    }
+
+    /// The type that a declaration has within itself: its parameters are its arguments.
+    fn own_type(&self, path: Name) -> Ty {
+        let mut chain: Vec<&Head> = enclosing(self.db, path).collect();
+        chain.reverse();
+        let own = chain.into_iter().fold(None, |parent, head| {
+            let args = head.params.iter().map(|&param| self.intern(TyKind::Param(param)));
+            Some(match head.kind {
+                OutlineKind::Protocol => self.intern(TyKind::Param(self.name("Self"))),
+                _ => self.intern(TyKind::Nominal { parent, name: head.name, args: args.collect() }),
+            })
+        });
+        own.unwrap_or_else(|| Ty::unknown(self.db))
+    }
+
+    /// Reads what follows a dot.
+    pub(super) fn member_type(&mut self, base: Ty, position: Position) -> Parsed<Ty> {
+        let db = self.db;
+        let word = self.scanner.expect_word("a member type")?.trim_matches('`');
+        let TyKind::Nominal { name: outer, .. } = base.kind(db) else {
+            return Ok(self.intern(TyKind::Member(base, self.name(word))));
+        };
+        let name = outer.join(db, word);
+        if let Some(head) = head(db, name) {
+            return self.declared_type(Some(base), head, position);
+        }
+        let params = params_in_scope(db, *outer);
+        let argument =
+            params.iter().zip(base.generic_args(db)).rfind(|(param, _)| param.as_str(db) == word);
+        if let Some((_, argument)) = argument {
+            return Ok(argument);
+        }
+        let args = self.generic_args(Position::Formal)?.into();
+        Ok(self.intern(TyKind::Nominal { parent: Some(base), name, args }))
+    }
+
+    /// Reads the generic arguments of a declared type or alias.
+    fn declared_type(&mut self, parent: Option<Ty>, head: &Head, position: Position) -> Parsed<Ty> {
+        let db = self.db;
+        let mut args = self.generic_args(argument_position(head.name.as_str(db), position))?;
+        if let Some(pack) = head.pack
+            && let Some(length) = (args.len() + 1).checked_sub(head.params.len())
+            && !(length == 1 && matches!(args[pack].kind(db), TyKind::Pack(_)))
+        {
+            let elements = args.drain(pack..pack + length).collect();
+            args.insert(pack, self.intern(TyKind::Pack(elements)));
+        }
+        // Within a generic type, its bare name stands for the type itself.
+        if args.is_empty()
+            && self.scope.is_some()
+            && head.params.iter().all(|it| self.params.contains(it))
+        {
+            args.extend(head.params.iter().map(|&param| self.intern(TyKind::Param(param))));
+        }
+        let nominal = |args: Vec<Ty>| {
+            Ty::new(db, TyKind::Nominal { parent, name: head.name, args: args.into() })
+        };
+        match head.kind {
+            OutlineKind::AssociatedType => {
+                let base = parent.unwrap_or_else(|| Ty::unknown(db));
+                Ok(self.intern(TyKind::Member(base, self.name(head.name.last_segment(db)))))
+            }
+            OutlineKind::Protocol => Ok(self.intern(TyKind::Existential([nominal(args)].into()))),
+            OutlineKind::Alias => {
+                let is_in_protocol = parent.filter(|it| matches!(it.kind(db), TyKind::Param(_)));
+                let args = is_in_protocol.into_iter().chain(nominal(args).generic_args(db));
+                let target = self.expand_alias(head, args)?;
+                // Lowering reads declarations, so the text of a declaration must not ask for it.
+                let needs_lowering = position == Position::Lowered && self.scope.is_none();
+                Ok(if needs_lowering { TypeEnv::new(db, None).lower(target) } else { target })
+            }
+            _ => Ok(nominal(args)),
+        }
+    }
+
+    fn expand_alias(&mut self, alias: &Head, args: impl Iterator<Item = Ty>) -> Parsed<Ty> {
+        let db = self.db;
+        let params = params_in_scope(db, alias.name);
+        let mut inner = TypeParser::new(db, &alias.target, Some(alias.name), params.clone());
+        (inner.depth, inner.budget) = (self.depth, self.budget);
+        let target = inner.formal_type();
+        self.budget = inner.budget;
+        let target = target.map_err(|mut error| {
+            if !error.message.starts_with("in the alias") {
+                error.message =
+                    format!("in the alias `{}`: {}", alias.name.as_str(db), error.message);
+            }
+            error.offset = self.scanner.previous_end().saturating_sub(1);
+            error
+        })?;
+        Ok(Substitution::from_pairs(params.into_iter().zip(args)).apply_formal(db, target))
+    }
+}
+
+/// SIL lowers the payload of an optional, and no other generic argument.
+fn argument_position(name: &str, position: Position) -> Position {
+    if matches!(name, "Optional" | "Swift.Optional") { position } else { Position::Formal }
+}

@@ -1,0 +1,342 @@
+//! Characters, words, strings and brackets. SIL's tokens depend on their context, so the parsers
+//! ask for what they expect and there is no token stream.
+
+use std::borrow::Cow;
+
+use crate::Code;
+
+/// Why a text cannot be read.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub(crate) struct SyntaxError {
+    pub code: Code,
+    /// Bytes from the start of the item.
+    pub offset: usize,
+    pub message: String,
+}
+
+impl SyntaxError {
+    pub fn new(code: Code, offset: usize, message: impl Into<String>) -> Box<Self> {
+        Box::new(SyntaxError { code, offset, message: message.into() })
+    }
+}
+
+pub(super) type Parsed<T> = Result<T, Box<SyntaxError>>;
+
+pub(super) fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$') || byte >= 0x80
+}
+
+/// The end of the comment that starts at `at`, if one does. Block comments nest.
+pub(super) fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
+    match bytes.get(at..at + 2)? {
+        b"//" => Some(memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |end| at + end)),
+        b"/*" => {
+            let (mut at, mut depth) = (at + 2, 1_usize);
+            while depth > 0 && at < bytes.len() {
+                (at, depth) = match bytes.get(at..at + 2) {
+                    Some(b"/*") => (at + 2, depth + 1),
+                    Some(b"*/") => (at + 2, depth - 1),
+                    _ => (at + 1, depth),
+                };
+            }
+            Some(at)
+        }
+        _ => None,
+    }
+}
+
+/// The end of the string that starts at `start`. `Err` has the end of one that is not closed.
+pub(super) fn string_end(bytes: &[u8], start: usize) -> Result<usize, usize> {
+    if bytes[start..].starts_with(b"\"\"\"") {
+        let end = memchr::memmem::find(&bytes[start + 3..], b"\"\"\"");
+        return end.map(|end| start + end + 6).ok_or(bytes.len());
+    }
+    // Quotes within an interpolation `\(…)` do not end the string.
+    let (mut at, mut interpolation) = (start + 1, 0_usize);
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'\n' => return Err(at),
+            b'"' if interpolation == 0 => return Ok(at + 1),
+            b'\\' if bytes.get(at + 1).is_some_and(|&next| next != b'\n') => {
+                interpolation += usize::from(bytes[at + 1] == b'(');
+                at += 1;
+            }
+            b'(' if interpolation > 0 => interpolation += 1,
+            b')' if interpolation > 0 => interpolation -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    Err(bytes.len())
+}
+
+/// A position in a text. It always stands at the start of a token, or at the end.
+#[derive(Clone, Copy)]
+pub(super) struct Scanner<'t> {
+    pub text: &'t str,
+    at: usize,
+    /// Where the token before it ends.
+    previous_end: usize,
+}
+
+impl<'t> Scanner<'t> {
+    pub fn new(text: &'t str) -> Self {
+        Scanner::starting_at(text, 0)
+    }
+
+    pub fn starting_at(text: &'t str, offset: usize) -> Self {
+        let mut scanner = Scanner { text, at: 0, previous_end: 0 };
+        scanner.advance_to(offset);
+        scanner
+    }
+
+    pub fn offset(&self) -> usize {
+        self.at
+    }
+
+    pub fn previous_end(&self) -> usize {
+        self.previous_end
+    }
+
+    pub fn rest(&self) -> &'t [u8] {
+        &self.text.as_bytes()[self.at..]
+    }
+
+    /// The next byte, or 0 at the end.
+    pub fn peek(&self) -> u8 {
+        self.rest().first().copied().unwrap_or(0)
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.at >= self.text.len()
+    }
+
+    /// Whether no space stands before the next token.
+    pub fn is_attached(&self) -> bool {
+        self.at == self.previous_end
+    }
+
+    pub fn is_on_new_line(&self) -> bool {
+        self.text.as_bytes()[self.previous_end..self.at].contains(&b'\n')
+    }
+
+    /// The text from an offset to the end of the last token.
+    pub fn since(&self, start: usize) -> &'t str {
+        &self.text[start..self.previous_end.max(start)]
+    }
+
+    /// Ends a token at `end`, and skips the spaces and comments after it.
+    pub fn advance_to(&mut self, end: usize) {
+        let bytes = self.text.as_bytes();
+        let mut at = end;
+        self.previous_end = end;
+        loop {
+            match bytes.get(at) {
+                Some(b' ' | b'\n' | b'\t' | b'\r') => at += 1,
+                Some(b'/') if let Some(end) = comment_end(bytes, at) => at = end,
+                _ => break,
+            }
+        }
+        self.at = at;
+    }
+
+    /// Whether a punctuation mark or a whole word comes next.
+    pub fn sees(&self, token: &str) -> bool {
+        let (rest, token) = (self.rest(), token.as_bytes());
+        let is_word = token.last().is_some_and(|&last| last != b'$' && is_word_byte(last));
+        rest.starts_with(token)
+            && !(is_word && rest.get(token.len()).is_some_and(|&next| is_word_byte(next)))
+    }
+
+    pub fn eat(&mut self, token: &str) -> bool {
+        let is_there = self.sees(token);
+        if is_there {
+            self.advance_to(self.at + token.len());
+        }
+        is_there
+    }
+
+    /// Takes all the tokens, or none.
+    pub fn eat_all(&mut self, tokens: &[&str]) -> bool {
+        let mut ahead = *self;
+        let is_there = tokens.iter().all(|token| ahead.eat(token));
+        if is_there {
+            *self = ahead;
+        }
+        is_there
+    }
+
+    pub fn expect(&mut self, token: &str) -> Parsed<()> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+    }
+
+    /// Takes the bytes that pass a test. It must pass all bytes outside ASCII, or none.
+    pub fn take_while(&mut self, test: impl Fn(u8) -> bool) -> Option<&'t str> {
+        let (start, length) = (self.at, self.rest().iter().take_while(|&&byte| test(byte)).count());
+        (length > 0).then(|| {
+            self.advance_to(start + length);
+            &self.text[start..start + length]
+        })
+    }
+
+    /// Takes a word. One in backticks keeps them.
+    pub fn word(&mut self) -> Option<&'t str> {
+        let (start, rest) = (self.at, self.rest());
+        if rest.first() != Some(&b'`') {
+            return self.take_while(is_word_byte);
+        }
+        let length =
+            memchr::memchr2(b'`', b'\n', &rest[1..]).filter(|&end| rest[end + 1] == b'`')?;
+        self.advance_to(start + length + 2);
+        Some(self.since(start))
+    }
+
+    pub fn expect_word(&mut self, what: &str) -> Parsed<&'t str> {
+        self.word().ok_or_else(|| self.expected(what))
+    }
+
+    pub fn number(&mut self) -> Parsed<u32> {
+        let mut ahead = *self;
+        let number = ahead.word().and_then(|word| word.parse().ok());
+        let number = number.ok_or_else(|| self.expected("a number below 2^32"))?;
+        *self = ahead;
+        Ok(number)
+    }
+
+    /// Takes a string, and returns it with its quotes.
+    pub fn string(&mut self) -> Parsed<&'t str> {
+        let start = self.at;
+        if self.peek() != b'"' {
+            return Err(self.expected("a string"));
+        }
+        let end = string_end(self.text.as_bytes(), start)
+            .map_err(|_| self.error("this string is not closed"))?;
+        self.advance_to(end);
+        Ok(self.since(start))
+    }
+
+    /// Takes `@name`, and returns the name.
+    pub fn symbol(&mut self) -> Parsed<&'t str> {
+        self.expect("@")?;
+        if self.peek() == b'"' {
+            return self.string();
+        }
+        self.take_while(|byte| is_word_byte(byte) || byte == b'.')
+            .ok_or_else(|| self.expected("a name after `@`"))
+    }
+
+    /// Takes a word, a string, `->` or one other character.
+    pub fn skip_token(&mut self) {
+        if self.peek() == b'"' {
+            let (Ok(end) | Err(end)) = string_end(self.text.as_bytes(), self.at);
+            self.advance_to(end);
+        } else if !self.eat("->") && self.word().is_none() && !self.is_at_end() {
+            self.advance_to(self.at + 1);
+        }
+    }
+
+    /// Takes the bracket that comes next and all up to its partner.
+    pub fn bracketed(&mut self) -> Parsed<&'t str> {
+        let (opening, open) = (*self, self.peek());
+        let close = match open {
+            b'(' => b')',
+            b'[' => b']',
+            b'{' => b'}',
+            b'<' => b'>',
+            _ => return Err(self.expected("a bracket")),
+        };
+        let mut depth = 0_usize;
+        while !self.is_at_end() {
+            depth = depth + usize::from(self.peek() == open) - usize::from(self.peek() == close);
+            self.skip_token();
+            if depth == 0 {
+                return Ok(self.since(opening.at));
+            }
+        }
+        Err(opening.error(format!("this `{}` is not closed", char::from(open))))
+    }
+
+    /// Takes tokens and whole brackets until `is_end` holds, or a bracket closes that was open.
+    pub fn balanced_until(&mut self, is_end: impl Fn(&Self) -> bool) -> Parsed<&'t str> {
+        let start = self.at;
+        while !self.is_at_end()
+            && !matches!(self.peek(), b')' | b']' | b'}' | b'>')
+            && !is_end(self)
+        {
+            match self.peek() {
+                b'(' | b'[' | b'{' | b'<' => _ = self.bracketed()?,
+                _ => self.skip_token(),
+            }
+        }
+        Ok(self.since(start))
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Box<SyntaxError> {
+        SyntaxError::new(Code::Syntax, self.at, message)
+    }
+
+    #[cold]
+    pub fn expected(&self, what: &str) -> Box<SyntaxError> {
+        let mut ahead = *self;
+        ahead.skip_token();
+        let found: String =
+            ahead.since(self.at).chars().take(40).flat_map(char::escape_debug).collect();
+        let (offset, found) = match self.is_at_end() || self.is_on_new_line() {
+            true => (self.previous_end, "the end of the line".to_owned()),
+            false => (self.at, format!("`{}`", found.replace("\\\"", "\""))),
+        };
+        SyntaxError::new(Code::Syntax, offset, format!("expected {what}, found {found}"))
+    }
+}
+
+/// A text that spans lines, on one line and without its comments.
+pub(super) fn on_one_line(text: &str) -> Cow<'_, str> {
+    if !text.contains('\n') {
+        return Cow::Borrowed(text);
+    }
+    let (mut scanner, mut line) = (Scanner::new(text), String::new());
+    while !scanner.is_at_end() {
+        let start = scanner.offset();
+        line.push_str(if scanner.is_attached() { "" } else { " " });
+        scanner.skip_token();
+        line.push_str(scanner.since(start));
+    }
+    Cow::Owned(line)
+}
+
+/// "; did you mean `x`?" for the nearest of the known words, or nothing if none is near.
+pub(super) fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let limit = (wrong.len() / 3).clamp(1, 3);
+    let similar = known
+        .into_iter()
+        .filter(|word| word.len().abs_diff(wrong.len()) <= limit && word.len() < 200);
+    let distances = similar.map(|word| (strsim::osa_distance(wrong, word), word));
+    let nearest = distances.filter(|&(distance, _)| distance <= limit).min();
+    nearest.map_or_else(String::new, |(_, word)| format!("; did you mean `{word}`?"))
+}
+
+/// The text that the inside of a SIL string stands for.
+pub(crate) fn unescaped(text: &str) -> String {
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        plain.push_str(before);
+        let mut characters = after.chars();
+        let escaped = characters.next();
+        rest = characters.as_str();
+        plain.extend(match escaped {
+            Some('n') => Some('\n'),
+            Some('r') => Some('\r'),
+            Some('t') => Some('\t'),
+            Some('0') => Some('\0'),
+            Some('u')
+                if let Some((digits, tail)) =
+                    rest.strip_prefix('{').and_then(|it| it.split_once('}')) =>
+            {
+                rest = tail;
+                u32::from_str_radix(digits, 16).ok().and_then(char::from_u32)
+            }
+            other => other,
+        });
+    }
+    plain + rest
+}

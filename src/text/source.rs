@@ -1,0 +1,51 @@
+//! The salsa inputs that hold a module's text, cut into items.
+
+use std::sync::Arc;
+
+use crate::Db;
+use crate::ir::{Name, Stage};
+
+/// A database that answers [`Db`] from text.
+///
+/// It makes an empty input for each name that is asked for. So a query that found nothing under a
+/// name runs again when the name appears, and no query depends on the set of all names.
+#[salsa::db]
+pub(crate) trait SourceDb: Db {
+    fn function_source(&self, name: Name) -> SymbolSource;
+    fn global_source(&self, name: Name) -> SymbolSource;
+    fn decl_source(&self, root: Name) -> DeclSource;
+    fn settings(&self) -> Settings;
+}
+
+/// The text of a function or a global, up to the next item.
+#[salsa::input(debug)]
+pub(crate) struct SymbolSource {
+    #[returns(copy)]
+    pub name: Name,
+    pub text: Option<Arc<str>>,
+}
+
+/// The declaration of a top-level type, and the extensions of it and of the types within it.
+#[salsa::input(debug)]
+pub(crate) struct DeclSource {
+    pub texts: Vec<Arc<str>>,
+}
+
+/// What holds for the whole module.
+#[salsa::input(debug)]
+pub(crate) struct Settings {
+    #[returns(copy)]
+    pub stage: Stage,
+    #[returns(copy)]
+    pub opaque_values: bool,
+    /// The imported modules, whether or not an interface was found.
+    pub imports: Vec<String>,
+    pub interfaces: Vec<Interface>,
+}
+
+/// The text of a `.swiftinterface` file.
+#[salsa::input(debug)]
+pub(crate) struct Interface {
+    pub module: String,
+    pub text: String,
+}

@@ -1,0 +1,37 @@
+//! Passes: memoized queries from one version of a function to the next.
+//!
+//! Invariant: a pass with nothing to do returns the version that it got, and so shares that
+//! version's analyses. A pass that reports an error returns the version that it got, too.
+
+use crate::ir::{Function, Specialization};
+use crate::{Db, Diagnostic};
+
+/// What a pass makes of a function.
+#[derive(Clone, PartialEq, Eq, Debug, salsa::SalsaValue)]
+#[non_exhaustive]
+pub struct Outcome<'db> {
+    /// The next version.
+    pub function: Function<'db>,
+    /// The errors that the pass found.
+    pub diagnostics: Box<[Diagnostic]>,
+}
+
+impl<'db> Outcome<'db> {
+    /// A version without errors.
+    pub fn ok(function: Function<'db>) -> Self {
+        Outcome { function, diagnostics: Box::default() }
+    }
+
+    /// The version that the pass got, with errors.
+    pub fn failed(
+        function: Function<'db>,
+        diagnostics: impl IntoIterator<Item = Diagnostic>,
+    ) -> Self {
+        Outcome { function, diagnostics: diagnostics.into_iter().collect() }
+    }
+}
+
+/// The function that a [`Specialization`] names.
+pub fn specialized_closure(db: &dyn Db, key: Specialization) -> Option<Function<'_>> {
+    db.function(key.closure(db))
+}
