@@ -4,7 +4,9 @@
 //! [`verify_structure`](crate::verify::verify_structure) accepts.
 
 mod cfg;
+mod dead_ends;
 mod dominator_tree;
+mod live;
 mod operands;
 mod table;
 mod type_tree;
@@ -12,7 +14,9 @@ mod use_lists;
 mod value_ownership;
 
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
+pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
+pub use live::{Boundary, Definition, FieldRanges, LiveRange};
 pub use operands::{MemoryEffect, OperandOwnership, Operands};
 pub use type_tree::{Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};
