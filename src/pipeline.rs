@@ -21,7 +21,7 @@ pub struct Pass {
 
 impl Pass {
     /// The passes that come with the library, in the order in which they run.
-    pub const BUILT_IN: &[Pass] = &[];
+    pub const BUILT_IN: &[Pass] = &[Pass::new("box-to-stack", crate::transform::box_to_stack)];
 
     /// A host's own pass.
     pub const fn new(name: &'static str, run: PassFn) -> Self {

@@ -3,6 +3,7 @@
 //! Each is one memo per function, with a dense table as its result. They expect a function that
 //! [`verify_structure`](crate::verify::verify_structure) accepts.
 
+mod box_escapes;
 mod cfg;
 mod dead_ends;
 mod dominator_tree;
@@ -13,6 +14,7 @@ mod type_tree;
 mod use_lists;
 mod value_ownership;
 
+pub(crate) use box_escapes::{BoxArgument, BoxUses, LocalBox, direct_callee, local_boxes};
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};

@@ -3,7 +3,13 @@
 //! Invariant: a pass with nothing to do returns the version that it got, and so shares that
 //! version's analyses. A pass that reports an error returns the version that it got, too.
 
-use crate::ir::{Function, Specialization};
+mod boxes;
+pub(crate) mod no_return;
+pub(crate) mod stack_nesting;
+
+pub use boxes::{box_to_stack, specialized_closure};
+
+use crate::ir::Function;
 use crate::{Db, Diagnostic};
 
 /// What a pass makes of a function.
@@ -29,9 +35,4 @@ impl<'db> Outcome<'db> {
     ) -> Self {
         Outcome { function, diagnostics: diagnostics.into_iter().collect() }
     }
-}
-
-/// The function that a [`Specialization`] names.
-pub fn specialized_closure(db: &dyn Db, key: Specialization) -> Option<Function<'_>> {
-    db.function(key.closure(db))
 }

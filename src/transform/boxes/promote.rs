@@ -1,0 +1,217 @@
+//! The rewrite of a box and its uses into an address.
+
+use std::collections::BTreeMap;
+
+use crate::Db;
+use crate::analysis::{BoxArgument, BoxUses, LocalBox, Uses, direct_callee, uses};
+use crate::ir::{
+    Body, Convention, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
+    Ownership, Specialization, Ty, TypeEnv, ValueId,
+};
+
+pub(super) struct Promoter<'db> {
+    pub editor: Editor<'db>,
+    body: &'db Body,
+    uses: &'db Uses,
+    /// The positions at which each call now passes an address.
+    calls: BTreeMap<InstId, Vec<u32>>,
+    /// Removed last, since new instructions are placed beside them.
+    dead: Vec<InstId>,
+}
+
+impl<'db> Promoter<'db> {
+    pub fn new(db: &'db dyn Db, function: Function<'db>) -> Self {
+        let (body, uses) = (function.body(db), uses(db, function));
+        Promoter {
+            editor: Editor::new(db, function),
+            body,
+            uses,
+            calls: BTreeMap::new(),
+            dead: Vec::new(),
+        }
+    }
+
+    /// Turns an `alloc_box` into an `alloc_stack`.
+    pub fn allocation(&mut self, LocalBox { alloc, uses, final_releases }: &LocalBox) {
+        let body = self.body;
+        let Some(field) =
+            body.result(*alloc).and_then(|it| self.editor.types().box_field(body.ty(it).ty, 0))
+        else {
+            return;
+        };
+        let with = |opcode| {
+            uses.plumbing
+                .iter()
+                .map(|&inst| &body[inst])
+                .filter(move |inst| inst.opcode() == opcode)
+        };
+        let is_set = |&flag: &Flag| {
+            body[*alloc].has(flag) || with(Opcode::BeginBorrow).any(|borrow| borrow.has(flag))
+        };
+        let flags =
+            [Flag::DynamicLifetime, Flag::Lexical, Flag::VarDecl, Flag::MoveableValueDebuginfo]
+                .into_iter()
+                .filter(is_set);
+        let stack = Inst::new(Opcode::AllocStack, [])
+            .with_flags(flags)
+            .with(Immediate::Type(field.ty.object()));
+        let variable =
+            body[*alloc].variable().map(|variable| Immediate::Variable(Box::new(variable.clone())));
+        let has_marks = self.remove_marks(uses);
+
+        let mut cursor = self.editor.before(*alloc);
+        let slot = cursor.value(variable.into_iter().fold(stack, Inst::with));
+        let mut address = slot;
+        if let Some(mark) = with(Opcode::MarkUninitialized).next() {
+            address = cursor.value(
+                Inst::new(Opcode::MarkUninitialized, [address]).with_flags(mark.flags().iter()),
+            );
+        }
+        if has_marks {
+            address = mark_noncopyable(&mut cursor, address, Flag::ConsumableAndAssignable);
+        }
+        let is_trivial = self.editor.types().is_trivial(field.ty) == Some(true);
+        // Nothing needs to be freed on a path that ends the program.
+        for &release in final_releases.iter().filter(|&&release| !body[release].has(Flag::DeadEnd))
+        {
+            let end = |mut cursor: Cursor<'_, '_>| {
+                if !is_trivial && body[release].opcode() != Opcode::DeallocBox {
+                    cursor.effect(Opcode::DestroyAddr, address);
+                }
+                cursor.effect(Opcode::DeallocStack, slot);
+            };
+            match body[release].opcode().is_terminator() {
+                true => body[release]
+                    .targets()
+                    .for_each(|target| end(self.editor.at_start(target.block))),
+                false => end(self.editor.after(release)),
+            }
+        }
+        self.dead.push(*alloc);
+        self.redirect(uses, address);
+    }
+
+    /// Turns a box that the function receives into an address.
+    pub fn argument(&mut self, argument: ValueId, uses: &BoxUses) {
+        let field = self.editor.types().box_field(self.body.ty(argument).ty, 0);
+        let (Some(field), Some(entry)) = (field, self.body.entry()) else { return };
+        self.editor.set_ty(argument, field.ty.address());
+        self.editor.redeclare_param(argument, Ownership::None, self.body[argument].attributes());
+        let mut address = argument;
+        if self.remove_marks(uses) {
+            let check =
+                if field.is_let { Flag::NoConsumeOrAssign } else { Flag::ConsumableAndAssignable };
+            address = mark_noncopyable(&mut self.editor.at_start(entry), argument, check);
+        }
+        self.redirect(uses, address);
+    }
+
+    /// A noncopyable value in a box is marked at each access, as one that may not be consumed.
+    /// Removes those marks, and says whether there were any.
+    fn remove_marks(&mut self, uses: &BoxUses) -> bool {
+        let mut has_marks = false;
+        let mut pending = uses.projections.clone();
+        while let Some(address) = pending.pop().and_then(|inst| self.body.result(inst)) {
+            for user in self.uses.of(address).iter().map(|it| it.inst) {
+                let is_mark = self.body[user].opcode() == Opcode::MarkUnresolvedNonCopyableValue;
+                if is_mark {
+                    self.bypass(user, address);
+                }
+                has_marks |= is_mark;
+                pending.extend(
+                    (is_mark || self.body[user].opcode() == Opcode::BeginAccess).then_some(user),
+                );
+            }
+        }
+        has_marks
+    }
+
+    fn bypass(&mut self, inst: InstId, address: ValueId) {
+        self.body.results(inst).for_each(|result| self.editor.replace_uses(result, address));
+        self.dead.push(inst);
+    }
+
+    fn redirect(&mut self, uses: &BoxUses, address: ValueId) {
+        uses.projections.iter().for_each(|&projection| self.bypass(projection, address));
+        self.dead.extend(&uses.plumbing);
+        for &BoxArgument { at, position } in &uses.calls {
+            self.editor.inst_mut(at.inst).operands_mut()[at.operand()] = address;
+            self.calls.entry(at.inst).or_default().push(position);
+        }
+    }
+
+    /// Makes a call name the specialization of its callee.
+    fn specialize(&mut self, call: InstId, positions: &[u32]) -> Option<()> {
+        let (db, body, opaque_values) =
+            (self.editor.db(), self.body, self.editor.header().opaque_values);
+        let callee = body[call].as_call()?.callee();
+        let reference = body.defining_inst(callee)?;
+        let ty = specialized_type(db, body.ty(callee).ty, positions, opaque_values)?;
+        let earlier = body[reference].specialization().map_or(&[][..], |key| key.promoted(db));
+        let mut promoted = [earlier, positions].concat();
+        promoted.sort_unstable();
+        let closure = direct_callee(db, body, call)?;
+        let name = specialized_name(db, closure, ty, &promoted, opaque_values)?;
+        let key = Specialization::new(db, name, closure, promoted.into_boxed_slice());
+        let new = Inst::new(Opcode::FunctionRef, [])
+            .with(Immediate::Symbol(name))
+            .with(Immediate::Type(ty.object()));
+        let new = self.editor.before(call).value(new.with(Immediate::Specialization(key)));
+        self.editor.inst_mut(call).operands_mut()[0] = new;
+        Some(())
+    }
+
+    pub fn finish(mut self) -> Function<'db> {
+        let mut rewritten: BTreeMap<ValueId, usize> = BTreeMap::new();
+        for (call, positions) in std::mem::take(&mut self.calls) {
+            *rewritten.entry(self.body[call].operand()).or_default() +=
+                usize::from(self.specialize(call, &positions).is_some());
+        }
+        let unused =
+            rewritten.into_iter().filter(|&(callee, count)| self.uses.of(callee).len() == count);
+        self.dead.extend(unused.filter_map(|(callee, _)| self.body.defining_inst(callee)));
+        self.dead.iter().for_each(|&inst| self.editor.remove(inst));
+        self.editor.finish()
+    }
+}
+
+fn mark_noncopyable(cursor: &mut Cursor<'_, '_>, address: ValueId, check: Flag) -> ValueId {
+    cursor.value(Inst::new(Opcode::MarkUnresolvedNonCopyableValue, [address]).with_flags([check]))
+}
+
+/// The type of a closure that takes addresses in place of the boxes at some argument positions.
+pub(super) fn specialized_type(
+    db: &dyn Db,
+    ty: Ty,
+    positions: &[u32],
+    opaque_values: bool,
+) -> Option<Ty> {
+    let mut function = ty.as_function(db)?.clone();
+    let types = TypeEnv::new(db, function.generics);
+    let outputs = function.arguments(opaque_values).count() - function.params.len();
+    for &position in positions {
+        let param = function.params.get_mut((position as usize).checked_sub(outputs)?)?;
+        (param.convention, param.ty) =
+            (Convention::InoutAliasable, types.box_field(param.ty, 0)?.ty);
+    }
+    Some(function.intern(db))
+}
+
+/// Swift's mangling of such a copy: `Tf0`, then `s` or `n` for each parameter, then `_n`.
+fn specialized_name(
+    db: &dyn Db,
+    closure: Name,
+    ty: Ty,
+    promoted: &[u32],
+    opaque_values: bool,
+) -> Option<Name> {
+    let function = ty.as_function(db)?;
+    let count = function.arguments(opaque_values).count() as u32;
+    let params = count - function.params.len() as u32..count;
+    let letters: String = params
+        .map(|position| if promoted.binary_search(&position).is_ok() { 's' } else { 'n' })
+        .collect();
+    let (name, quote) =
+        closure.as_str(db).strip_suffix('"').map_or((closure.as_str(db), ""), |name| (name, "\""));
+    Some(Name::new(db, &format!("{name}Tf0{letters}_n{quote}")))
+}

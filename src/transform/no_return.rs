@@ -1,0 +1,80 @@
+//! Cuts off the code after calls that never return.
+//!
+//! Raw SIL lets such a call fall through, and a check of paths would find faults on a path that
+//! no run takes.
+
+use fixedbitset::FixedBitSet;
+
+use crate::Db;
+use crate::ir::{BlockId, Body, Editor, Function, Inst, InstId, Opcode, TypeEnv, index};
+
+/// The function with `unreachable` after each call that returns an uninhabited type, and without
+/// the blocks that cannot be reached.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn cut_unreachable<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<'db> {
+    let (body, types) = (function.body(db), TypeEnv::of(db, function));
+    let mut reached = FixedBitSet::with_capacity(body.blocks().len());
+    let mut cuts = Vec::new();
+    let mut pending = Vec::from_iter(body.entry().map(|entry| (entry, false)));
+    while let Some((block, is_dead)) = pending.pop() {
+        if reached.put(index(block)) {
+            continue;
+        }
+        let mut insts = body.insts_of(block);
+        if is_dead
+            || insts.any(|inst| {
+                body[inst].opcode() != Opcode::TryApply && never_returns(&types, body, inst)
+            })
+        {
+            cuts.extend(insts.next().filter(|&first| body[first].opcode() != Opcode::Unreachable));
+            continue;
+        }
+        let dead =
+            body.terminator(block).and_then(|last| dead_successor(db, function, &types, last));
+        pending.extend(body.successors(block).map(|next| (next, Some(next) == dead)));
+    }
+    if cuts.is_empty() && reached.is_full() {
+        return function;
+    }
+    let mut editor = Editor::new(db, function);
+    for first in cuts {
+        editor.before(first).push(Inst::new(Opcode::Unreachable, []));
+        body.insts_of(body.block_of(first))
+            .filter(|&inst| inst >= first)
+            .for_each(|inst| editor.remove(inst));
+    }
+    body.blocks()
+        .filter(|&block| !reached[index(block)])
+        .for_each(|block| editor.remove_block(block));
+    editor.finish()
+}
+
+/// The `normal` block of a `try_apply` that can only throw.
+fn dead_successor(
+    db: &dyn Db,
+    function: Function<'_>,
+    types: &TypeEnv<'_>,
+    terminator: InstId,
+) -> Option<BlockId> {
+    let body = function.body(db);
+    let normal =
+        body[terminator].targets().next().filter(|_| never_returns(types, body, terminator))?.block;
+    (crate::analysis::predecessors(db, function).of(normal).len() == 1).then_some(normal)
+}
+
+fn never_returns(types: &TypeEnv<'_>, body: &Body, inst: InstId) -> bool {
+    let data = &body[inst];
+    match data.opcode() {
+        Opcode::Apply | Opcode::TryApply => {
+            let applied =
+                data.as_call().and_then(|call| call.applied_type(types, body.ty(call.callee()).ty));
+            applied.is_some_and(|callee| {
+                callee.results.iter().any(|result| types.is_uninhabited(result.ty))
+            })
+        }
+        Opcode::Builtin => data.literal().is_some_and(|name| {
+            matches!(name.as_str(types.db()), "\"int_trap\"" | "\"unreachable\"")
+        }),
+        _ => false,
+    }
+}
