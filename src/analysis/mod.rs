@@ -3,6 +3,7 @@
 //! Each is one memo per function, with a dense table as its result. They expect a function that
 //! [`verify_structure`](crate::verify::verify_structure) accepts.
 
+mod borrows;
 mod box_escapes;
 mod cfg;
 mod dead_ends;
@@ -14,11 +15,15 @@ mod type_tree;
 mod use_lists;
 mod value_ownership;
 
+pub use borrows::{BorrowScopes, Borrows, borrow_scopes};
 pub(crate) use box_escapes::{BoxArgument, BoxUses, LocalBox, direct_callee, local_boxes};
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
-pub use live::{Boundary, Definition, FieldRanges, LiveRange};
+pub use live::{
+    Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, interior_liveness,
+    liveness,
+};
 pub use operands::{MemoryEffect, OperandOwnership, Operands};
 pub use type_tree::{Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};

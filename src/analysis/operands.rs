@@ -1,5 +1,6 @@
 //! What each use does to an object's lifetime, or to memory. Both follow from the opcode table.
 
+use super::value_ownership::builtin_name;
 use super::{Ownerships, Use, ownership};
 use crate::Db;
 use crate::ir::opcode::Role;
@@ -117,6 +118,7 @@ impl<'db> Operands<'db> {
         }
         match role {
             Role::Ignore => NonUse,
+            Role::Use if inst.opcode() == Opcode::Builtin => self.builtin(operand),
             Role::Use => InstantaneousUse,
             Role::UseUnowned => UnownedInstantaneousUse,
             Role::Bits => BitwiseEscape,
@@ -125,22 +127,18 @@ impl<'db> Operands<'db> {
             {
                 Borrow
             }
+            Role::Escape if inst.has(Flag::Unresolved) => UnownedInstantaneousUse,
             Role::Escape => PointerEscape,
             Role::Borrow => Borrow,
             Role::EndScope => EndBorrow,
             Role::Destroy => DestroyingConsume,
             Role::Give => ForwardingConsume,
             Role::Extract => GuaranteedForwarding,
-            Role::Disown => ForwardingUnowned,
             Role::Interior => InteriorPointer,
-            Role::Forward => forwarding(self.values.forwarded(body, operand.inst)),
+            Role::Forward => forwarding(self.values.forwarded(operand.inst)),
             Role::Passed => self.passed(operand),
             Role::Phi => match operand.phi(body) {
-                Some(phi)
-                    if body[phi].attributes().contains(crate::ir::ParamAttributes::REBORROW) =>
-                {
-                    Reborrow
-                }
+                Some(phi) if self.values.is_reborrow(phi) => Reborrow,
                 phi => forwarding(phi.map_or(Ownership::None, |phi| self.values.of(phi))),
             },
             Role::Trivial
@@ -150,6 +148,24 @@ impl<'db> Operands<'db> {
             | Role::Modify
             | Role::Source
             | Role::Destination => TrivialUse,
+        }
+    }
+
+    fn builtin(&self, operand: Use) -> OperandOwnership {
+        use OperandOwnership::*;
+        let inst = &self.body[operand.inst];
+        let is_last = operand.operand() + 1 == inst.operands().len();
+        match builtin_name(self.db, inst) {
+            "COWBufferForReading" | "convertTaskToJob" => ForwardingConsume,
+            "startAsyncLet" | "copy" => DestroyingConsume,
+            "startAsyncLetWithLocalBuffer" => Borrow,
+            // The new task takes over its closure, and the executor that it prefers.
+            "createAsyncTask" if operand.operand() == 4 => DestroyingConsume,
+            name if is_last && name.starts_with("createAsync") => DestroyingConsume,
+            name if is_last && name.starts_with("resume") => DestroyingConsume,
+            name if name.starts_with("build") && name.ends_with("ExecutorRef") => BitwiseEscape,
+            name if name.starts_with("autoDiff") => PointerEscape,
+            _ => InstantaneousUse,
         }
     }
 
@@ -169,7 +185,10 @@ impl<'db> Operands<'db> {
                 let strongest = results
                     .map(|result| result.convention.ownership())
                     .max_by_key(|&kind| kind as u8);
-                return forwarding(strongest.unwrap_or_default());
+                return match strongest.unwrap_or_default() {
+                    Ownership::Unowned => UnownedInstantaneousUse,
+                    kind => forwarding(kind),
+                };
             }
             _ if operand.operand() == 0 && inst.as_call().is_some() => match self
                 .body
@@ -202,7 +221,7 @@ impl<'db> Operands<'db> {
             Role::Trivial | Role::Ignore | Role::EndScope => MemoryEffect::None,
             Role::Forward | Role::Extract | Role::Interior => MemoryEffect::Project,
             Role::Use | Role::UseUnowned | Role::Borrow => MemoryEffect::Read,
-            Role::Bits | Role::Escape | Role::Disown | Role::Phi => MemoryEffect::Escape,
+            Role::Bits | Role::Escape | Role::Phi => MemoryEffect::Escape,
             Role::Take | Role::Destroy | Role::Give => MemoryEffect::Take,
             Role::Source
                 if inst.has(Flag::Take)

@@ -1,29 +1,47 @@
 //! The ownership of each value, from its type and its opcode's row.
 
+use fixedbitset::FixedBitSet;
+
 use super::{Use, rpo};
 use crate::Db;
 use crate::ir::opcode::{Gives, Role};
 use crate::ir::{
-    Body, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership, TypeEnv, ValueId, index,
+    Body, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership, ParamAttributes, TypeEnv,
+    ValueId, index,
 };
 
 /// The ownership of each value of a function.
 #[derive(Clone, PartialEq, Eq, Debug)]
-pub struct Ownerships(Box<[Ownership]>);
+pub struct Ownerships {
+    values: Box<[Ownership]>,
+    forwarded: Box<[Ownership]>,
+    reborrows: FixedBitSet,
+}
 
 impl Ownerships {
     /// The ownership of a value.
     pub fn of(&self, value: ValueId) -> Ownership {
-        self.0[index(value)]
+        self.values[index(value)]
     }
 
     /// The ownership that a forwarding instruction hands from its operands to its results.
-    pub fn forwarded(&self, body: &Body, inst: InstId) -> Ownership {
+    pub fn forwarded(&self, inst: InstId) -> Ownership {
+        self.forwarded[index(inst)]
+    }
+
+    /// Whether a value is a guaranteed phi that takes over the scopes of its incoming values. That
+    /// is so if it says `@reborrow`, and also if nothing that is forwarded reaches it.
+    pub fn is_reborrow(&self, value: ValueId) -> bool {
+        self.reborrows.contains(index(value))
+    }
+
+    fn find_forwarded(&self, body: &Body, inst: InstId) -> Ownership {
         let data = &body[inst];
-        let stated = match data.opcode() {
-            _ if data.opcode().row().gives != Gives::Stated => None,
-            _ if data.has(Flag::Owned) => Some(Ownership::Owned),
-            _ => data.has(Flag::Guaranteed).then_some(Ownership::Guaranteed),
+        let stated = match data.opcode().row().gives {
+            Gives::Owned => Some(Ownership::Owned),
+            Gives::Stated if data.has(Flag::Owned) => Some(Ownership::Owned),
+            Gives::Stated if data.has(Flag::Guaranteed) => Some(Ownership::Guaranteed),
+            _ => None,
         };
         data.forwarding().or(stated).unwrap_or_else(|| {
             let forwarded =
@@ -41,35 +59,102 @@ impl Ownerships {
 /// A value of a type that is not known to be trivial has the ownership that its instruction gives.
 #[salsa::tracked]
 pub fn ownership<'db>(db: &'db dyn Db, function: Function<'db>) -> Ownerships {
-    let body = function.body(db);
-    let mut table = Ownerships(vec![Ownership::None; body.values().len()].into());
-    if !function.header(db).is_ossa {
+    let (header, body) = (function.header(db), function.body(db));
+    let mut table = Ownerships {
+        values: vec![Ownership::None; body.values().len()].into(),
+        forwarded: vec![Ownership::None; body.insts().len()].into(),
+        reborrows: FixedBitSet::new(),
+    };
+    if !header.is_ossa {
         return table;
     }
-    body.values().for_each(|value| table.0[index(value)] = body[value].declared_ownership());
+    body.values().for_each(|value| table.values[index(value)] = body[value].declared_ownership());
+    table.reborrows = reborrows(body);
     let types = TypeEnv::of(db, function);
     let order = rpo(db, function);
     let unreachable = body.blocks().filter(|&block| !order.is_reachable(block));
     for inst in
         order.blocks().iter().copied().chain(unreachable).flat_map(|block| body.insts_of(block))
     {
-        let shared = match body[inst].opcode().row().gives {
-            Gives::Plain => continue,
-            Gives::Owned => Some(Ownership::Owned),
-            Gives::Guaranteed => Some(Ownership::Guaranteed),
-            Gives::Unowned => Some(Ownership::Unowned),
-            Gives::Forwarded => Some(table.forwarded(body, inst)),
-            Gives::Stated => None,
-        };
+        let (data, opcode) = (&body[inst], body[inst].opcode());
+        if opcode.role(0) == Role::Forward {
+            table.forwarded[index(inst)] = table.find_forwarded(body, inst);
+        }
         for (position, result) in body.results(inst).enumerate() {
             let ty = body.ty(result);
-            let given = shared.unwrap_or_else(|| stated(db, function, &body[inst], position));
-            if given != Ownership::None && !ty.is_address && types.is_trivial(ty.ty) != Some(true) {
-                table.0[index(result)] = given;
+            let given = match opcode.row().gives {
+                _ if ty.is_address => continue,
+                Gives::Plain => continue,
+                // It will be memory, which has to be destroyed whatever the case is.
+                Gives::Forwarded
+                    if opcode == Opcode::Enum
+                        && header.opaque_values
+                        && types.is_address_only(ty.ty) == Some(true) =>
+                {
+                    Ownership::Owned
+                }
+                Gives::Owned => Ownership::Owned,
+                Gives::Guaranteed => Ownership::Guaranteed,
+                Gives::Unowned => Ownership::Unowned,
+                Gives::Forwarded => table.forwarded(inst),
+                Gives::Stated => stated(db, function, data, position),
+            };
+            // A scope must be ended even if its value is trivial.
+            let is_scope = matches!(opcode, Opcode::BeginBorrow | Opcode::LoadBorrow)
+                || is_token(db, body, data, position);
+            if given != Ownership::None && (is_scope || types.is_trivial(ty.ty) != Some(true)) {
+                table.values[index(result)] = given;
             }
         }
     }
     table
+}
+
+/// The phi that a `borrowed ... from` renames, or else the value itself.
+pub(super) fn without_renaming(body: &Body, value: ValueId) -> ValueId {
+    body.defined_by(value, Opcode::BorrowedFrom).map_or(value, Inst::operand)
+}
+
+/// The name of a `builtin`, without its quotes.
+pub(super) fn builtin_name<'db>(db: &'db dyn Db, inst: &Inst) -> &'db str {
+    inst.literal().map_or("", |name| name.as_str(db).trim_matches('"'))
+}
+
+fn reborrows(body: &Body) -> FixedBitSet {
+    let branches = body.blocks().filter_map(|block| body.terminator(block));
+    let mut edges: Vec<(ValueId, ValueId)> = branches
+        .filter(|&last| body[last].opcode() == Opcode::Branch)
+        .flat_map(|branch| Use::all(body, branch))
+        .filter_map(|it| Some((without_renaming(body, it.value(body)), it.phi(body)?)))
+        .filter(|&(_, phi)| body[phi].declared_ownership() == Ownership::Guaranteed)
+        .collect();
+    edges.sort_unstable();
+    let mut reborrows: FixedBitSet = edges.iter().map(|&(_, phi)| index(phi)).collect();
+    let is_forwarded = |value: ValueId| match body.defining_inst(value) {
+        Some(inst) => {
+            let opcode = body[inst].opcode();
+            opcode == Opcode::BeginApply
+                || opcode.row().roles.iter().any(|it| matches!(it, Role::Forward | Role::Extract))
+        }
+        None => body.defining_block(value).is_some() && !reborrows.contains(index(value)),
+    };
+    let mut pending: Vec<ValueId> =
+        edges.iter().filter(|&&(from, _)| is_forwarded(from)).map(|&(_, phi)| phi).collect();
+    while let Some(phi) = pending.pop() {
+        let is_marked = body[phi].attributes().contains(ParamAttributes::REBORROW);
+        if !is_marked && reborrows.contains(index(phi)) {
+            reborrows.remove(index(phi));
+            let out = &edges[edges.partition_point(|&(from, _)| from < phi)..];
+            pending.extend(out.iter().take_while(|&&(from, _)| from == phi).map(|&(_, to)| to));
+        }
+    }
+    reborrows
+}
+
+/// Whether a result stands for the run of a coroutine.
+fn is_token(db: &dyn Db, body: &Body, inst: &Inst, position: usize) -> bool {
+    inst.opcode() == Opcode::BeginApply
+        && body.ty(inst.operand()).ty.as_function(db).is_some_and(|it| it.yields.len() == position)
 }
 
 /// The ownership that an instruction's flags or callee give to one of its results.
@@ -88,7 +173,15 @@ fn stated(db: &dyn Db, function: Function<'_>, inst: &Inst, position: usize) -> 
         }
         Opcode::BeginApply => callee()
             .and_then(|it| it.yields.get(position))
-            .map_or(Ownership::None, |it| it.convention.ownership()),
+            .map_or(Ownership::Guaranteed, |it| it.convention.ownership()),
+        Opcode::Builtin => match builtin_name(db, inst).split('_').next() {
+            Some("getCurrentAsyncTask") => Ownership::None,
+            Some(
+                "cmpxchg" | "atomicload" | "extractelement" | "insertelement" | "shufflevector"
+                | "zeroInitializer",
+            ) => Ownership::Unowned,
+            _ => Ownership::Owned,
+        },
         _ => match inst.immediates().last() {
             Some(&Immediate::Ownership(ownership)) => ownership,
             _ if inst.has(Flag::Guaranteed) => Ownership::Guaranteed,

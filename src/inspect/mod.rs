@@ -1,5 +1,6 @@
 //! Analyses by name, with their results as data and as a listing that people and snapshots read.
 
+mod lifetimes;
 mod listing;
 mod results;
 
@@ -108,6 +109,12 @@ impl Analysis {
         Analysis { name: "rpo", run: results::rpo },
         Analysis { name: "types", run: results::types },
         Analysis { name: "subelements", run: results::subelements },
+        Analysis { name: "borrow-introducers", run: lifetimes::borrow_introducers },
+        Analysis { name: "enclosing-values", run: lifetimes::enclosing_values },
+        Analysis { name: "adjacent-phis", run: lifetimes::adjacent_phis },
+        Analysis { name: "scope-ends", run: lifetimes::scope_ends },
+        Analysis { name: "liveness", run: lifetimes::liveness },
+        Analysis { name: "interior-liveness", run: lifetimes::interior_liveness },
     ];
 
     /// The analysis with this name.

@@ -130,8 +130,6 @@ pub(crate) enum Role {
     Forward,
     /// Projects a guaranteed object.
     Extract,
-    /// Makes an unowned value of an object.
-    Disown,
     /// Makes an address within a guaranteed object.
     Interior,
     /// Is passed by the convention of a callee, or of the function itself.

@@ -49,7 +49,7 @@ opcodes! {
     GetAsyncContinuation "get_async_continuation" "[throws] T" => BuiltinType("RawUnsafeContinuation"), Plain, [];
     GetAsyncContinuationAddr "get_async_continuation_addr" "[throws] T , %" => BuiltinType("RawUnsafeContinuation"), Plain, [Init];
     HopToExecutor "hop_to_executor" "[] %" => Nothing, Plain, [Use];
-    ExtractExecutor "extract_executor" "%" => BuiltinType("Executor"), Plain, [Use];
+    ExtractExecutor "extract_executor" "%" => BuiltinType("Executor"), Plain, [Escape];
 
     // Debugging, testing and profiling
     DebugValue "debug_value" "[poison|moveable_value_debuginfo|trace] % VAR" => Nothing, Plain, [UseUnowned];
@@ -63,16 +63,16 @@ opcodes! {
     Load "load" "[take|copy|trivial] %" => Loaded, Stated, [Source];
     Store "store" "%- to [init|assign|trivial] %" => Nothing, Plain, [Destroy, Destination];
     LoadBorrow "load_borrow" "[unchecked] %" => Loaded, Guaranteed, [Use];
-    StoreBorrow "store_borrow" "%- to %" => SameAsLast, Plain, [Interior, Init];
+    StoreBorrow "store_borrow" "%- to %" => SameAsLast, Plain, [Borrow, Init];
     BeginBorrow "begin_borrow" "[lexical|pointer_escape|var_decl|fixed] %" => Same, Guaranteed, [Borrow];
     BorrowedFrom "borrowed" "% from ( %* )" => Same, Guaranteed, [Extract, Borrow];
     EndBorrow "end_borrow" "%" => Nothing, Plain, [EndScope];
     EndLifetime "end_lifetime" "%" => Nothing, Plain, [Destroy];
-    ExtendLifetime "extend_lifetime" "%" => Nothing, Plain, [Ignore];
+    ExtendLifetime "extend_lifetime" "%" => Nothing, Plain, [Use];
     Assign "assign" "%- to [init|reassign|reinit] %" => Nothing, Plain, [Destroy, Assign];
     AssignByWrapper "assign_by_wrapper" "% to [init|assign|assign_wrapped_value] % , init % , set %" => Nothing, Plain, [Destroy, Assign, Use];
     AssignOrInit "assign_or_init" "[init|set] # , W % , value % , init % , set %" => Nothing, Plain, [Use, Destroy, Use];
-    MarkUninitialized "mark_uninitialized" "[var|rootself|crossmodulerootself|derivedself|derivedselfonly|delegatingself|delegatingselfallocated|out] %" => Same, Forwarded, [Forward];
+    MarkUninitialized "mark_uninitialized" "[var|rootself|crossmodulerootself|derivedself|derivedselfonly|delegatingself|delegatingselfallocated|out] %" => Same, Owned, [Forward];
     MarkFunctionEscape "mark_function_escape" "%*" => Nothing, Plain, [Trivial];
     CopyAddr "copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination];
     ExplicitCopyAddr "explicit_copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination];
@@ -144,7 +144,7 @@ opcodes! {
     AbortApply "abort_apply" "%-" => Nothing, Plain, [EndScope];
     EndApply "end_apply" "%- { as $ }" => Written, Plain, [EndScope];
     PartialApply "partial_apply" "[callee_guaranteed|isolated_any|on_stack] %- <> ~( %-* ) : $0" => Closure, Owned, [Passed];
-    Builtin "builtin" "L <> ~( %* ) : $" => Written, Owned, [Use];
+    Builtin "builtin" "L <> ~( %* ) : $" => Written, Stated, [Use];
     Thunk "thunk" "[] %- <> ~( ) : $0" => Untold, Plain, [Trivial];
     FunctionExtractIsolation "function_extract_isolation" "%" => Isolation, Guaranteed, [Extract];
 
@@ -166,7 +166,7 @@ opcodes! {
     CopyValue "copy_value" "%" => Same, Owned, [UseUnowned];
     ExplicitCopyValue "explicit_copy_value" "%" => Same, Owned, [UseUnowned];
     MoveValue "move_value" "[allows_diagnostics|lexical|pointer_escape|var_decl] %" => Same, Owned, [Destroy];
-    DropDeinit "drop_deinit" "%" => Same, Forwarded, [Forward];
+    DropDeinit "drop_deinit" "%" => Same, Owned, [Forward];
     DestroyValue "destroy_value" "[poison|dead_end] %" => Nothing, Plain, [Destroy];
     Tuple "tuple" "{ $ ( %-* ) ; ( %* ) }" => Tuple, Forwarded, [Forward];
     TupleExtract "tuple_extract" "% , N" => Element, Guaranteed, [Extract];
@@ -208,7 +208,7 @@ opcodes! {
 
     // Blocks
     ProjectBlockStorage "project_block_storage" "%" => Unwrap, Plain, [Forward];
-    InitBlockStorageHeader "init_block_storage_header" "% , invoke %- <> : $1 , type $" => Written, Plain, [Escape, Trivial];
+    InitBlockStorageHeader "init_block_storage_header" "% , invoke %- <> : $1 , type $" => Written, Unowned, [Escape, Trivial];
 
     // Packs
     PackLength "pack_length" "$" => BuiltinType("Word"), Plain, [];
@@ -229,28 +229,28 @@ opcodes! {
     UncheckedRefCastAddr "unchecked_ref_cast_addr" "T in % to T in %" => Nothing, Plain, [Take, Init];
     UncheckedAddrCast "unchecked_addr_cast" "% to $" => Written, Plain, [Forward];
     UncheckedTrivialBitCast "unchecked_trivial_bit_cast" "% to $" => Written, Plain, [Bits];
-    UncheckedBitwiseCast "unchecked_bitwise_cast" "% to $" => Written, Unowned, [Bits];
+    UncheckedBitwiseCast "unchecked_bitwise_cast" "% to $" => Written, Unowned, [Escape];
     UncheckedValueCast "unchecked_value_cast" "% to $" => Written, Forwarded, [Forward];
     UncheckedOwnership "unchecked_ownership" "%" => Same, Forwarded, [Forward];
     UncheckedOwnershipConversion "unchecked_ownership_conversion" "% , OWNERSHIP to OWNERSHIP" => Same, Stated, [Escape];
     RefToRawPointer "ref_to_raw_pointer" "% to $" => Written, Plain, [Bits];
     RawPointerToRef "raw_pointer_to_ref" "% to $" => Written, Unowned, [Trivial];
-    RefToUnowned "ref_to_unowned" "% to $" => Written, Unowned, [Disown];
-    UnownedToRef "unowned_to_ref" "% to $" => Written, Unowned, [Disown];
-    RefToUnmanaged "ref_to_unmanaged" "% to $" => Written, Plain, [Bits];
+    RefToUnowned "ref_to_unowned" "% to $" => Written, Unowned, [Escape];
+    UnownedToRef "unowned_to_ref" "% to $" => Written, Unowned, [Escape];
+    RefToUnmanaged "ref_to_unmanaged" "% to $" => Written, Plain, [Escape];
     UnmanagedToRef "unmanaged_to_ref" "% to $" => Written, Unowned, [Trivial];
     ConvertFunction "convert_function" "% to [without_actually_escaping] $" => Written, Forwarded, [Forward];
     ConvertEscapeToNoEscape "convert_escape_to_noescape" "[not_guaranteed] % to $" => Written, Owned, [Escape];
     ThinToThickFunction "thin_to_thick_function" "% to $" => Written, Plain, [Trivial];
     ClassifyBridgeObject "classify_bridge_object" "%" => TwoFlags, Plain, [Use];
-    ValueToBridgeObject "value_to_bridge_object" "%" => BuiltinType("BridgeObject"), Plain, [Bits];
+    ValueToBridgeObject "value_to_bridge_object" "%" => BuiltinType("BridgeObject"), Unowned, [Bits];
     RefToBridgeObject "ref_to_bridge_object" "% , %" => BuiltinType("BridgeObject"), Forwarded, [Forward, Trivial];
     BridgeObjectToRef "bridge_object_to_ref" "% to $" => Written, Forwarded, [Forward];
     BridgeObjectToWord "bridge_object_to_word" "% to $" => Written, Plain, [Bits];
     ThickToObjCMetatype "thick_to_objc_metatype" "% to $" => Written, Plain, [Trivial];
     ObjCToThickMetatype "objc_to_thick_metatype" "% to $" => Written, Plain, [Trivial];
-    ObjCMetatypeToObject "objc_metatype_to_object" "% to $" => Written, Unowned, [Trivial];
-    ObjCExistentialMetatypeToObject "objc_existential_metatype_to_object" "% to $" => Written, Unowned, [Trivial];
+    ObjCMetatypeToObject "objc_metatype_to_object" "% to $" => Written, Owned, [Trivial];
+    ObjCExistentialMetatypeToObject "objc_existential_metatype_to_object" "% to $" => Written, Owned, [Trivial];
 
     // Checked conversions and failure
     UnconditionalCheckedCast "unconditional_checked_cast" "[] % to T" => Lowered, Forwarded, [Forward];
