@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use crate::Profiler;
 use crate::ir::{Function, Global, Name, TypeDecl};
 
 /// A salsa database that holds one module.
@@ -21,6 +22,11 @@ pub trait Db: salsa::Database {
 
     /// A global variable. The default suits a module that has none.
     fn global(&self, _name: Name) -> Option<Global> {
+        None
+    }
+
+    /// Where queries report their times. By default they are not timed.
+    fn profiler(&self) -> Option<&Profiler> {
         None
     }
 }

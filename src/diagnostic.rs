@@ -35,6 +35,8 @@ pub enum Code {
     MissingReinit,
     /// A field is moved out of a type that forbids it.
     PartialConsume,
+    /// A pass or an analysis has panicked. That is a bug in it, whatever the input.
+    Internal,
 }
 
 impl Code {
@@ -53,6 +55,7 @@ impl Code {
             Code::ConsumeBorrowed => "consume_borrowed",
             Code::MissingReinit => "missing_reinit",
             Code::PartialConsume => "partial_consume",
+            Code::Internal => "internal",
         }
     }
 }

@@ -12,6 +12,7 @@ pub mod inspect;
 pub mod ir;
 pub mod limits;
 mod pipeline;
+mod profile;
 pub mod testing;
 mod text;
 pub mod transform;
@@ -19,6 +20,11 @@ pub mod verify;
 
 pub use db::Db;
 pub use diagnostic::{Code, Diagnostic, Label, Subject};
-pub use driver::{Driver, Location, Recomputed, Remark, Report};
+pub use driver::{
+    Cancelled, Cause, Driver, EditError, Location, Reader, Recomputed, Remark, Report, Snapshot,
+};
 pub use pipeline::{Pass, PassFn, Pipeline, Run, Verification};
+pub use profile::{Memory, Profile, Profiler, Timer};
+/// The version of salsa that [`Db`] extends.
+pub use salsa;
 pub use text::Dialect;

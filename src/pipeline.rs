@@ -1,8 +1,12 @@
 //! Passes in order.
 
+mod module;
+
 use std::fmt;
 
-use crate::ir::{Function, Opcode, Specialization};
+pub(crate) use module::{Links, Runs, Unit};
+
+use crate::ir::Function;
 use crate::transform::Outcome;
 use crate::verify::{verify, verify_structure};
 use crate::{Db, Diagnostic};
@@ -17,15 +21,34 @@ pub struct Pass {
     run: PassFn,
     is_default: bool,
     is_checking: bool,
+    reads_only_callees: bool,
+}
+
+const fn built_in<const N: usize>(mut passes: [Pass; N]) -> [Pass; N] {
+    let mut at = 0;
+    while at < N {
+        passes[at] = passes[at].reading_only_callees();
+        at += 1;
+    }
+    passes
 }
 
 impl Pass {
     /// The passes that come with the library, in the order in which they run.
-    pub const BUILT_IN: &[Pass] = &[Pass::new("box-to-stack", crate::transform::box_to_stack)];
+    pub const BUILT_IN: &[Pass] =
+        &built_in([Pass::new("box-to-stack", crate::transform::box_to_stack)]);
 
     /// A host's own pass.
     pub const fn new(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, is_default: true, is_checking: true }
+        Pass { name, run, is_default: true, is_checking: true, reads_only_callees: false }
+    }
+
+    /// Promises that the pass reads no other function than those that a body refers to, directly
+    /// or not. After an edit to one function, a [`Driver`](crate::Driver) can then leave alone
+    /// those that do not lead to it; without the promise it has salsa revalidate them all.
+    #[must_use]
+    pub const fn reading_only_callees(self) -> Self {
+        Pass { reads_only_callees: true, ..self }
     }
 
     /// The built-in pass with this name.
@@ -40,6 +63,7 @@ impl Pass {
 
     /// Runs it on one version.
     pub fn run<'db>(self, db: &'db dyn Db, function: Function<'db>) -> &'db Outcome<'db> {
+        let _span = tracing::debug_span!("pass", name = self.name).entered();
         (self.run)(db, function)
     }
 }
@@ -94,17 +118,36 @@ impl Pipeline {
         Pipeline { verification, ..self }
     }
 
+    /// The same pipeline with a further pass, which becomes the one at this index of
+    /// [`passes`](Self::passes), or else the last.
+    #[must_use]
+    pub fn with_pass_at(mut self, index: usize, pass: Pass) -> Self {
+        self.passes.insert(index.min(self.passes.len()), pass);
+        self
+    }
+
+    /// The index of the first pass with this name.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.passes.iter().position(|pass| pass.name == name)
+    }
+
+    pub(crate) fn reads_only_callees(&self) -> bool {
+        self.passes.iter().all(|pass| pass.reads_only_callees)
+    }
+
     /// The passes, in order.
     pub fn passes(&self) -> &[Pass] {
         &self.passes
     }
 
-    /// Verifies a function and runs the passes on it, up to the first that finds an error.
+    /// Verifies a function and runs the passes on it, up to the first that finds an error. Code
+    /// with closures needs [`run_module`](Self::run_module).
     pub fn run<'db>(&self, db: &'db dyn Db, function: Function<'db>) -> Run<'db> {
         let mut run = Run { versions: vec![function], diagnostics: Vec::new() };
         if function.body(db).is_empty() {
             return run;
         }
+        let _span = tracing::debug_span!("function", name = function.name(db).as_str(db)).entered();
         // What a pass has made is not input.
         let is_input = function.header(db).cloned_from.is_none();
         run.diagnostics.extend_from_slice(match self.verification {
@@ -156,12 +199,5 @@ impl<'db> Run<'db> {
     /// The errors that ended the run.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
-    }
-
-    /// The made functions that the output refers to. The pipeline must run on them too: see
-    /// [`specialized_closure`](crate::transform::specialized_closure).
-    pub fn specializations(&self, db: &'db dyn Db) -> impl Iterator<Item = Specialization> {
-        let body = self.output().body(db);
-        body.insts_with(Opcode::FunctionRef).filter_map(|inst| body[inst].specialization())
     }
 }

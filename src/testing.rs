@@ -1,11 +1,15 @@
 //! Snapshot and recomputation helpers, for this library's tests and for a host's.
 
 use std::fmt::Write;
+use std::fs;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
 
-use expect_test::Expect;
+use expect_test::{Expect, expect_file};
 
 use crate::inspect::Analysis;
-use crate::{Dialect, Driver, Pass, Pipeline, Report, Verification};
+use crate::ir::Function;
+use crate::{Db, Dialect, Driver, Pass, Pipeline, Report, Verification};
 
 /// SIL text with the options that it is read under.
 #[derive(Clone, Debug)]
@@ -36,7 +40,8 @@ impl Fixture {
     /// A driver that holds the module, under the name `test.sil`.
     pub fn driver(&self, passes: &[Pass]) -> Driver {
         let pipeline = Pipeline::new(passes.iter().copied()).with_verification(self.verification);
-        let mut driver = Driver::new(pipeline).with_opaque_values(self.opaque_values);
+        let mut driver =
+            Driver::new(pipeline).with_profiling().with_opaque_values(self.opaque_values);
         driver.set_text("test.sil", &self.text);
         driver
     }
@@ -63,26 +68,50 @@ impl Fixture {
         expect.assert_eq(&self.after(passes));
     }
 
-    /// Compares the listing of an analysis, for each function with a body, with a snapshot.
+    /// The errors in the module, or else the listing of an analysis for each function with a body.
+    pub fn listing(&self, analysis: Analysis) -> String {
+        self.for_each_function(|driver, function| match driver.inspect(function, analysis) {
+            Ok(inspection) => inspection.to_string(),
+            Err(report) => render(&[*report]),
+        })
+    }
+
+    /// Compares the [`listing`](Self::listing) of a built-in analysis with a snapshot.
     ///
     /// # Panics
     ///
     /// Also if there is no analysis of that name.
     #[track_caller]
     pub fn check_analysis(&self, name: &str, expect: Expect) {
-        let analysis =
-            Analysis::named(name).unwrap_or_else(|| panic!("there is no analysis `{name}`"));
+        let Some(analysis) = Analysis::named(name) else { panic!("there is no analysis `{name}`") };
+        expect.assert_eq(&self.listing(analysis));
+    }
+
+    /// Compares what `describe` says of each function with a body with a snapshot. This is for an
+    /// analysis that is not built in.
+    #[track_caller]
+    pub fn check_query(
+        &self,
+        describe: impl for<'db> Fn(&'db dyn Db, Function<'db>) -> String,
+        expect: Expect,
+    ) {
+        let lines = self.for_each_function(|driver, function| {
+            let db = driver.db();
+            format!("@{}: {}", function.name(db).as_str(db), describe(db, function))
+        });
+        expect.assert_eq(&lines);
+    }
+
+    fn for_each_function(
+        &self,
+        show: impl for<'db> Fn(&'db Driver, Function<'db>) -> String,
+    ) -> String {
         let driver = self.driver(&[]);
         let reports = driver.check();
         if !reports.is_empty() {
-            return expect.assert_eq(&render(&reports));
+            return render(&reports);
         }
-        let listings =
-            driver.functions().map(|function| match driver.inspect(function, analysis) {
-                Ok(inspection) => inspection.to_string(),
-                Err(report) => render(&[*report]),
-            });
-        expect.assert_eq(&listings.collect::<Vec<_>>().join("\n"));
+        driver.functions().map(|function| show(&driver, function)).collect::<Vec<_>>().join("\n")
     }
 
     /// Does `work`, replaces `old` with `new` in the text, and does it again. Returns the functions
@@ -105,13 +134,33 @@ impl Fixture {
         driver.take_recomputed();
         driver.set_text("test.sil", &self.text.replacen(old, new, 1));
         work(&driver);
-        let recomputed = driver.take_recomputed();
-        let count = |(query, &count): (&String, &usize)| {
-            if count > 1 { format!("{query} x{count}") } else { query.clone() }
-        };
-        let queries: Vec<String> = recomputed.queries.iter().map(count).collect();
-        format!("[{}] {}", Vec::from_iter(recomputed.functions).join(", "), queries.join(", "))
+        driver.take_recomputed().to_string()
     }
+}
+
+/// Compares what `show` makes of each `NAME.sil` in a folder with the snapshot `NAME.expected`
+/// beside it. With `UPDATE_EXPECT=1` in the environment it writes the snapshots.
+///
+/// A relative path starts at the package's root, where `cargo test` runs.
+///
+/// # Panics
+///
+/// After all files are tried, if any differs. Also if the folder holds no `.sil` file.
+#[track_caller]
+pub fn check_folder(folder: impl AsRef<Path>, show: impl Fn(Fixture) -> String) {
+    let folder = folder.as_ref();
+    let entries = fs::canonicalize(folder).and_then(fs::read_dir);
+    let entries = entries.unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let mut files: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+    files.retain(|file| file.extension().is_some_and(|it| it == "sil"));
+    files.sort();
+    assert!(!files.is_empty(), "{} holds no `.sil` file", folder.display());
+    let check = |file: &Path| {
+        let text = fs::read_to_string(file).unwrap_or_else(|it| panic!("{}: {it}", file.display()));
+        expect_file![file.with_extension("expected")].assert_eq(&show(Fixture::new(text)));
+    };
+    files.retain(|file| panic::catch_unwind(AssertUnwindSafe(|| check(file))).is_err());
+    assert!(files.is_empty(), "these differ from their snapshots: {files:#?}");
 }
 
 /// Errors as a snapshot shows them: line, code and message, then the labels and the help.

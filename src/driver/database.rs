@@ -1,13 +1,14 @@
-//! The ready database: it answers [`Db`] from text, and logs what executes.
+//! The ready database: it answers [`Db`] from text.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use salsa::{DatabaseKeyIndex, Durability, EventKind};
+use salsa::Durability;
 
-use crate::Db;
 use crate::ir::{Function, Global, Name, Stage, TypeDecl};
+use crate::profile::locked;
 use crate::text::{self, DeclSource, Settings, SourceDb, SymbolSource};
+use crate::{Db, Profiler};
 
 /// The inputs by name. salsa never frees an input, so a name keeps its own for good.
 #[derive(Default)]
@@ -23,29 +24,13 @@ struct Inputs {
 pub(super) struct Database {
     storage: salsa::Storage<Self>,
     inputs: Arc<Inputs>,
-    executed: Arc<Mutex<Vec<DatabaseKeyIndex>>>,
-}
-
-/// No code that can panic runs under these locks, and a table is whole between any two steps.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    profiler: Option<Profiler>,
 }
 
 impl Database {
-    pub fn new() -> Self {
-        let executed = Arc::<Mutex<Vec<_>>>::default();
-        let log = Arc::clone(&executed);
-        let storage = salsa::Storage::new(Some(Box::new(move |event| {
-            if let EventKind::WillExecute { database_key } = event.kind {
-                locked(&log).push(database_key);
-            }
-        })));
-        Database { storage, inputs: Arc::default(), executed }
-    }
-
-    /// The queries that have executed since the last call.
-    pub fn take_executed(&self) -> Vec<DatabaseKeyIndex> {
-        std::mem::take(&mut locked(&self.executed))
+    pub fn new(profiler: Option<Profiler>) -> Self {
+        let storage = profiler.as_ref().map_or_else(salsa::Storage::default, Profiler::storage);
+        Database { storage, inputs: Arc::default(), profiler }
     }
 }
 
@@ -64,6 +49,10 @@ impl Db for Database {
 
     fn global(&self, name: Name) -> Option<Global> {
         text::parse_global(self, self.global_source(name))?.as_ref().ok().copied()
+    }
+
+    fn profiler(&self) -> Option<&Profiler> {
+        self.profiler.as_ref()
     }
 }
 

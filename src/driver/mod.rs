@@ -1,64 +1,62 @@
 //! A ready database and pipeline, for hosts that have SIL text and no salsa of their own.
+//!
+//! Invariant: after any series of edits, every answer is the one that a new driver would give for
+//! the same items.
 
 mod database;
+mod inputs;
 mod module;
+mod parallel;
+mod reader;
+mod recomputed;
 mod report;
+mod results;
+mod snapshot;
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::ops::Deref;
 use std::sync::Arc;
+use std::{error, fmt, thread};
 
 use database::Database;
-use module::{Importer, Module};
-use rayon::prelude::*;
+use inputs::{Input, Inputs};
+use module::{Module, Piece, Splice};
+use reader::Published;
+pub use reader::{Cancelled, Reader};
+pub use recomputed::{Cause, Recomputed};
 pub use report::{Location, Remark, Report};
-use report::{Locator, source_name, source_of};
-use rustc_hash::{FxHashMap, FxHashSet};
-use salsa::plumbing::AsId;
+use rustc_hash::FxHashSet;
 use salsa::{Database as _, Durability, Setter};
+pub use snapshot::Snapshot;
+use snapshot::State;
 
-use crate::inspect::{Analysis, Inspection};
-use crate::ir::{Function, Name, Specialization};
-use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, parse_function, parse_global};
-use crate::transform::specialized_closure;
-use crate::{Db, Pipeline, Run, limits};
-
-/// Functions that one thread takes at a time.
-const CHUNK: usize = 32;
-
-/// A function that a pipeline runs on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Unit {
-    Source(Name),
-    Made(Specialization),
-}
-
-impl Unit {
-    fn function(self, db: &Database) -> Option<Function<'_>> {
-        match self {
-            Unit::Source(name) => db.function(name),
-            Unit::Made(key) => specialized_closure(db, key),
-        }
-    }
-}
-
-/// What has executed between two calls of [`Driver::take_recomputed`].
-#[derive(Clone, PartialEq, Eq, Debug, Default)]
-#[non_exhaustive]
-pub struct Recomputed {
-    /// The functions of the input for which an analysis, the verifier or a pass ran.
-    pub functions: BTreeSet<String>,
-    /// How often each query executed.
-    pub queries: BTreeMap<String, usize>,
-}
+use crate::ir::Name;
+use crate::profile::locked;
+use crate::text::{ItemKind, SourceDb, SyntaxError};
+use crate::{Code, Memory, Pipeline, Profiler, Timer, limits};
 
 /// One module, kept up to date across edits.
+///
+/// Its own methods set it up and edit it. The questions are those of the [`Snapshot`] that it
+/// dereferences to.
+///
+/// ```
+/// let mut driver = ossein::Driver::default();
+/// driver.set_text("a.sil", "sil [ossa] @f : $() -> () {\nbb0:\n  return %0\n}");
+/// assert_eq!(driver.check()[0].primary.message, "`%0` is not defined");
+///
+/// driver.set_function("sil [ossa] @f : $() -> () {\nbb0:\n  unreachable\n}")?;
+/// assert_eq!(driver.check(), []);
+/// # Ok::<(), ossein::EditError>(())
+/// ```
 pub struct Driver {
-    db: Database,
-    module: Module,
-    file: Arc<str>,
-    pipeline: Pipeline,
-    importer: Importer,
+    snapshot: Snapshot,
+    inputs: Inputs,
+    published: Published,
+    /// The inputs that were set since the last report of what was recomputed.
+    changed: FxHashSet<Input>,
 }
 
 impl Default for Driver {
@@ -67,240 +65,272 @@ impl Default for Driver {
     }
 }
 
+impl Deref for Driver {
+    type Target = Snapshot;
+
+    fn deref(&self) -> &Snapshot {
+        &self.snapshot
+    }
+}
+
+/// Setting up.
 impl Driver {
     /// An empty module.
     pub fn new(pipeline: Pipeline) -> Self {
-        Driver {
-            db: Database::new(),
-            module: Module::default(),
-            file: "".into(),
-            pipeline,
-            importer: Box::new(|_| None),
-        }
+        let threads = thread::available_parallelism().map_or(1, usize::from);
+        let (module, results) = Default::default();
+        let state = Arc::new(State { module, pipeline, threads, progress: None, results });
+        let snapshot = Snapshot { state, db: Database::new(None) };
+        let published = Arc::new(Some(snapshot.fork()).into());
+        Driver { snapshot, inputs: Inputs::default(), published, changed: FxHashSet::default() }
     }
 
     /// Says whether the text holds address-only types as SSA values.
     #[must_use]
     pub fn with_opaque_values(mut self, opaque_values: bool) -> Self {
-        self.db
-            .settings()
-            .set_opaque_values(&mut self.db)
-            .with_durability(Durability::HIGH)
-            .to(opaque_values);
+        self.edit(|db, state, _| {
+            let settings = db.settings();
+            settings.set_opaque_values(db).with_durability(Durability::HIGH).to(opaque_values);
+            locked(&state.results).invalidate(&state.pipeline, Input::Settings);
+        });
         self
     }
 
-    /// Says how to get the text of an imported module's `.swiftinterface`. It is asked once per module.
+    /// Says how to get the text of an imported module's `.swiftinterface`. It is asked once per
+    /// module.
     #[must_use]
     pub fn with_importer(
-        self,
+        mut self,
         importer: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        Driver { importer: Box::new(importer), ..self }
+        self.inputs.importer = Some(Box::new(importer));
+        let profiler = self.db().profiler().cloned();
+        self.start_afresh(profiler)
     }
 
-    /// The database, to run queries on.
-    pub fn db(&self) -> &dyn Db {
-        &self.db
+    /// Says on how many threads to compile. The default is one per core. No answer depends on it.
+    #[must_use]
+    pub fn with_threads(mut self, threads: NonZeroUsize) -> Self {
+        self.edit(|_, state, _| state.threads = threads.get());
+        self
     }
 
+    /// Has `report` told, from time to time, how many functions of a batch are compiled and how
+    /// many it has. It must not ask anything of the driver.
+    #[must_use]
+    pub fn with_progress(mut self, report: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
+        self.edit(|_, state, _| state.progress = Some(Box::new(report)));
+        self
+    }
+
+    /// Counts and times the queries that execute, for [`take_recomputed`](Self::take_recomputed).
+    #[must_use]
+    pub fn with_profiling(self) -> Self {
+        self.start_afresh(Some(Profiler::default()))
+    }
+
+    /// Moves the text to a new database.
+    fn start_afresh(mut self, profiler: Option<Profiler>) -> Self {
+        let (file, text) = (self.file().to_owned(), self.text());
+        let opaque_values = self.db.settings().opaque_values(&self.db);
+        self.changed.clear();
+        self.edit(|db, state, inputs| {
+            *db = Database::new(profiler);
+            *inputs = Inputs { importer: inputs.importer.take(), ..Inputs::default() };
+            (state.module, state.results) = Default::default();
+        });
+        self.set_text(&file, &text);
+        self.with_opaque_values(opaque_values)
+    }
+
+    /// A handle through which other threads ask questions. An edit cancels those in progress.
+    pub fn reader(&self) -> Reader {
+        Reader(Arc::clone(&self.published))
+    }
+}
+
+/// Editing. An edit compiles nothing: that waits for the next question.
+impl Driver {
     /// Replaces the module's text. `file` is its name in diagnostics.
     pub fn set_text(&mut self, file: &str, text: &str) {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let text = if text.contains('\r') {
-            Cow::Owned(text.replace("\r\n", "\n"))
-        } else {
-            Cow::Borrowed(text)
-        };
-        self.file = file.into();
-        if text.len() <= limits::TEXT_BYTES {
-            return self.module.set_text(&mut self.db, &text, &self.importer);
-        }
-        self.module.set_text(&mut self.db, "\n", &self.importer);
-        let message = format!("the text is longer than {} bytes", limits::TEXT_BYTES);
-        self.module.pieces[0].error =
-            Some(crate::text::SyntaxError::new(crate::Code::Limit, 0, message));
-    }
-
-    fn names(&self) -> impl Iterator<Item = Name> {
-        self.module.pieces.iter().filter_map(|piece| {
-            if let ItemKind::Function(name) = piece.kind { Some(name) } else { None }
-        })
-    }
-
-    /// The source versions of the functions that have a body, in module order.
-    pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
-        self.names()
-            .filter_map(|name| self.db.function(name))
-            .filter(|function| !function.body(&self.db).is_empty())
-    }
-
-    /// Maps items on all threads, each with a handle of its own on the database, and keeps their order.
-    fn in_parallel<T: Sync, U: Send>(
-        &self,
-        items: &[T],
-        work: impl Fn(&Database, &[T]) -> U + Sync,
-    ) -> Vec<U> {
-        items.par_chunks(CHUNK).map_with(self.db.clone(), |db, chunk| work(db, chunk)).collect()
-    }
-
-    /// Runs the pipeline on all functions, and returns those that it made on the way.
-    fn run_all(&self) -> Vec<Unit> {
-        let mut seen = FxHashSet::default();
-        let (pipeline, mut made) = (&self.pipeline, Vec::new());
-        let mut wave: Vec<Unit> = self.names().map(Unit::Source).collect();
-        while !wave.is_empty() {
-            let found = self.in_parallel(&wave, |db, units| {
-                let runs =
-                    units.iter().filter_map(|unit| Some(pipeline.run(db, unit.function(db)?)));
-                runs.flat_map(|run| run.specializations(db).collect::<Vec<_>>()).collect::<Vec<_>>()
-            });
-            wave = found
-                .into_iter()
-                .flatten()
-                .filter(|&key| seen.insert(key))
-                .map(Unit::Made)
-                .collect();
-            made.extend(&wave);
-        }
-        made
-    }
-
-    fn run(&self, unit: Unit) -> Option<Run<'_>> {
-        Some(self.pipeline.run(&self.db, unit.function(&self.db)?))
-    }
-
-    /// Runs the pipeline on every function, and returns all errors in module order.
-    pub fn check(&self) -> Vec<Report> {
-        let db = &self.db;
-        let made = self.run_all();
-        let mut locator = Locator::new(db, &self.module, &self.file);
-        let mut copies: FxHashMap<Name, Vec<Run<'_>>> = FxHashMap::default();
-        for run in made.into_iter().filter_map(|unit| self.run(unit)) {
-            copies.entry(source_name(db, run.output())).or_default().push(run);
-        }
-        let mut reports = Vec::new();
-        for (at, piece) in self.module.pieces.iter().enumerate() {
-            let (function, error) = match piece.kind {
-                ItemKind::Function(name) => (
-                    Some(name),
-                    parse_function(db, db.function_source(name)).and_then(|it| it.error.as_ref()),
-                ),
-                ItemKind::Global(name) => (
-                    None,
-                    parse_global(db, db.global_source(name)).and_then(|it| it.as_ref().err()),
-                ),
-                _ => (None, None),
-            };
-            reports.extend(
-                piece
-                    .error
-                    .as_ref()
-                    .or(error)
-                    .map(|error| locator.syntax_error(at, function, error)),
-            );
-            let Some(name) = function else { continue };
-            for run in self
-                .run(Unit::Source(name))
-                .into_iter()
-                .chain(copies.remove(&name).unwrap_or_default())
-            {
-                reports.extend(
-                    run.diagnostics()
-                        .iter()
-                        .map(|diagnostic| locator.diagnostic(run.output(), diagnostic)),
-                );
-            }
-        }
-        // A closure and its specialization may have the same fault.
-        let mut seen = FxHashSet::default();
-        reports.retain(|report| seen.insert(report.clone()));
-        reports
-    }
-
-    /// The module after the pipeline, as SIL. A function with errors appears as far as it got.
-    pub fn print(&self, dialect: Dialect) -> String {
-        let made = self.run_all();
-        let pipeline = &self.pipeline;
-        let print = |db: &Database, unit: Unit, out: &mut String| {
-            let Some(function) = unit.function(db) else { return };
-            let source = source_of(db, function);
-            out.push_str(if let Unit::Made(_) = unit { "\n" } else { "" });
-            FunctionPrinter::new(db, pipeline.run(db, function).output(), source, dialect, out)
-                .function();
-            out.push_str(
-                source
-                    .filter(|_| matches!(unit, Unit::Source(_)))
-                    .map_or("\n", |source| source.trailer()),
-            );
-        };
-        let mut text = String::new();
-        text.extend(self.in_parallel(&self.module.pieces, |db, pieces| {
-            let mut out = String::new();
-            for piece in pieces {
-                match piece.kind {
-                    ItemKind::Function(name) => print(db, Unit::Source(name), &mut out),
-                    _ => out.push_str(&piece.text),
+        self.splice(|db, module| {
+            module.file = file.into();
+            let splice = match normalized(text) {
+                Ok(text) => module.difference(db, &text),
+                Err(error) => {
+                    let error = Some(SyntaxError::new(Code::Limit, 0, error.to_string()));
+                    let new = vec![Piece { error, ..Piece::line_break() }];
+                    Splice { old: 0..module.pieces().len(), new }
                 }
-            }
-            out
-        }));
-        text.push_str(if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
-        made.into_iter().for_each(|unit| print(&self.db, unit, &mut text));
-        text
+            };
+            module.is_split_whole = true;
+            module.apply(splice)
+        });
     }
 
-    /// One version of a function as SIL.
-    pub fn print_function(&self, function: Function<'_>, dialect: Dialect) -> String {
-        let mut text = String::new();
-        FunctionPrinter::new(&self.db, function, source_of(&self.db, function), dialect, &mut text)
-            .function();
-        text + "\n"
-    }
-
-    /// Runs an analysis on a version of a function. The source version keeps the names of its text.
+    /// Replaces the function that a text declares, or adds it at the end of the module. A fault in
+    /// its body spoils no other item. Replacing costs the same in a module of any size.
     ///
     /// # Errors
     ///
-    /// If the analysis needs what cannot be had, such as the layout of a recursive type.
-    pub fn inspect(
-        &self,
-        function: Function<'_>,
-        analysis: Analysis,
-    ) -> Result<Inspection, Box<Report>> {
-        let db = &self.db;
-        let source =
-            source_of(db, function).filter(|_| db.function(function.name(db)) == Some(function));
-        let locate = |error| {
-            Box::new(Locator::new(db, &self.module, &self.file).diagnostic(function, &error))
+    /// If the text is not that of exactly one function. The module then stays as it was.
+    pub fn set_function(&mut self, text: &str) -> Result<(), EditError> {
+        let new = self.items_of(text)?;
+        let [Piece { kind: kind @ ItemKind::Function(_), .. }] = new[..] else {
+            return Err(EditError::NotOneFunction);
         };
-        analysis.inspect(db, function, source).map_err(locate)
+        self.replace(Vec::from_iter(self.state.module.position(kind)), new);
+        Ok(())
     }
 
-    /// What has executed since the last call. Call it after [`check`](Self::check) or [`print`](Self::print).
-    pub fn take_recomputed(&mut self) -> Recomputed {
-        let db = &self.db;
-        let executed = db.take_executed();
-        let units = self.names().map(Unit::Source).chain(self.run_all());
-        let versions =
-            units.filter_map(|unit| self.run(unit)).flat_map(|run| run.versions().to_vec());
-        let owners: FxHashMap<_, _> =
-            versions.map(|version| (version.as_id(), source_name(db, version))).collect();
-        db.take_executed();
-        let mut recomputed = Recomputed::default();
-        let (mut counts, mut functions) = (FxHashMap::default(), FxHashSet::default());
-        for key in executed {
-            *counts.entry(key.ingredient_index()).or_default() += 1;
-            functions.extend(owners.get(&key.key_index()));
+    /// Removes a function, and says whether there was one.
+    pub fn remove_function(&mut self, name: &str) -> bool {
+        self.remove(ItemKind::Function(Name::new(self.db(), name)))
+    }
+
+    /// Replaces a type's declaration and extensions with those in a text, or adds them at the end
+    /// of the module.
+    ///
+    /// # Errors
+    ///
+    /// If the text is about anything but one type. The module then stays as it was.
+    pub fn set_type(&mut self, text: &str) -> Result<(), EditError> {
+        let new = self.items_of(text)?;
+        let kind = new.first().map(|piece| piece.kind);
+        match kind.filter(|&kind| new.iter().all(|piece| piece.kind == kind)) {
+            Some(kind @ ItemKind::Type(_)) => self.replace(self.positions(kind), new),
+            _ => return Err(EditError::NotOneType),
         }
-        recomputed
-            .functions
-            .extend(functions.into_iter().map(|name: Name| name.as_str(db).to_owned()));
-        recomputed.queries.extend(
-            counts
-                .into_iter()
-                .map(|(query, count)| (db.ingredient_debug_name(query).into_owned(), count)),
-        );
-        recomputed
+        Ok(())
+    }
+
+    /// Removes a type's declaration and extensions, and says whether there were any.
+    pub fn remove_type(&mut self, name: &str) -> bool {
+        self.remove(ItemKind::Type(Name::new(self.db(), name)))
+    }
+
+    /// The items of a text, without the comments before the first.
+    fn items_of(&self, text: &str) -> Result<Vec<Piece>, EditError> {
+        let mut text = normalized(text)?;
+        if !text.ends_with('\n') {
+            text.to_mut().push('\n');
+        }
+        let pieces = Piece::split(self.db(), &text, 0).map(|(piece, _)| piece);
+        let is_comment = |it: &Piece| it.kind == ItemKind::Verbatim && !it.text.starts_with("sil");
+        Ok(pieces.skip_while(is_comment).collect())
+    }
+
+    fn positions(&self, kind: ItemKind<Name>) -> Vec<usize> {
+        let pieces = self.state.module.pieces();
+        (0..pieces.len()).filter(|&at| pieces[at].kind == kind).collect()
+    }
+
+    fn remove(&mut self, kind: ItemKind<Name>) -> bool {
+        let old = self.positions(kind);
+        let is_there = !old.is_empty();
+        if is_there {
+            self.replace(old, Vec::new());
+        }
+        is_there
+    }
+
+    /// Removes pieces, and puts the new ones where the first of them was, or else at the end.
+    fn replace(&mut self, old: Vec<usize>, mut new: Vec<Piece>) {
+        self.splice(|_, module| {
+            module.is_split_whole = false;
+            let mut touched = Vec::new();
+            for &at in old.iter().skip(1).rev() {
+                touched.extend(module.apply(Splice { old: at..at + 1, new: Vec::new() }));
+            }
+            let end = module.pieces().len();
+            if old.is_empty() && module.pieces().last().is_some_and(|it| !it.text.ends_with('\n')) {
+                new.insert(0, Piece::line_break());
+            }
+            let old = old.first().map_or(end..end, |&at| at..at + 1);
+            touched.extend(module.apply(Splice { old, new }));
+            touched
+        });
+    }
+
+    /// Changes the pieces, and then the inputs of the items that `change` says it has touched.
+    fn splice(&mut self, change: impl FnOnce(&Database, &mut Module) -> Vec<ItemKind<Name>>) {
+        let changed = self.edit(|db, state, inputs| {
+            let timer = Timer::start(db, "split");
+            let touched = change(db, &mut state.module);
+            drop(timer);
+            let changed = inputs.update(db, &state.module, &touched);
+            let mut results = locked(&state.results);
+            changed.iter().for_each(|&input| results.invalidate(&state.pipeline, input));
+            changed
+        });
+        if self.db().profiler().is_some() {
+            self.changed.extend(changed);
+        }
+    }
+
+    /// Cancels the readers, and keeps them out until the change is made.
+    fn edit<T>(&mut self, change: impl FnOnce(&mut Database, &mut State, &mut Inputs) -> T) -> T {
+        let _span = tracing::info_span!("edit").entered();
+        let mut published = locked(&self.published);
+        *published = None;
+        let Snapshot { state, db } = &mut self.snapshot;
+        db.trigger_cancellation();
+        let state = Arc::get_mut(state).expect("whoever shares the state has a database handle");
+        let result = change(db, state, &mut self.inputs);
+        *published = Some(self.snapshot.fork());
+        result
     }
 }
+
+/// Measuring.
+impl Driver {
+    /// What has executed since the last call. It finishes compiling the module first, uncounted.
+    ///
+    /// # Panics
+    ///
+    /// Unless the driver was made [`with_profiling`](Self::with_profiling).
+    pub fn take_recomputed(&mut self) -> Recomputed {
+        let changed = std::mem::take(&mut self.changed);
+        let profiler = self.db().profiler().expect("the driver was made without `with_profiling`");
+        Recomputed::take(self, profiler, &self.inputs.roots, changed)
+    }
+
+    /// What the database keeps, by query. Like an edit, this cancels readers.
+    pub fn memory(&mut self) -> BTreeMap<&'static str, Memory> {
+        self.edit(|db, _, _| Memory::by_query(db))
+    }
+}
+
+/// A text without its byte order mark, and with plain line breaks.
+fn normalized(text: &str) -> Result<Cow<'_, str>, EditError> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    if text.len() > limits::TEXT_BYTES {
+        return Err(EditError::TooLong);
+    }
+    let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
+    Ok(if has_returns { text.replace("\r\n", "\n").into() } else { text.into() })
+}
+
+/// Why a [`Driver`] has refused the text of one item.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum EditError {
+    /// It does not start with `sil … @name`, or holds another item too.
+    NotOneFunction,
+    /// It is not the declaration and extensions of one type.
+    NotOneType,
+    /// It is longer than [`limits::TEXT_BYTES`].
+    TooLong,
+}
+
+impl fmt::Display for EditError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            EditError::NotOneFunction => f.write_str("expected the text of exactly one function"),
+            EditError::NotOneType => f.write_str("expected the declarations of exactly one type"),
+            EditError::TooLong => write!(f, "the text is longer than {} bytes", limits::TEXT_BYTES),
+        }
+    }
+}
+
+impl error::Error for EditError {}

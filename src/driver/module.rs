@@ -1,17 +1,16 @@
-//! A module's text as a row of items, and the inputs that it sets.
+//! A module's text as a row of top-level items.
+//!
+//! Invariant: an edit splits, copies and indexes only the part of the text that it changes, unless
+//! it adds, removes or moves an item; then it indexes the items after it, too.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use salsa::{Durability, Setter};
 
-use super::database::Database;
-use crate::Code;
-use crate::ir::{Name, Stage};
-use crate::text::{Interface, ItemKind, SourceDb, Splitter, SyntaxError, imports_of};
-
-/// Finds the text of a module's `.swiftinterface`.
-pub(super) type Importer = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
+use crate::ir::Name;
+use crate::text::{ItemKind, Splitter, SyntaxError};
+use crate::{Code, Db};
 
 /// One top-level item, with the comments that follow it.
 pub(super) struct Piece {
@@ -20,139 +19,158 @@ pub(super) struct Piece {
     pub error: Option<Box<SyntaxError>>,
 }
 
+impl Piece {
+    /// The pieces of a text from `start` on, each with the offset of its end.
+    pub fn split(db: &dyn Db, text: &str, start: usize) -> impl Iterator<Item = (Piece, usize)> {
+        Splitter::new(text, start).map(move |item| {
+            let (kind, end) = (item.kind.map(|name| Name::new(db, name)), item.range.end);
+            (Piece { kind, text: text[item.range].into(), error: item.error }, end)
+        })
+    }
+
+    pub fn line_break() -> Self {
+        Piece { kind: ItemKind::Verbatim, text: "\n".into(), error: None }
+    }
+
+    fn is_symbol(&self) -> bool {
+        matches!(self.kind, ItemKind::Function(_) | ItemKind::Global(_))
+    }
+}
+
+/// New pieces for a range of old ones.
+pub(super) struct Splice {
+    pub old: Range<usize>,
+    pub new: Vec<Piece>,
+}
+
 #[derive(Default)]
 pub(super) struct Module {
-    pub pieces: Vec<Piece>,
-    /// The piece of each function and global.
+    /// Its name in diagnostics.
+    pub file: Arc<str>,
+    /// Whether the pieces are those that splitting their whole text would give. An item that was
+    /// handed in alone ends where its text does, even if it lacks a closing brace.
+    pub is_split_whole: bool,
+    pieces: Vec<Piece>,
+    /// The number of line breaks in each piece, kept apart so that they add up quickly.
+    line_breaks: Vec<u32>,
+    /// The first piece of each function and global.
     symbols: FxHashMap<ItemKind<Name>, usize>,
-    /// The top-level types that have declarations or extensions.
-    roots: Vec<Name>,
-    /// The interface of each module that has been looked for.
-    interfaces: FxHashMap<String, Option<Interface>>,
 }
 
 impl Module {
-    /// The index of a function's piece.
-    pub fn function(&self, name: Name) -> Option<usize> {
-        self.symbols.get(&ItemKind::Function(name)).copied()
+    pub fn pieces(&self) -> &[Piece] {
+        &self.pieces
     }
 
-    /// Replaces the text, and sets the inputs whose part of it differs.
-    pub fn set_text(&mut self, db: &mut Database, text: &str, importer: &Importer) {
-        let pieces = Splitter::new(text, 0).map(|item| Piece {
-            kind: item.kind.map(|name| Name::new(db, name)),
-            text: text[item.range].into(),
-            error: item.error,
-        });
-        self.pieces = pieces.collect();
-        self.set_settings(db, importer);
-        self.set_symbols(db);
-        self.set_decls(db);
+    pub fn line_breaks(&self, pieces: Range<usize>) -> usize {
+        self.line_breaks[pieces].iter().fold(0_u32, |sum, &count| sum.wrapping_add(count)) as usize
     }
 
-    fn set_symbols(&mut self, db: &mut Database) {
-        let source = |db: &Database, kind| match kind {
-            ItemKind::Function(name) => Some(db.function_source(name)),
-            ItemKind::Global(name) => Some(db.global_source(name)),
+    /// The piece that declares a function or a global.
+    pub fn position(&self, symbol: ItemKind<Name>) -> Option<usize> {
+        self.symbols.get(&symbol).copied()
+    }
+
+    /// The function that a piece declares, unless an earlier piece does.
+    pub fn function_at(&self, piece: usize) -> Option<Name> {
+        match self.pieces[piece].kind {
+            kind @ ItemKind::Function(name) if self.position(kind) == Some(piece) => Some(name),
             _ => None,
+        }
+    }
+
+    /// The functions, in order.
+    pub fn functions(&self) -> impl Iterator<Item = Name> {
+        (0..self.pieces.len()).filter_map(|piece| self.function_at(piece))
+    }
+
+    /// What is wrong with a piece, as far as that shows without parsing it.
+    pub fn error_at(&self, db: &dyn Db, at: usize) -> Option<Box<SyntaxError>> {
+        let piece = &self.pieces[at];
+        let message = match piece.kind {
+            ItemKind::Function(name) | ItemKind::Global(name)
+                if self.position(piece.kind) != Some(at) =>
+            {
+                format!("`@{}` is declared twice", name.as_str(db))
+            }
+            ItemKind::Stage(name) if super::inputs::stage_named(name.as_str(db)).is_none() => {
+                "expected the stage `raw`, `canonical` or `lowered`".to_owned()
+            }
+            _ => return piece.error.clone(),
         };
-        let old = std::mem::take(&mut self.symbols);
-        for (at, piece) in self.pieces.iter_mut().enumerate() {
-            let Some(source) = source(db, piece.kind) else { continue };
-            if *self.symbols.entry(piece.kind).or_insert(at) != at {
-                let message = format!("`@{}` is declared twice", source.name(db).as_str(db));
-                (piece.kind, piece.error) =
-                    (ItemKind::Stray, Some(SyntaxError::new(Code::Syntax, 0, message)));
-            } else if let Some(same) = source.text(db).as_ref().filter(|&old| *old == piece.text) {
+        Some(SyntaxError::new(Code::Syntax, 0, message))
+    }
+
+    /// How to get from the present text to another. Only what lies between the pieces that agree
+    /// at the start and those that agree at the end is split.
+    pub fn difference(&self, db: &dyn Db, text: &str) -> Splice {
+        // In broken text the splitter may have looked far ahead for a closing bracket.
+        let is_reusable = self.is_split_whole && self.pieces.iter().all(|it| it.error.is_none());
+        let (first, start) = if is_reusable { self.common_start(text) } else { (0, 0) };
+        let (mut kept, mut kept_start) = (self.pieces.len(), text.len());
+        while is_reusable
+            && kept > first
+            && text[start..kept_start].ends_with(&*self.pieces[kept - 1].text)
+        {
+            kept -= 1;
+            kept_start -= self.pieces[kept].text.len();
+        }
+        let mut new = Vec::new();
+        for (mut piece, end) in Piece::split(db, text, start) {
+            while kept_start < end - piece.text.len() {
+                kept_start += self.pieces[kept].text.len();
+                kept += 1;
+            }
+            // Once the splitter yields an old piece of the common end, it would yield the rest too.
+            let is_same =
+                |old: &Piece| old.kind == piece.kind && old.text.len() == piece.text.len();
+            if kept_start + piece.text.len() == end && self.pieces.get(kept).is_some_and(is_same) {
+                return Splice { old: first..kept, new };
+            }
+            let old = self.position(piece.kind).map(|at| &self.pieces[at].text);
+            if let Some(same) = old.filter(|&old| *old == piece.text) {
                 piece.text = Arc::clone(same);
-            } else {
-                source.set_text(db).to(Some(Arc::clone(&piece.text)));
             }
+            new.push(piece);
         }
-        for gone in old.into_keys().filter(|kind| !self.symbols.contains_key(kind)) {
-            source(db, gone).into_iter().for_each(|source| _ = source.set_text(db).to(None));
-        }
+        Splice { old: first..self.pieces.len(), new }
     }
 
-    fn set_decls(&mut self, db: &mut Database) {
-        let mut texts: FxHashMap<Name, Vec<Arc<str>>> =
-            self.roots.iter().map(|&root| (root, Vec::new())).collect();
-        for piece in &self.pieces {
-            if let ItemKind::Type(path) = piece.kind {
-                let root = Name::new(db, crate::text::root_of_extended(db, path.as_str(db)));
-                texts.entry(root).or_default().push(Arc::clone(&piece.text));
-            }
-        }
-        self.roots =
-            texts.iter().filter(|(_, texts)| !texts.is_empty()).map(|(&root, _)| root).collect();
-        for (root, texts) in texts {
-            let source = db.decl_source(root);
-            if *source.texts(db) != texts {
-                source.set_texts(db).with_durability(Durability::MEDIUM).to(texts);
-            }
-        }
+    /// The piece at which splitting must resume, and its offset.
+    fn common_start(&self, text: &str) -> (usize, usize) {
+        let mut rest = text;
+        let mut strip =
+            |piece: &&Piece| rest.strip_prefix(&*piece.text).map(|it| rest = it).is_some();
+        let agreeing = self.pieces.iter().take_while(&mut strip).count();
+        // Where a piece ends depends on the head of the next, which may reach into the one after.
+        let first = agreeing.saturating_sub(2);
+        let redone: usize = self.pieces[first..agreeing].iter().map(|piece| piece.text.len()).sum();
+        (first, text.len() - rest.len() - redone)
     }
 
-    fn set_settings(&mut self, db: &mut Database, importer: &Importer) {
-        let (mut stage, mut imports) = (Stage::Raw, Vec::new());
-        for piece in &mut self.pieces {
-            match piece.kind.map(|name| name.as_str(db)) {
-                ItemKind::Stage("raw") => stage = Stage::Raw,
-                ItemKind::Stage("canonical") => stage = Stage::Canonical,
-                ItemKind::Stage("lowered") => stage = Stage::Lowered,
-                ItemKind::Stage(_) => {
-                    piece.error = Some(SyntaxError::new(
-                        Code::Syntax,
-                        0,
-                        "expected the stage `raw`, `canonical` or `lowered`",
-                    ));
-                }
-                ItemKind::Import(module) => imports.push(module.to_owned()),
-                _ => {}
+    /// Makes the change, and returns the kinds of the items that came, went or differ.
+    pub fn apply(&mut self, Splice { old, new }: Splice) -> Vec<ItemKind<Name>> {
+        let replaced = &self.pieces[old.clone()];
+        let has_same_items = replaced.iter().map(|it| it.kind).eq(new.iter().map(|it| it.kind));
+        let touched = if has_same_items {
+            let pairs = replaced.iter().zip(&new);
+            pairs.filter(|(old, new)| old.text != new.text).map(|(old, _)| old.kind).collect()
+        } else {
+            replaced.iter().chain(&new).map(|piece| piece.kind).collect()
+        };
+        if !has_same_items && old.start < self.pieces.len() {
+            self.symbols.retain(|_, at| *at < old.start);
+        }
+        let count =
+            |piece: &Piece| memchr::memchr_iter(b'\n', piece.text.as_bytes()).count() as u32;
+        self.line_breaks.splice(old.clone(), new.iter().map(count));
+        self.pieces.splice(old.clone(), new);
+        if !has_same_items {
+            let moved = self.pieces.iter().enumerate().skip(old.start);
+            for (at, piece) in moved.filter(|(_, piece)| piece.is_symbol()) {
+                self.symbols.entry(piece.kind).or_insert(at);
             }
         }
-        // Swift source imports these without saying so, and its SIL does not list them.
-        if imports.iter().any(|module| module == "Swift") {
-            imports.extend(["_Concurrency", "_StringProcessing"].map(str::to_owned));
-        }
-        let (imports, interfaces) = self.load_imports(db, imports, importer);
-        let settings = db.settings();
-        if settings.stage(db) != stage {
-            settings.set_stage(db).with_durability(Durability::HIGH).to(stage);
-        }
-        if *settings.imports(db) != imports || *settings.interfaces(db) != interfaces {
-            settings.set_imports(db).with_durability(Durability::HIGH).to(imports);
-            settings.set_interfaces(db).with_durability(Durability::HIGH).to(interfaces);
-        }
-    }
-
-    /// The modules that are imported, directly or not, and the interfaces that were found.
-    fn load_imports(
-        &mut self,
-        db: &Database,
-        mut pending: Vec<String>,
-        importer: &Importer,
-    ) -> (Vec<String>, Vec<Interface>) {
-        let (mut imports, mut interfaces) = (Vec::new(), Vec::new());
-        let mut seen = rustc_hash::FxHashSet::default();
-        pending.reverse();
-        while let Some(module) = pending.pop() {
-            if !seen.insert(module.clone()) {
-                continue;
-            }
-            let load = || {
-                Some(
-                    Interface::builder(module.clone(), importer(&module)?)
-                        .durability(Durability::HIGH)
-                        .new(db),
-                )
-            };
-            if let Some(interface) = *self.interfaces.entry(module.clone()).or_insert_with(load) {
-                pending.extend(imports_of(interface.text(db)).map(str::to_owned));
-                interfaces.push(interface);
-            }
-            imports.push(module);
-        }
-        (imports, interfaces)
+        touched
     }
 }

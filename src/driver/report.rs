@@ -6,7 +6,7 @@ use super::database::Database;
 use super::module::Module;
 use crate::ir::{Function, Name, Origin};
 use crate::text::{Source, SourceDb, SyntaxError, parse_function};
-use crate::{Code, Diagnostic, Subject};
+use crate::{Code, Db, Diagnostic, Subject};
 
 /// A place in a file. Lines and columns count from 1, and columns count bytes, as Swift's do.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -60,108 +60,129 @@ pub(super) fn source_name(db: &Database, function: Function<'_>) -> Name {
     function.header(db).cloned_from.unwrap_or(function.name(db))
 }
 
-/// Gives places to diagnostics. It counts lines only as far as it is asked to.
+/// A [`Report`] whose places count from the start of its item, so that it outlives edits above it.
+pub(super) struct Finding {
+    code: Code,
+    primary: Spot,
+    subject: Option<String>,
+    labels: Vec<Spot>,
+    help: Option<String>,
+}
+
+struct Spot {
+    message: String,
+    offset: usize,
+    loc: Option<Location>,
+}
+
+impl Finding {
+    pub fn new(code: Code, offset: usize, message: String) -> Self {
+        let primary = Spot { message, offset, loc: None };
+        Finding { code, primary, subject: None, labels: Vec::new(), help: None }
+    }
+
+    pub fn of_syntax(error: &SyntaxError) -> Self {
+        Finding::new(error.code, error.offset, error.message.clone())
+    }
+
+    /// Places the diagnostics about one version of a function.
+    pub fn of_diagnostics(
+        db: &Database,
+        function: Function<'_>,
+        diagnostics: &[Diagnostic],
+    ) -> Vec<Self> {
+        if diagnostics.is_empty() {
+            return Vec::new();
+        }
+        let source = source_of(db, function);
+        let is_source = db.function(source_name(db, function)) == Some(function);
+        let numbers = function.body(db).printed_numbers();
+        let value_name = |value| {
+            let written = source.filter(|_| is_source).and_then(|source| source.value_name(value));
+            let printed = || numbers.get(value).map_or("undef".to_owned(), |it| format!("%{it}"));
+            written.map_or_else(printed, str::to_owned)
+        };
+        let spot = |origin: Origin, message| {
+            let place = source.map(|source| source.place(origin));
+            let loc = place.and_then(|place| place.loc).map(|(file, line, column)| Location {
+                file: crate::text::unescaped(file).into(),
+                line,
+                column,
+            });
+            Spot { message, offset: place.map_or(0, |place| place.offset), loc }
+        };
+        let named = diagnostics.iter().map(|it| it.clone().with_value_named(value_name));
+        let findings = named.map(|diagnostic| Finding {
+            code: diagnostic.code,
+            primary: spot(diagnostic.origin, diagnostic.message),
+            subject: match diagnostic.subject {
+                Some(Subject::Path(path)) => Some(path),
+                _ => None,
+            },
+            labels: diagnostic.labels.into_iter().map(|it| spot(it.origin, it.message)).collect(),
+            help: diagnostic.help,
+        });
+        findings.collect()
+    }
+}
+
+/// Gives findings their lines. Asked in module order, it passes over the module once.
 pub(super) struct Locator<'a> {
     db: &'a Database,
     module: &'a Module,
-    file: &'a Arc<str>,
-    /// The line and column at which each piece starts, from 0.
-    starts: Vec<(usize, usize)>,
-    /// The offsets of the line breaks in the piece that was last asked about.
-    breaks: (usize, Vec<usize>),
+    /// The piece that was last asked about.
+    piece: Option<usize>,
+    /// The line and column at which it starts, from 0.
+    start: (usize, usize),
+    /// The offsets of its line breaks.
+    breaks: Vec<usize>,
 }
 
 impl<'a> Locator<'a> {
-    pub fn new(db: &'a Database, module: &'a Module, file: &'a Arc<str>) -> Self {
-        Locator { db, module, file, starts: vec![(0, 0)], breaks: (usize::MAX, Vec::new()) }
+    pub fn new(db: &'a Database, module: &'a Module) -> Self {
+        Locator { db, module, piece: None, start: (0, 0), breaks: Vec::new() }
     }
 
-    fn advanced(&mut self, piece: usize, offset: usize) -> (usize, usize) {
-        if self.breaks.0 != piece {
-            self.breaks = (
-                piece,
-                memchr::memchr_iter(b'\n', self.module.pieces[piece].text.as_bytes()).collect(),
-            );
-        }
-        let ((line, column), breaks) = (self.starts[piece], &self.breaks.1);
-        match breaks.partition_point(|&at| at < offset) {
-            0 => (line, column + offset),
-            count => (line + count, offset - breaks[count - 1] - 1),
-        }
-    }
-
-    fn locate(&mut self, piece: usize, offset: usize) -> Location {
-        while self.starts.len() <= piece {
-            let last = self.starts.len() - 1;
-            let end = self.advanced(last, self.module.pieces[last].text.len());
-            self.starts.push(end);
-        }
-        let (line, column) = self.advanced(piece, offset);
-        Location { file: Arc::clone(self.file), line: line as u32 + 1, column: column as u32 + 1 }
-    }
-
-    pub fn syntax_error(
-        &mut self,
-        piece: usize,
-        function: Option<Name>,
-        error: &SyntaxError,
-    ) -> Report {
-        let location = self.locate(piece, error.offset);
-        Report {
-            code: error.code,
-            primary: Remark {
-                message: error.message.clone(),
-                sil_location: location.clone(),
-                location,
-            },
-            function: function.map(|name| name.as_str(self.db).to_owned()),
-            subject: None,
-            labels: Vec::new(),
-            help: None,
-        }
-    }
-
-    /// Places a diagnostic about a version of a function.
-    pub fn diagnostic(&mut self, function: Function<'a>, diagnostic: &Diagnostic) -> Report {
-        let db = self.db;
-        let (name, source) = (source_name(db, function), source_of(db, function));
-        let is_source = crate::Db::function(db, name) == Some(function);
-        let diagnostic = diagnostic.clone().with_value_named(|value| {
-            let written = source.filter(|_| is_source).and_then(|source| source.value_name(value));
-            let printed = || {
-                function
-                    .body(db)
-                    .printed_numbers()
-                    .get(value)
-                    .map_or("undef".to_owned(), |it| format!("%{it}"))
-            };
-            written.map_or_else(printed, str::to_owned)
-        });
-        let piece = self.module.function(name).unwrap_or(0);
-        let mut remark = |origin: Origin, message: String| {
-            let place = source.map(|source| source.place(origin));
-            let sil_location = self.locate(piece, place.map_or(0, |place| place.offset));
-            let location = match place.and_then(|place| place.loc) {
-                Some((file, line, column)) => {
-                    Location { file: crate::text::unescaped(file).into(), line, column }
-                }
-                None => sil_location.clone(),
-            };
-            Remark { message, location, sil_location }
+    fn seek(&mut self, piece: usize) {
+        let (from, (line, column)) = match self.piece.replace(piece) {
+            Some(last) if last == piece => return,
+            Some(last) if last < piece => (last, self.start),
+            _ => (0, (0, 0)),
         };
+        let mut width = 0;
+        let has_break = self.module.pieces()[from..piece].iter().rev().any(|earlier| {
+            let last_break = earlier.text.rfind('\n');
+            width += earlier.text.len() - last_break.map_or(0, |at| at + 1);
+            last_break.is_some()
+        });
+        self.start = (
+            line + self.module.line_breaks(from..piece),
+            width + if has_break { 0 } else { column },
+        );
+        self.breaks =
+            memchr::memchr_iter(b'\n', self.module.pieces()[piece].text.as_bytes()).collect();
+    }
+
+    fn remark(&self, spot: &Spot) -> Remark {
+        let (line, column) = match self.breaks.partition_point(|&at| at < spot.offset) {
+            0 => (self.start.0, self.start.1 + spot.offset),
+            count => (self.start.0 + count, spot.offset - self.breaks[count - 1] - 1),
+        };
+        let file = Arc::clone(&self.module.file);
+        let sil_location = Location { file, line: line as u32 + 1, column: column as u32 + 1 };
+        let location = spot.loc.clone().unwrap_or_else(|| sil_location.clone());
+        Remark { message: spot.message.clone(), location, sil_location }
+    }
+
+    pub fn report(&mut self, piece: usize, finding: &Finding) -> Report {
+        self.seek(piece);
         Report {
-            code: diagnostic.code,
-            primary: remark(diagnostic.origin, diagnostic.message),
-            function: Some(name.as_str(db).to_owned()),
-            subject: diagnostic
-                .subject
-                .and_then(|it| if let Subject::Path(path) = it { Some(path) } else { None }),
-            labels: diagnostic
-                .labels
-                .into_iter()
-                .map(|label| remark(label.origin, label.message))
-                .collect(),
-            help: diagnostic.help,
+            code: finding.code,
+            primary: self.remark(&finding.primary),
+            function: self.module.function_at(piece).map(|name| name.as_str(self.db).to_owned()),
+            subject: finding.subject.clone(),
+            labels: finding.labels.iter().map(|label| self.remark(label)).collect(),
+            help: finding.help.clone(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use ossein::inspect::Analysis;
 use ossein::{Dialect, Driver, Pass, Pipeline, Verification};
 
@@ -26,15 +26,7 @@ pub enum Command {
         file: PathBuf,
     },
     /// Run passes, and print the new module as SIL
-    Opt {
-        /// A file of SIL, or `-` for standard input
-        file: PathBuf,
-        #[command(flatten)]
-        passes: Passes,
-        /// Write to this file, and not to standard output
-        #[arg(short, value_name = "OUT")]
-        output: Option<PathBuf>,
-    },
+    Opt(Opt),
     /// Print an analysis for every function with a body
     Query {
         #[arg(value_parser = analysis_parser())]
@@ -55,7 +47,52 @@ pub enum Command {
         /// Write each version's output and diagnostics here, as `N.sil` and `N.jsonl`
         #[arg(long, value_name = "DIR")]
         out_dir: Option<PathBuf>,
+        /// Say for each recomputed function which input changed
+        #[arg(long)]
+        explain: bool,
     },
+    /// Run `check`, or `opt` if there is an output file, again on every save
+    Watch {
+        /// A file of SIL
+        file: PathBuf,
+        #[command(flatten)]
+        passes: Passes,
+        /// Write the new module to this file
+        #[arg(short, value_name = "OUT")]
+        output: Option<PathBuf>,
+        /// Say for each recomputed function which input changed
+        #[arg(long)]
+        explain: bool,
+    },
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("trace").multiple(true)))]
+pub struct Opt {
+    /// A file of SIL, or `-` for standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub passes: Passes,
+    /// Write to this file, and not to standard output
+    #[arg(short, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// Write a Makefile rule here that lists the files which OUT was made from
+    #[arg(long, value_name = "FILE", requires = "output")]
+    pub depfile: Option<PathBuf>,
+    /// Print each function as it is after this pass, in place of the module; may repeat
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_names(), group = "trace")]
+    pub print_after: Vec<String>,
+    /// Print what each pass changed, or each of those of `--print-after`, in place of the module
+    #[arg(long, group = "trace")]
+    pub diff: bool,
+    /// With `--print-after` or `--diff`: only this function
+    #[arg(long, value_name = "NAME", requires = "trace")]
+    pub function: Option<String>,
 }
 
 #[derive(Args)]
@@ -66,11 +103,13 @@ pub struct Passes {
 }
 
 impl Passes {
-    pub fn pipeline(&self) -> Pipeline {
-        self.passes.as_ref().map_or_else(Pipeline::default, |passes| {
-            Pipeline::new(passes.iter().flatten().copied())
-        })
+    pub fn pipeline(&self) -> Option<Pipeline> {
+        Some(Pipeline::new(self.passes.as_ref()?.iter().flatten().copied()))
     }
+}
+
+fn pass_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(Pass::BUILT_IN.iter().map(|pass| pass.name()))
 }
 
 fn pass_parser() -> impl TypedValueParser<Value = Option<Pass>> {
@@ -117,7 +156,10 @@ pub struct Options {
     no_operand_types: bool,
     /// Threads [default: all cores]
     #[arg(short = 'j', global = true, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
+    threads: Option<NonZeroUsize>,
+    /// Print how often each query ran, how long it took, and the memory that it keeps
+    #[arg(long, global = true)]
+    pub stats: bool,
 }
 
 impl Options {
@@ -127,10 +169,9 @@ impl Options {
             (_, true) => Verification::EachPass,
             _ => Verification::Input,
         };
-        let dirs = self.import_dirs.clone();
-        Driver::new(pipeline.with_verification(verification))
-            .with_opaque_values(self.opaque_values)
-            .with_importer(move |module| crate::files::read_interface(&dirs, module))
+        let driver = Driver::new(pipeline.with_verification(verification))
+            .with_opaque_values(self.opaque_values);
+        self.threads.into_iter().fold(driver, Driver::with_threads)
     }
 
     pub fn dialect(&self) -> Dialect {

@@ -19,7 +19,10 @@ impl Failure {
     }
 
     pub fn of_file(verb: &str, path: &Path, error: &io::Error) -> Self {
-        Failure::new(format!("cannot {verb} {}: {error}", path.display()))
+        Failure {
+            message: format!("cannot {verb} {}: {error}", path.display()),
+            is_closed_pipe: error.kind() == io::ErrorKind::BrokenPipe,
+        }
     }
 }
 
@@ -46,39 +49,75 @@ pub fn read(path: &Path) -> Result<Input> {
     Ok(Input { name, text: text.map_err(|error| Failure::of_file("read", path, &error))? })
 }
 
-/// The interface of a module, from the first folder that has one.
-pub fn read_interface(dirs: &[PathBuf], module: &str) -> Option<String> {
-    dirs.iter().find_map(|dir| {
-        let nested =
-            fs::read_dir(dir.join(format!("{module}.swiftmodule"))).into_iter().flatten().flatten();
-        let nested = nested
-            .map(|entry| entry.path())
-            .filter(|path| path.extension().is_some_and(|it| it == "swiftinterface"));
-        // The shortest name is that of the public interface, beside `.private` and `.package` ones.
-        let public = nested.min_by_key(|path| (path.as_os_str().len(), path.clone()));
-        [dir.join(format!("{module}.swiftinterface"))]
-            .into_iter()
-            .chain(public)
-            .find_map(|path| fs::read_to_string(path).ok())
-    })
+/// Finds modules' interfaces in the `-I` folders, and remembers what it has read.
+#[derive(Default)]
+pub struct Interfaces {
+    pub dirs: Vec<PathBuf>,
+    pub read: Vec<PathBuf>,
+    /// An interface that is there but cannot be read.
+    pub failure: Option<Failure>,
+}
+
+impl Interfaces {
+    /// The interface of a module, from the first folder that has one.
+    pub fn load(&mut self, module: &str) -> Option<String> {
+        let found = self.dirs.iter().find_map(|dir| find_interface(dir, module).transpose())?;
+        let text = found.and_then(|path| {
+            let text = fs::read_to_string(&path).map_err(|it| Failure::of_file("read", &path, &it));
+            self.read.push(path);
+            text
+        });
+        text.map_err(|failure| self.failure.get_or_insert(failure)).ok()
+    }
+}
+
+fn find_interface(dir: &Path, module: &str) -> Result<Option<PathBuf>> {
+    let (plain, bundle) =
+        (dir.join(format!("{module}.swiftinterface")), dir.join(format!("{module}.swiftmodule")));
+    if plain.symlink_metadata().is_ok() {
+        return Ok(Some(plain));
+    }
+    if !bundle.is_dir() {
+        return Ok(None);
+    }
+    let entries = fs::read_dir(&bundle).map_err(|it| Failure::of_file("read", &bundle, &it))?;
+    let paths = entries.flatten().map(|entry| entry.path());
+    let interfaces = paths.filter(|it| it.extension().is_some_and(|it| it == "swiftinterface"));
+    // The shortest name is that of the public interface, beside `.private` and `.package` ones.
+    Ok(interfaces.min_by_key(|path| (path.as_os_str().len(), path.clone())))
+}
+
+/// The folder that holds a file.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Writes a file whole or not at all.
-pub fn write(path: &Path, text: &str) -> Result<()> {
+pub fn write(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
         // A link stays a link, and a device such as `/dev/null` cannot be replaced.
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let old = fs::metadata(&target).ok();
         if old.as_ref().is_some_and(|it| !it.is_file()) {
-            return fs::write(target, text);
+            return fill(&mut fs::File::create(target)?);
         }
-        let folder =
-            target.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file =
-            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        file.write_all(text.as_bytes())?;
+        let create = |path: &Path| fs::File::create_new(path);
+        let mut file = tempfile::Builder::new().make_in(folder_of(&target), create)?;
+        fill(file.as_file_mut())?;
         old.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
         file.persist(target).map(drop).map_err(|error| error.error)
     };
     attempt().map_err(|error| Failure::of_file("write", path, &error))
+}
+
+pub fn write_text(path: &Path, text: &str) -> Result<()> {
+    write(path, |file| file.write_all(text.as_bytes()))
+}
+
+/// The rule for a target, as make and ninja read it.
+pub fn make_rule<'a>(target: &Path, sources: impl Iterator<Item = &'a Path>) -> String {
+    let escaped = |path: &Path| {
+        path.to_string_lossy().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#")
+    };
+    sources.fold(escaped(target) + ":", |rule, source| rule + " " + &escaped(source)) + "\n"
 }

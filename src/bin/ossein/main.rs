@@ -3,29 +3,30 @@
 mod args;
 mod files;
 mod render;
+mod replay;
+mod session;
+mod stats;
+mod trace;
+mod watch;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
-use std::mem::ManuallyDrop;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
-use std::time::Instant;
 
-use args::{Cli, Command, Format, Options};
-use clap::Parser;
-use files::{Failure, Input, Result};
+use args::{Cli, Command, Opt, Options};
+use clap::{CommandFactory, Parser};
+use files::{Failure, Result};
+use ossein::Pipeline;
 use ossein::inspect::Analysis;
-use ossein::{Driver, Pipeline, Report};
+use session::{Session, Verdict};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Whether the input is free of errors.
-type Verdict = Result<bool>;
-
 fn main() -> ExitCode {
     match run(&Cli::parse()) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::from(1),
+        Ok(verdict) => ExitCode::from(verdict as u8),
         Err(failure) if failure.is_closed_pipe => ExitCode::SUCCESS,
         Err(failure) => {
             _ = writeln!(io::stderr(), "ossein: {}", failure.message);
@@ -34,134 +35,87 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, options }: &Cli) -> Verdict {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, usize::from));
-    pool.build_global().map_err(|error| Failure::new(format!("cannot start threads: {error}")))?;
+fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
     if let Some(dir) = options.import_dirs.iter().find(|dir| !dir.is_dir()) {
         return Err(Failure::new(format!("-I {}: no such folder", dir.display())));
     }
     match command {
         Command::Check { file } => {
-            let (driver, input) = load(file, Pipeline::checking(), options)?;
-            Ok(report(&driver.check(), &input, options))
+            let mut session = Session::open(file, Pipeline::checking(), options)?;
+            let verdict = session.report(&session.check());
+            session.print_stats("")?;
+            Ok(verdict)
         }
-        Command::Opt { file, passes, output } => {
-            opt(file, passes.pipeline(), output.as_deref(), options)
-        }
+        Command::Opt(command) => opt(command, options),
         Command::Query { analysis, file, function } => {
             query(*analysis, file, function.as_deref(), options)
         }
-        Command::Replay { files, passes, out_dir } => {
-            replay(files, passes.pipeline(), out_dir.as_deref(), options)
+        Command::Replay { files, passes, out_dir, explain } => {
+            let session = Session::new(passes.pipeline().unwrap_or_default(), options, true);
+            replay::replay(session, files, out_dir.as_deref(), *explain)
+        }
+        Command::Watch { file, passes, output, explain } => {
+            let usual = if output.is_some() { Pipeline::default } else { Pipeline::checking };
+            let session = Session::new(passes.pipeline().unwrap_or_else(usual), options, true);
+            watch::watch(session, file, output.as_deref(), *explain)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "ossein", &mut script);
+            io::stdout().write_all(&script)?;
+            Ok(Verdict::Clean)
         }
     }
 }
 
-/// The process ends with the command, so the database is not freed piece by piece.
-fn load(
-    file: &Path,
-    pipeline: Pipeline,
-    options: &Options,
-) -> Result<(ManuallyDrop<Driver>, Input)> {
-    let input = files::read(file)?;
-    let mut driver = ManuallyDrop::new(options.driver(pipeline));
-    driver.set_text(&input.name, &input.text);
-    Ok((driver, input))
-}
-
-/// Prints diagnostics, and says whether there were none.
-fn report(reports: &[Report], input: &Input, options: &Options) -> bool {
-    // The exit status still tells, if nobody reads standard error.
-    _ = io::stderr().write_all(render::diagnostics(reports, input, options.format).as_bytes());
-    reports.is_empty()
-}
-
-fn opt(file: &Path, pipeline: Pipeline, output: Option<&Path>, options: &Options) -> Verdict {
-    let (driver, input) = load(file, pipeline, options)?;
-    if !report(&driver.check(), &input, options) {
-        return Ok(false);
+fn opt(command: &Opt, options: &Options) -> Result<Verdict> {
+    let pipeline = command.passes.pipeline().unwrap_or_default();
+    if let Some(pass) = command.print_after.iter().find(|it| pipeline.position(it).is_none()) {
+        return Err(Failure::new(format!("--print-after {pass}: that pass is not in `--passes`")));
     }
-    drop(input);
-    let text = driver.print(options.dialect());
-    match output.filter(|&path| path != Path::new("-")) {
-        Some(path) => files::write(path, &text)?,
-        None => io::stdout().write_all(text.as_bytes())?,
+    let mut session = Session::open(&command.file, pipeline, options)?;
+    let verdict = session.report(&session.check());
+    let is_tracing = command.diff || !command.print_after.is_empty();
+    if is_tracing {
+        trace::trace(&session, command, verdict)?;
     }
-    Ok(true)
-}
-
-fn query(analysis: Analysis, file: &Path, only: Option<&str>, options: &Options) -> Verdict {
-    let (driver, input) = load(file, Pipeline::new([]), options)?;
-    let (db, mut reports) = (driver.db(), driver.check());
-    let only = only.map(|name| name.trim_start_matches('@'));
-    let mut functions = driver
-        .functions()
-        .filter(|it| only.is_none_or(|name| it.name(db).as_str(db) == name))
-        .peekable();
-    if let Some(name) = only.filter(|_| functions.peek().is_none() && reports.is_empty()) {
-        return Err(Failure::new(format!("{} has no function `@{name}` with a body", input.name)));
-    }
-    let broken: std::collections::HashSet<String> =
-        reports.iter().filter_map(|it| it.function.clone()).collect();
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    for function in functions.filter(|it| !broken.contains(it.name(db).as_str(db))) {
-        match driver.inspect(function, analysis) {
-            Ok(inspection) => {
-                out.write_all(render::inspection(&inspection, options.format).as_bytes())?
+    let output = command.output.as_deref().filter(|&path| path != Path::new("-"));
+    match output {
+        _ if verdict != Verdict::Clean => {}
+        Some(path) => {
+            session.write(path)?;
+            if let Some(depfile) = &command.depfile {
+                files::write_text(depfile, &session.make_rule(path, &command.file))?;
             }
+        }
+        None if is_tracing => {}
+        None => session.driver.write(options.dialect(), io::stdout().lock())?,
+    }
+    session.print_stats(if output.is_none() { "// " } else { "" })?;
+    Ok(verdict)
+}
+
+fn query(
+    analysis: Analysis,
+    file: &Path,
+    only: Option<&str>,
+    options: &Options,
+) -> Result<Verdict> {
+    let mut session = Session::open(file, Pipeline::new([]), options)?;
+    let (driver, mut reports) = (&session.driver, session.check());
+    let broken: HashSet<String> = reports.iter().filter_map(|it| it.function.clone()).collect();
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    for (name, function) in session.select(only, Verdict::of(&reports))? {
+        if broken.contains(name) {
+            continue;
+        }
+        match driver.inspect(function, analysis) {
+            Ok(found) => out.write_all(render::inspection(&found, options.format).as_bytes())?,
             Err(error) => reports.push(*error),
         }
     }
     out.flush()?;
-    Ok(report(&reports, &input, options))
-}
-
-fn replay(
-    files: &[PathBuf],
-    pipeline: Pipeline,
-    out_dir: Option<&Path>,
-    options: &Options,
-) -> Verdict {
-    if let Some(dir) = out_dir {
-        std::fs::create_dir_all(dir).map_err(|error| Failure::of_file("create", dir, &error))?;
-    }
-    let mut driver = ManuallyDrop::new(options.driver(pipeline));
-    let mut is_clean = true;
-    for (version, file) in files.iter().enumerate() {
-        let input = files::read(file)?;
-        let start = Instant::now();
-        driver.set_text(&input.name, &input.text);
-        let reports = driver.check();
-        let seconds = start.elapsed().as_secs_f64();
-        let recomputed = driver.take_recomputed();
-        is_clean &= report(&reports, &input, options);
-        if let Some(dir) = out_dir {
-            files::write(
-                &dir.join(format!("{version}.jsonl")),
-                &render::diagnostics(&reports, &input, Format::Json),
-            )?;
-            if reports.is_empty() {
-                files::write(
-                    &dir.join(format!("{version}.sil")),
-                    &driver.print(options.dialect()),
-                )?;
-            }
-        }
-        let (functions, errors, count) =
-            (driver.functions().count(), reports.len(), recomputed.functions.len());
-        let line = match options.format {
-            Format::Json => serde_json::json!({
-                "file": input.name, "seconds": seconds, "functions": functions, "errors": errors,
-                "recomputed": recomputed.functions, "executed": recomputed.queries,
-            })
-            .to_string(),
-            _ => format!(
-                "{}: {count} of {functions} functions recomputed in {:.1} ms, {errors} errors",
-                input.name,
-                seconds * 1e3
-            ),
-        };
-        writeln!(io::stdout(), "{line}")?;
-    }
-    Ok(is_clean)
+    let verdict = session.report(&reports);
+    session.print_stats("")?;
+    Ok(verdict)
 }

@@ -7,14 +7,18 @@ use std::sync::Arc;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource};
 use ossein::inspect::{Datum, Findings, Inspection};
-use ossein::{Location, Remark, Report};
+use ossein::{Location, Remark, Report, Snapshot};
 use serde_json::{Value, json};
 
 use crate::args::Format;
-use crate::files::Input;
+
+/// Whether to write colours to a stream.
+pub fn has_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
+}
 
 /// The text for standard error.
-pub fn diagnostics(reports: &[Report], input: &Input, format: Format) -> String {
+pub fn diagnostics(reports: &[Report], input: &Snapshot, format: Format) -> String {
     let mut excerpts = Excerpts::default();
     let render = |report| match format {
         Format::Human => excerpts.render(report, input),
@@ -83,12 +87,12 @@ struct Excerpts(HashMap<Arc<str>, Option<Lines>>);
 
 impl Excerpts {
     /// The file of a place, if it has that place.
-    fn file(&mut self, location: &Location, input: &Input) -> Option<&Lines> {
+    fn file(&mut self, location: &Location, input: &Snapshot) -> Option<&Lines> {
         let name = &*location.file;
-        let read = || match name == input.name {
-            true => Some(Lines::new(name, &input.text)),
+        let read = || match name == input.file() {
+            true => Some(Lines::new(name, &input.text())),
             false => {
-                let beside_input = std::path::Path::new(&input.name).with_file_name(name);
+                let beside_input = std::path::Path::new(input.file()).with_file_name(name);
                 let path = [name.into(), beside_input].into_iter().find(|path| path.is_file())?;
                 Some(Lines::new(name, &std::fs::read_to_string(path).ok()?))
             }
@@ -100,7 +104,7 @@ impl Excerpts {
             .filter(|lines| lines.span(location).is_some())
     }
 
-    fn render(&mut self, report: &Report, input: &Input) -> String {
+    fn render(&mut self, report: &Report, input: &Snapshot) -> String {
         let in_swift = self.file(&report.primary.location, input).is_some();
         let place = |remark: &Remark| {
             if in_swift { remark.location.clone() } else { remark.sil_location.clone() }
@@ -128,8 +132,7 @@ impl Excerpts {
                 None => _ = writeln!(notes, "  {file}:{line}:{column}: {}", remark.message),
             }
         }
-        let has_colour = std::io::stderr().is_terminal()
-            && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+        let has_colour = has_colour(&std::io::stderr());
         let theme =
             if has_colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
         let shown = miette::Report::new(diagnostic).with_source_code(Arc::clone(&lines.source));

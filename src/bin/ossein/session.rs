@@ -1,0 +1,153 @@
+//! A driver with the command line's options, files and terminal around it.
+
+use std::io::{self, IsTerminal, Write};
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use ossein::ir::Function;
+use ossein::{Code, Driver, Pipeline, Report};
+
+use crate::args::{Format, Options};
+use crate::files::{self, Failure, Input, Interfaces, Result};
+use crate::{render, stats};
+
+/// A run that is over sooner shows no progress bar.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// What became of the input, as an exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Clean = 0,
+    Errors = 1,
+    /// A pass has panicked: `EX_SOFTWARE`.
+    Bug = 70,
+}
+
+impl Verdict {
+    pub fn of(reports: &[Report]) -> Self {
+        let of =
+            |it: &Report| if it.code == Code::Internal { Verdict::Bug } else { Verdict::Errors };
+        reports.iter().map(of).max().unwrap_or(Verdict::Clean)
+    }
+}
+
+pub struct Session<'a> {
+    /// The process ends with the command, so the database is not freed piece by piece.
+    pub driver: ManuallyDrop<Driver>,
+    pub options: &'a Options,
+    interfaces: Arc<Mutex<Interfaces>>,
+    bar: Option<ProgressBar>,
+}
+
+fn locked(interfaces: &Mutex<Interfaces>) -> MutexGuard<'_, Interfaces> {
+    interfaces.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a> Session<'a> {
+    pub fn new(pipeline: Pipeline, options: &'a Options, is_profiled: bool) -> Self {
+        let interfaces = Interfaces { dirs: options.import_dirs.clone(), ..Interfaces::default() };
+        let interfaces = Arc::new(Mutex::new(interfaces));
+        let importer = Arc::clone(&interfaces);
+        let mut driver =
+            options.driver(pipeline).with_importer(move |module| locked(&importer).load(module));
+        if is_profiled {
+            driver = driver.with_profiling();
+        }
+        let bar = (io::stderr().is_terminal() && options.format != Format::Json).then(progress_bar);
+        if let Some(bar) = bar.clone() {
+            driver = driver.with_progress(move |done, total| advance(&bar, done, total));
+        }
+        Session { driver: ManuallyDrop::new(driver), options, interfaces, bar }
+    }
+
+    /// A session for one file.
+    pub fn open(file: &Path, pipeline: Pipeline, options: &'a Options) -> Result<Self> {
+        let mut session = Session::new(pipeline, options, options.stats);
+        session.set_text(&files::read(file)?)?;
+        Ok(session)
+    }
+
+    pub fn set_text(&mut self, input: &Input) -> Result<()> {
+        self.driver.set_text(&input.name, &input.text);
+        locked(&self.interfaces).failure.take().map_or(Ok(()), Err)
+    }
+
+    pub fn check(&self) -> Vec<Report> {
+        self.bar.iter().for_each(ProgressBar::reset);
+        let reports = self.driver.check();
+        if let Some(bar) = &self.bar {
+            bar.finish_and_clear();
+            bar.set_draw_target(ProgressDrawTarget::hidden());
+        }
+        reports
+    }
+
+    /// Prints diagnostics.
+    pub fn report(&self, reports: &[Report]) -> Verdict {
+        let text = render::diagnostics(reports, &self.driver, self.options.format);
+        // The exit status still tells, if nobody reads standard error.
+        _ = io::stderr().write_all(text.as_bytes());
+        Verdict::of(reports)
+    }
+
+    /// The functions with a body, or the one that `--function` names. That one may be missing only
+    /// because of an error in the input.
+    pub fn select(
+        &self,
+        only: Option<&str>,
+        verdict: Verdict,
+    ) -> Result<Vec<(&str, Function<'_>)>> {
+        let (db, only) = (self.driver.db(), only.map(|name| name.trim_start_matches('@')));
+        let all = self.driver.functions().map(|it| (it.name(db).as_str(db), it));
+        let selected: Vec<_> = all.filter(|&(name, _)| only.is_none_or(|it| it == name)).collect();
+        match only {
+            Some(name) if selected.is_empty() && verdict == Verdict::Clean => {
+                let file = self.driver.file();
+                Err(Failure::new(format!("{file} has no function `@{name}` with a body")))
+            }
+            _ => Ok(selected),
+        }
+    }
+
+    /// Writes the module after the pipeline.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        files::write(path, |file| self.driver.write(self.options.dialect(), file))
+    }
+
+    /// The rule that makes `output` of `input` and the interfaces that were read.
+    pub fn make_rule(&self, output: &Path, input: &Path) -> String {
+        let interfaces = locked(&self.interfaces);
+        let input = Some(input).filter(|&it| it != Path::new("-"));
+        files::make_rule(
+            output,
+            input.into_iter().chain(interfaces.read.iter().map(PathBuf::as_path)),
+        )
+    }
+
+    /// Prints the table of `--stats`, if it is wanted, with `prefix` before each line.
+    pub fn print_stats(&mut self, prefix: &str) -> Result<()> {
+        if self.options.stats {
+            let profile = self.driver.take_recomputed().profile;
+            let text =
+                stats::Table::new(&profile, self.driver.memory()).render(self.options.format);
+            text.lines().try_for_each(|line| writeln!(io::stdout(), "{prefix}{line}"))?;
+        }
+        Ok(())
+    }
+}
+
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} functions, {eta} left");
+    ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+fn advance(bar: &ProgressBar, done: usize, total: usize) {
+    if bar.is_hidden() && bar.elapsed() > PATIENCE {
+        bar.set_draw_target(ProgressDrawTarget::stderr());
+    }
+    bar.set_length(total as u64);
+    bar.set_position(done as u64);
+}

@@ -1,0 +1,157 @@
+//! Sets the database's inputs from a module's pieces.
+//!
+//! Invariant: an input is set only if its text differs, and each one that is set is reported.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use salsa::{Durability, Setter};
+
+use super::database::Database;
+use super::module::Module;
+use crate::ir::{Name, Stage};
+use crate::text::{Interface, ItemKind, SourceDb, SymbolSource, imports_of, root_of_extended};
+
+/// Finds the text of a module's `.swiftinterface`.
+pub(super) type Importer = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
+/// An input that an edit has set.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Input {
+    Function(Name),
+    Global(Name),
+    /// A top-level type, with its extensions and the types within it.
+    Type(Name),
+    Settings,
+}
+
+pub(super) fn stage_named(name: &str) -> Option<Stage> {
+    match name {
+        "raw" => Some(Stage::Raw),
+        "canonical" => Some(Stage::Canonical),
+        "lowered" => Some(Stage::Lowered),
+        _ => None,
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    pub importer: Option<Importer>,
+    /// The top-level types that have declarations or extensions.
+    pub roots: Vec<Name>,
+    /// The interface of each module that has been looked for.
+    pub interfaces: FxHashMap<String, Option<Interface>>,
+}
+
+impl Inputs {
+    /// Brings the inputs of the touched items up to date, and returns those that changed.
+    pub fn update(
+        &mut self,
+        db: &mut Database,
+        module: &Module,
+        touched: &[ItemKind<Name>],
+    ) -> Vec<Input> {
+        let mut changed = Vec::new();
+        let (mut has_settings, mut has_types) = (false, false);
+        for &kind in touched {
+            let (source, input) = match kind {
+                ItemKind::Function(name) => (db.function_source(name), Input::Function(name)),
+                ItemKind::Global(name) => (db.global_source(name), Input::Global(name)),
+                _ => {
+                    has_settings |= matches!(kind, ItemKind::Stage(_) | ItemKind::Import(_));
+                    has_types |= matches!(kind, ItemKind::Type(_));
+                    continue;
+                }
+            };
+            let text = module.position(kind).map(|at| &module.pieces()[at].text);
+            changed.extend(set_symbol(db, source, text).then_some(input));
+        }
+        if has_settings && self.set_settings(db, module) {
+            changed.push(Input::Settings);
+        }
+        // The imports decide which type an extension belongs to.
+        if has_settings || has_types {
+            self.set_decls(db, module, &mut changed);
+        }
+        changed
+    }
+
+    fn set_decls(&mut self, db: &mut Database, module: &Module, changed: &mut Vec<Input>) {
+        let mut texts: FxHashMap<Name, Vec<Arc<str>>> =
+            self.roots.drain(..).map(|root| (root, Vec::new())).collect();
+        for piece in module.pieces() {
+            if let ItemKind::Type(path) = piece.kind {
+                let root = Name::new(db, root_of_extended(db, path.as_str(db)));
+                texts.entry(root).or_default().push(Arc::clone(&piece.text));
+            }
+        }
+        for (root, texts) in texts {
+            self.roots.extend((!texts.is_empty()).then_some(root));
+            let source = db.decl_source(root);
+            if *source.texts(db) != texts {
+                source.set_texts(db).with_durability(Durability::MEDIUM).to(texts);
+                changed.push(Input::Type(root));
+            }
+        }
+    }
+
+    fn set_settings(&mut self, db: &mut Database, module: &Module) -> bool {
+        let (mut stage, mut imports) = (Stage::Raw, Vec::new());
+        for piece in module.pieces() {
+            match piece.kind {
+                ItemKind::Stage(name) => stage = stage_named(name.as_str(db)).unwrap_or(stage),
+                ItemKind::Import(module) => imports.push(module.as_str(db).to_owned()),
+                _ => {}
+            }
+        }
+        // Swift source imports these without saying so, and its SIL does not list them.
+        if imports.iter().any(|module| module == "Swift") {
+            imports.extend(["_Concurrency", "_StringProcessing"].map(str::to_owned));
+        }
+        let (imports, interfaces) = self.load_imports(db, imports);
+        let settings = db.settings();
+        let differs = settings.stage(db) != stage
+            || *settings.imports(db) != imports
+            || *settings.interfaces(db) != interfaces;
+        if differs {
+            settings.set_stage(db).with_durability(Durability::HIGH).to(stage);
+            settings.set_imports(db).with_durability(Durability::HIGH).to(imports);
+            settings.set_interfaces(db).with_durability(Durability::HIGH).to(interfaces);
+        }
+        differs
+    }
+
+    /// The modules that are imported, directly or not, and the interfaces that were found.
+    fn load_imports(
+        &mut self,
+        db: &Database,
+        mut pending: Vec<String>,
+    ) -> (Vec<String>, Vec<Interface>) {
+        let (mut imports, mut interfaces) = (Vec::new(), Vec::new());
+        let mut seen = FxHashSet::default();
+        pending.reverse();
+        while let Some(module) = pending.pop() {
+            if !seen.insert(module.clone()) {
+                continue;
+            }
+            let load = || {
+                let text = self.importer.as_ref()?(&module)?;
+                Some(Interface::builder(module.clone(), text).durability(Durability::HIGH).new(db))
+            };
+            if let Some(interface) = *self.interfaces.entry(module.clone()).or_insert_with(load) {
+                pending.extend(imports_of(interface.text(db)).map(str::to_owned));
+                interfaces.push(interface);
+            }
+            imports.push(module);
+        }
+        (imports, interfaces)
+    }
+}
+
+fn set_symbol(db: &mut Database, source: SymbolSource, text: Option<&Arc<str>>) -> bool {
+    let differs = source.text(db).as_ref() != text;
+    if differs {
+        source.set_text(db).to(text.cloned());
+    }
+    differs
+}

@@ -1,0 +1,263 @@
+//! The questions that can be asked of a module between two edits.
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use rustc_hash::FxHashSet;
+
+use super::database::Database;
+use super::module::Module;
+use super::parallel::{contained, in_order};
+use super::report::{Finding, Locator, Report, source_name, source_of};
+use super::results::{Results, Summary};
+use crate::inspect::{Analysis, Inspection};
+use crate::ir::{Function, Name};
+use crate::pipeline::{Links, Runs, Unit};
+use crate::profile::locked;
+use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, parse_global};
+use crate::{Db, Pipeline, Run, Timer};
+
+/// Is told how many functions of a batch are done, and how many it has.
+pub(super) type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
+
+/// All that a snapshot has beside its database handle.
+pub(super) struct State {
+    pub module: Module,
+    pub pipeline: Pipeline,
+    pub threads: usize,
+    pub progress: Option<Progress>,
+    pub results: Mutex<Results>,
+}
+
+/// A module as it stands between two edits.
+///
+/// A [`Driver`](super::Driver) dereferences to one, and a [`Reader`](super::Reader) lends one to
+/// another thread. Functions are named without their `@`.
+pub struct Snapshot {
+    // An edit waits for the other database handles and then needs the state for itself, so the
+    // state must be dropped first.
+    pub(super) state: Arc<State>,
+    pub(super) db: Database,
+}
+
+impl Snapshot {
+    pub(super) fn fork(&self) -> Snapshot {
+        Snapshot { state: Arc::clone(&self.state), db: self.db.clone() }
+    }
+
+    pub(super) fn results(&self) -> MutexGuard<'_, Results> {
+        let mut results = locked(&self.state.results);
+        results.refresh(&self.db, &self.state);
+        results
+    }
+
+    /// The database, to run queries on.
+    pub fn db(&self) -> &dyn Db {
+        &self.db
+    }
+
+    /// The passes that it runs.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.state.pipeline
+    }
+
+    /// The module's name in diagnostics.
+    pub fn file(&self) -> &str {
+        &self.state.module.file
+    }
+
+    /// The module's text after all edits, which the lines and columns of a [`Report`] refer to.
+    pub fn text(&self) -> String {
+        self.state.module.pieces().iter().map(|piece| &*piece.text).collect()
+    }
+
+    /// The source version of a function.
+    pub fn function(&self, name: &str) -> Option<Function<'_>> {
+        self.db.function(self.find(name)?.0)
+    }
+
+    fn find(&self, name: &str) -> Option<(Name, usize)> {
+        let name = Name::new(&self.db, name);
+        Some((name, self.state.module.position(ItemKind::Function(name))?))
+    }
+
+    /// The source versions of the functions that have a body, in module order.
+    pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
+        let all = self.state.module.functions().filter_map(|name| self.db.function(name));
+        all.filter(|function| !function.body(&self.db).is_empty())
+    }
+
+    /// The number of functions that have a body. After a [`check`](Self::check) it asks no query.
+    pub fn function_count(&self) -> usize {
+        let results = self.results();
+        results
+            .summaries
+            .iter()
+            .filter(|(unit, it)| matches!(unit, Unit::Source(_)) && it.has_body)
+            .count()
+    }
+
+    /// Runs the pipeline on every function, and returns all errors in module order.
+    pub fn check(&self) -> Vec<Report> {
+        let (db, module, results) = (&self.db, &self.state.module, self.results());
+        let (mut locator, mut reports) = (Locator::new(db, module), Vec::new());
+        for (at, piece) in module.pieces().iter().enumerate() {
+            match (module.error_at(db, at), piece.kind) {
+                (Some(error), _) => reports.push(locator.report(at, &Finding::of_syntax(&error))),
+                (None, ItemKind::Function(name)) => {
+                    reports.extend(results.findings_of(name).map(|it| locator.report(at, it)));
+                }
+                (None, ItemKind::Global(name)) => {
+                    if let Some(Err(error)) = parse_global(db, db.global_source(name)) {
+                        reports.push(locator.report(at, &Finding::of_syntax(error)));
+                    }
+                }
+                (None, _) => {}
+            }
+        }
+        without_repeats(reports)
+    }
+
+    /// The errors that [`check`](Self::check) gives for one function, or `None` if there is no
+    /// such function.
+    ///
+    /// No other function is compiled, unless this one is a closure that captures a box: its verdict
+    /// depends on its users.
+    pub fn check_function(&self, name: &str) -> Option<Vec<Report>> {
+        let (db, (name, at)) = (&self.db, self.find(name)?);
+        let mut locator = Locator::new(db, &self.state.module);
+        let report = |finding: &Finding| locator.report(at, finding);
+        Some(without_repeats(if let Some(error) = self.state.module.error_at(db, at) {
+            [Finding::of_syntax(&error)].iter().map(report).collect()
+        } else if self.depends_on_users(name) {
+            self.results().findings_of(name).map(report).collect()
+        } else {
+            let summary = Summary::new(db, &self.state.pipeline, Unit::Source(name));
+            summary.findings(false).iter().map(report).collect()
+        }))
+    }
+
+    fn depends_on_users(&self, name: Name) -> bool {
+        contained(|| Unit::Source(name).may_be_superseded(&self.db)).unwrap_or(false)
+    }
+
+    /// What the pipeline makes of a function, and then of each specialized copy of it, with the
+    /// version after each pass. A run that panics is left out; [`check`](Self::check) reports it.
+    pub fn runs(&self, name: &str) -> Vec<Run<'_>> {
+        let Some((name, _)) = self.find(name) else { return Vec::new() };
+        let links = self.depends_on_users(name).then(|| Arc::clone(&self.results().links));
+        let links = links.unwrap_or_default();
+        let units = [Unit::Source(name)].into_iter().chain(links.new_copies_of(&self.db, name));
+        units.filter_map(|unit| run(&self.db, &self.state.pipeline, &links, unit)).collect()
+    }
+
+    /// One function after the pipeline as SIL, followed by its specialized copies.
+    pub fn output(&self, name: &str, dialect: Dialect) -> Option<String> {
+        let runs = self.runs(name);
+        let texts = runs.iter().map(|run| self.print_function(run.output(), dialect));
+        texts.reduce(|all, next| all + "\n" + &next)
+    }
+
+    /// The module after the pipeline, as SIL. A function with errors appears as far as it got.
+    pub fn print(&self, dialect: Dialect) -> String {
+        let mut text = String::new();
+        self.print_in_parts(dialect, |part| text.push_str(part));
+        text
+    }
+
+    /// Writes what [`print`](Self::print) returns, without holding all of it in memory.
+    ///
+    /// # Errors
+    ///
+    /// The first that `out` gives.
+    pub fn write(&self, dialect: Dialect, mut out: impl io::Write) -> io::Result<()> {
+        let mut result = Ok(());
+        self.print_in_parts(dialect, |part| {
+            if result.is_ok() {
+                result = out.write_all(part.as_bytes());
+            }
+        });
+        result
+    }
+
+    fn print_in_parts(&self, dialect: Dialect, mut sink: impl FnMut(&str)) {
+        let (state, links) = (&*self.state, Arc::clone(&self.results().links));
+        let (module, _span) = (&state.module, tracing::info_span!("print").entered());
+        let print_unit = |db: &Database, unit, out: &mut String| {
+            let function = run(db, &state.pipeline, &links, unit)?.output();
+            let source = source_of(db, function);
+            FunctionPrinter::new(db, function, source, dialect, out).function();
+            let own_source = source.filter(|_| matches!(unit, Unit::Source(_)));
+            out.push_str(own_source.map_or("\n", |source| source.trailer()));
+            Some(())
+        };
+        let print_pieces = |db: &Database, positions: &[usize]| {
+            let _timer = Timer::start(db, "print");
+            let pieces = positions.iter().map(|&at| (at, &module.pieces()[at].text));
+            let mut out = String::with_capacity(pieces.clone().map(|(_, text)| text.len()).sum());
+            for (at, text) in pieces {
+                let unit = module.function_at(at).map(Unit::Source);
+                if unit.and_then(|unit| print_unit(db, unit, &mut out)).is_none() {
+                    out.push_str(text);
+                }
+            }
+            out
+        };
+        let print_copies = |db: &Database, units: &[Unit]| {
+            let (_timer, mut out) = (Timer::start(db, "print"), String::new());
+            for &unit in units {
+                out.push('\n');
+                print_unit(db, unit, &mut out);
+            }
+            out
+        };
+        let mut ends_line = true;
+        let positions = Vec::from_iter(0..module.pieces().len());
+        in_order(&self.db, state.threads, &positions, print_pieces, |part| {
+            ends_line = part.ends_with('\n');
+            sink(&part);
+        });
+        sink(if ends_line { "" } else { "\n" });
+        let copies = module.functions().flat_map(|name| links.new_copies_of(&self.db, name));
+        in_order(&self.db, state.threads, &Vec::from_iter(copies), print_copies, |it| sink(&it));
+    }
+
+    /// One version of a function as SIL, with the locations of its text.
+    pub fn print_function(&self, function: Function<'_>, dialect: Dialect) -> String {
+        let (db, mut text) = (&self.db, String::new());
+        FunctionPrinter::new(db, function, source_of(db, function), dialect, &mut text).function();
+        text + "\n"
+    }
+
+    /// Runs an analysis on a version of a function. The source version keeps the names of its text.
+    ///
+    /// # Errors
+    ///
+    /// If the analysis needs what cannot be had, such as the layout of a recursive type.
+    pub fn inspect(
+        &self,
+        function: Function<'_>,
+        analysis: Analysis,
+    ) -> Result<Inspection, Box<Report>> {
+        let (db, module) = (&self.db, &self.state.module);
+        let is_source = db.function(function.name(db)) == Some(function);
+        let source = source_of(db, function).filter(|_| is_source);
+        analysis.inspect(db, function, source).map_err(|error| {
+            let at = module.position(ItemKind::Function(source_name(db, function))).unwrap_or(0);
+            let findings = Finding::of_diagnostics(db, function, &[error]);
+            Box::new(Locator::new(db, module).report(at, &findings[0]))
+        })
+    }
+}
+
+fn run<'db>(db: &'db Database, pipeline: &Pipeline, links: &Links, unit: Unit) -> Option<Run<'db>> {
+    let runs = contained(|| Runs::new(db, pipeline, unit)).ok()??;
+    Some(runs.choose(links.is_superseded(unit)))
+}
+
+/// A closure and its copies may have the same fault.
+fn without_repeats(mut reports: Vec<Report>) -> Vec<Report> {
+    let mut seen = FxHashSet::default();
+    reports.retain(|report| seen.insert(report.clone()));
+    reports
+}
