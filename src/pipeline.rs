@@ -145,6 +145,10 @@ impl Pipeline {
     pub fn run<'db>(&self, db: &'db dyn Db, function: Function<'db>) -> Run<'db> {
         let mut run = Run { versions: vec![function], diagnostics: Vec::new() };
         if function.body(db).is_empty() {
+            // A bare declaration is checked where it is used. One with effects stands for a body.
+            if !function.header(db).effects.is_empty() {
+                run.diagnostics.extend_from_slice(verify_structure(db, function));
+            }
             return run;
         }
         let _span = tracing::debug_span!("function", name = function.name(db).as_str(db)).entered();
