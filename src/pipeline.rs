@@ -35,8 +35,10 @@ const fn built_in<const N: usize>(mut passes: [Pass; N]) -> [Pass; N] {
 
 impl Pass {
     /// The passes that come with the library, in the order in which they run.
-    pub const BUILT_IN: &[Pass] =
-        &built_in([Pass::new("box-to-stack", crate::transform::box_to_stack)]);
+    pub const BUILT_IN: &[Pass] = &built_in([
+        Pass::new("box-to-stack", crate::transform::box_to_stack),
+        Pass::new("definite-init", crate::transform::definite_init),
+    ]);
 
     /// A host's own pass.
     pub const fn new(name: &'static str, run: PassFn) -> Self {

@@ -8,6 +8,7 @@ mod box_escapes;
 mod cfg;
 mod dead_ends;
 mod dominator_tree;
+mod elements;
 mod live;
 mod operands;
 mod table;
@@ -20,6 +21,7 @@ pub(crate) use box_escapes::{BoxArgument, BoxUses, LocalBox, direct_callee, loca
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
+pub use elements::{Element, ElementUse, ElementUseKind, MemoryObject, ObjectKind, element_uses};
 pub use live::{
     Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, interior_liveness,
     liveness,

@@ -1,5 +1,6 @@
 //! Analyses by name, with their results as data and as a listing that people and snapshots read.
 
+mod elements;
 mod lifetimes;
 mod listing;
 mod results;
@@ -109,6 +110,7 @@ impl Analysis {
         Analysis { name: "rpo", run: results::rpo },
         Analysis { name: "types", run: results::types },
         Analysis { name: "subelements", run: results::subelements },
+        Analysis { name: "element-uses", run: elements::element_uses },
         Analysis { name: "borrow-introducers", run: lifetimes::borrow_introducers },
         Analysis { name: "enclosing-values", run: lifetimes::enclosing_values },
         Analysis { name: "adjacent-phis", run: lifetimes::adjacent_phis },

@@ -4,10 +4,12 @@
 //! version's analyses. A pass that reports an error returns the version that it got, too.
 
 mod boxes;
+mod initialization;
 pub(crate) mod no_return;
 pub(crate) mod stack_nesting;
 
 pub use boxes::{box_to_stack, specialized_closure};
+pub use initialization::definite_init;
 
 use crate::ir::Function;
 use crate::{Db, Diagnostic};

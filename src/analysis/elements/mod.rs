@@ -1,0 +1,290 @@
+//! The elements of each `mark_uninitialized` object, and what each instruction does to them.
+//!
+//! An element is what can be initialized by itself: a leaf of a tuple, or a stored property of
+//! `self` in a designated initializer. A derived class has one more for `super.init`, and the
+//! `self` of a delegating initializer is a single element.
+
+mod address;
+mod layout;
+mod reference;
+
+use std::ops::Range;
+
+use address::Collector;
+pub use layout::Element;
+use layout::Layout;
+
+use crate::ir::{
+    Body, Flag, Function, InitAccessor, InstId, Name, Opcode, Ty, TypeDecl, TypeEnv, ValueId,
+};
+use crate::{Db, Diagnostic};
+
+/// What a `mark_uninitialized` says that its memory is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum ObjectKind {
+    /// A local or global variable.
+    Variable,
+    /// A result of an `init` accessor.
+    Result,
+    /// `self` in a designated initializer of a struct, an enum or a class without a superclass.
+    RootSelf,
+    /// `self` in a designated initializer of a subclass.
+    DerivedSelf,
+    /// The same, where the stored properties need no initialization.
+    DerivedSelfOnly,
+    /// `self` in an initializer that gets the whole value from another.
+    DelegatingSelf,
+    /// `self` in a class's initializer that hands its allocated object to another.
+    DelegatingSelfAllocated,
+}
+
+impl ObjectKind {
+    /// Whether the memory holds an object that `super.init` or `self.init` consumes and replaces.
+    /// The last element then stands for that call.
+    pub fn is_replaced_self(self) -> bool {
+        matches!(
+            self,
+            ObjectKind::DerivedSelf
+                | ObjectKind::DerivedSelfOnly
+                | ObjectKind::DelegatingSelfAllocated
+        )
+    }
+
+    /// Whether the object is `self`.
+    pub fn is_self(self) -> bool {
+        !matches!(self, ObjectKind::Variable | ObjectKind::Result)
+    }
+}
+
+/// What an instruction does to some elements.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum ElementUseKind {
+    /// Reads them.
+    Load,
+    /// Writes them where they are known to be uninitialized.
+    Initialization,
+    /// Writes them, whether or not they are initialized.
+    InitOrAssign,
+    /// Writes a part of one element.
+    PartialStore,
+    /// Passes them `inout`, or takes their address.
+    Inout,
+    /// Passes them by address, to be read.
+    IndirectIn,
+    /// Captures them, or uses them in a way that is not followed.
+    Escape,
+    /// Calls `super.init` or `self.init` on the object.
+    SelfInit,
+    /// Asks for the dynamic type of `self` in a delegating initializer, which needs no value.
+    TypeOfSelf,
+    /// Hands them to the caller.
+    Return,
+}
+
+impl ElementUseKind {
+    /// The name that `query element-uses` gives it.
+    pub fn name(self) -> &'static str {
+        match self {
+            ElementUseKind::Load => "load",
+            ElementUseKind::Initialization => "initialization",
+            ElementUseKind::InitOrAssign => "init_or_assign",
+            ElementUseKind::PartialStore => "partial_store",
+            ElementUseKind::Inout => "inout",
+            ElementUseKind::IndirectIn => "indirect_in",
+            ElementUseKind::Escape => "escape",
+            ElementUseKind::SelfInit => "self_init",
+            ElementUseKind::TypeOfSelf => "type_of_self",
+            ElementUseKind::Return => "return",
+        }
+    }
+}
+
+/// One use of a run of elements.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct ElementUse {
+    /// The user.
+    pub inst: InstId,
+    /// What it does.
+    pub kind: ElementUseKind,
+    /// The elements that it touches.
+    pub elements: Range<u32>,
+}
+
+/// The memory or object of one `mark_uninitialized`.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct MemoryObject {
+    /// The `mark_uninitialized`.
+    pub mark: InstId,
+    /// What it is.
+    pub kind: ObjectKind,
+    /// The variable's name.
+    pub name: String,
+    /// The type of what it holds.
+    pub ty: Ty,
+    /// Its elements.
+    pub elements: Vec<Element>,
+    /// The uses of its elements, in layout order.
+    pub uses: Vec<ElementUse>,
+    /// The instructions that destroy all of it, in layout order.
+    pub releases: Vec<InstId>,
+    /// The stores of what `super.init` or `self.init` returned, in layout order.
+    pub stores_to_self: Vec<InstId>,
+    /// The elements of each stored property of `self`.
+    pub fields: Vec<Range<u32>>,
+}
+
+impl MemoryObject {
+    /// The path of an element, such as `self.point.0`.
+    pub fn path(&self, element: u32) -> String {
+        format!("{}{}", self.name, self.elements.get(element as usize).map_or("", |it| &it.suffix))
+    }
+
+    /// All of its elements.
+    pub fn all(&self) -> Range<u32> {
+        0..self.elements.len() as u32
+    }
+}
+
+/// Collects the element uses of each `mark_uninitialized`, in layout order.
+///
+/// # Errors
+///
+/// If the stored properties of a `self` are not known, or are too many.
+#[salsa::tracked(returns(as_deref))]
+pub fn element_uses<'db>(
+    db: &'db dyn Db,
+    function: Function<'db>,
+) -> Result<Vec<MemoryObject>, Diagnostic> {
+    let types = TypeEnv::of(db, function);
+    function
+        .body(db)
+        .insts_with(Opcode::MarkUninitialized)
+        .map(|mark| object(&types, function, mark))
+        .collect()
+}
+
+fn object<'db>(
+    types: &TypeEnv<'db>,
+    function: Function<'db>,
+    mark: InstId,
+) -> Result<MemoryObject, Diagnostic> {
+    let (db, body) = (types.db(), function.body(types.db()));
+    let (inst, storage) = (&body[mark], body[mark].operand());
+    let kind = inst.flags().iter().next().map_or(ObjectKind::Variable, |flag| match flag {
+        Flag::Out => ObjectKind::Result,
+        Flag::RootSelf | Flag::CrossModuleRootSelf => ObjectKind::RootSelf,
+        Flag::DerivedSelf => ObjectKind::DerivedSelf,
+        Flag::DerivedSelfOnly => ObjectKind::DerivedSelfOnly,
+        Flag::DelegatingSelf => ObjectKind::DelegatingSelf,
+        Flag::DelegatingSelfAllocated => ObjectKind::DelegatingSelfAllocated,
+        _ => ObjectKind::Variable,
+    });
+    let boxed = types.box_field(body.ty(storage).ty, 0).filter(|_| !body.ty(storage).is_address);
+    let ty = boxed.map_or(body.ty(storage).ty, |field| field.ty);
+    let (name, is_let) = match kind {
+        ObjectKind::Variable => variable(db, body, storage),
+        ObjectKind::Result => {
+            (result_name(types, function, storage).unwrap_or_else(|| "result".to_owned()), false)
+        }
+        _ => ("self".to_owned(), false),
+    };
+    let mut layout = Layout::new(types, kind, ty, is_let)
+        .map_err(|fault| fault.diagnostic(types, ty, body.origin(mark)))?;
+    // A struct of another module must be assigned as a whole, even if no field of it is known.
+    if inst.has(Flag::CrossModuleRootSelf) && layout.elements.is_empty() {
+        layout = Layout::single(ty, false);
+    }
+    let mut collector = Collector::new(types, function, kind, &layout, 0);
+    body.results(mark).for_each(|marked| collector.collect(marked));
+    let Collector { mut found, mut releases, mut stores_to_self, .. } = collector;
+    if kind == ObjectKind::Result {
+        let returns = body
+            .blocks()
+            .filter_map(|block| body.terminator(block))
+            .filter(|&it| body[it].opcode() == Opcode::Return);
+        found.extend(returns.map(|inst| ElementUse {
+            inst,
+            kind: ElementUseKind::Return,
+            elements: layout.all(),
+        }));
+    }
+    found.sort_by_key(|it| it.inst);
+    releases.sort_unstable();
+    stores_to_self.sort_unstable();
+    let fields = layout.fields();
+    Ok(MemoryObject {
+        mark,
+        kind,
+        name,
+        ty,
+        elements: layout.elements,
+        uses: found,
+        releases,
+        stores_to_self,
+        fields,
+    })
+}
+
+/// The name of a variable, and whether it is a `let`.
+fn variable(db: &dyn Db, body: &Body, storage: ValueId) -> (String, bool) {
+    let mut source = body.defining_inst(storage).map(|inst| &body[inst]);
+    if let Some(mark) = source.filter(|it| it.opcode() == Opcode::MarkUnresolvedNonCopyableValue) {
+        source = body.defining_inst(mark.operand()).map(|inst| &body[inst]);
+    }
+    if let Some(global) = source.and_then(|inst| inst.symbol()) {
+        return (
+            global_name(global.as_str(db)).to_owned(),
+            db.global(global).is_some_and(|it| it.is_let),
+        );
+    }
+    let variable = source.and_then(|inst| inst.variable());
+    let name = variable
+        .and_then(|it| it.name)
+        .map_or_else(|| "_".to_owned(), |name: Name| name.as_str(db).to_owned());
+    (name, variable.is_some_and(|it| it.is_let == Some(true)))
+}
+
+/// The `count` of `$s4main5countSivp`, or the whole symbol if it is mangled in another way.
+fn global_name(symbol: &str) -> &str {
+    fn word(text: &str) -> Option<(&str, &str)> {
+        let (digits, rest) = text.split_at(text.find(|it: char| !it.is_ascii_digit())?);
+        rest.split_at_checked(digits.parse().ok().filter(|_| !digits.starts_with('0'))?)
+    }
+    symbol
+        .strip_prefix("$s")
+        .and_then(word)
+        .and_then(|(_, rest)| word(rest))
+        .map_or(symbol, |(name, _)| name)
+}
+
+/// The property that a result of an `init` accessor stands for. The accessor's last parameter is
+/// the type, and its mangled name holds that of its own property.
+fn result_name(types: &TypeEnv<'_>, function: Function<'_>, result: ValueId) -> Option<String> {
+    let (db, arguments) = (types.db(), function.body(types.db()).arguments());
+    let crate::ir::TyKind::Metatype(_, owner) =
+        function.body(db).ty(*arguments.last()?).ty.kind(db)
+    else {
+        return None;
+    };
+    let is_named = |property: &str| {
+        function.name(db).as_str(db).contains(&format!("{}{property}", property.len()))
+    };
+    let decl = types.decl(*owner)?;
+    let accessor = decl
+        .init_accessors
+        .iter()
+        .find(|it| decl.init_accessors.len() == 1 || is_named(it.property.as_str(db)))?;
+    let field = accessor.initializes.get(arguments.iter().position(|&it| it == result)?)?;
+    Some(format!("self.{}", field.as_str(db)))
+}
+
+impl TypeDecl {
+    /// The accessor of the property that an `assign_or_init` names.
+    pub(crate) fn init_accessor(&self, db: &dyn Db, member: Name) -> Option<&InitAccessor> {
+        self.init_accessors.iter().find(|it| it.property.as_str(db) == member.member_name(db))
+    }
+}

@@ -1,0 +1,56 @@
+//! Definite initialization: proves that nothing is used before it is initialized, and lowers the
+//! instructions of raw SIL that could not know whether they initialize.
+//!
+//! [`flow`] finds what is initialized where, [`check`] judges each use and draws up a [`Plan`],
+//! and the other modules carry it out.
+
+mod accessors;
+mod check;
+mod emit;
+mod flow;
+mod messages;
+mod release;
+mod rewrite;
+
+use check::Plan;
+
+use super::Outcome;
+use super::no_return::cut_unreachable;
+use crate::Db;
+use crate::analysis::element_uses;
+use crate::ir::{Function, Opcode};
+
+/// Checks initialization, and leaves no `mark_uninitialized`, `mark_function_escape`, `assign`,
+/// `assign_by_wrapper` or `assign_or_init`.
+#[salsa::tracked]
+pub fn definite_init<'db>(db: &'db dyn Db, input: Function<'db>) -> Outcome<'db> {
+    let body = input.body(db);
+    if !body.insts().any(|inst| is_raw(body[inst].opcode())) {
+        return Outcome::ok(input);
+    }
+    let has_objects = body.insts_with(Opcode::MarkUninitialized).next().is_some();
+    let function = if has_objects { cut_unreachable(db, input) } else { input };
+    let objects = match has_objects.then(|| element_uses(db, function)).transpose() {
+        Ok(objects) => objects.unwrap_or_default(),
+        Err(error) => return Outcome::failed(input, [error.clone()]),
+    };
+    let mut errors = Vec::new();
+    let plans: Vec<Plan<'_>> =
+        objects.iter().map(|object| check::check(db, function, object, &mut errors)).collect();
+    if !errors.is_empty() {
+        errors.sort_by_key(|error| error.origin);
+        return Outcome::failed(input, errors);
+    }
+    match rewrite::rewrite(db, function, &plans) {
+        Ok(output) => Outcome::ok(output),
+        Err(error) => Outcome::failed(input, [*error]),
+    }
+}
+
+fn is_raw(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(
+        opcode,
+        MarkUninitialized | MarkFunctionEscape | Assign | AssignByWrapper | AssignOrInit
+    )
+}

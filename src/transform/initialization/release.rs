@@ -1,0 +1,165 @@
+//! Tears down an object that may be only partly built.
+
+use super::check::Release;
+use super::emit::{ControlFlags, Emitter};
+use super::flow::{Paths, State};
+use crate::analysis::{MemoryObject, ObjectKind};
+use crate::ir::{Flag, Immediate, Inst, MetatypeRepr, Opcode, Ty, TyKind, ValueId};
+
+/// How a release holds the object.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Holder {
+    Address,
+    Box,
+    Reference,
+}
+
+/// What to do in place of one release.
+pub(super) struct Teardown<'a> {
+    pub object: &'a MemoryObject,
+    pub release: &'a Release,
+    /// The release as it was.
+    pub original: &'a Inst,
+    pub holder: Holder,
+    pub is_instance: bool,
+    /// The object has an actor's built-in state, which is set up before any field.
+    pub has_actor_state: bool,
+}
+
+impl Teardown<'_> {
+    /// Whether others may have got a reference by the time that all is initialized. The release
+    /// must then stay an ordinary one.
+    fn may_be_shared(&self) -> bool {
+        (self.is_instance || self.holder == Holder::Box)
+            && !self.release.contents.paths.contains(&Paths::None)
+    }
+
+    /// The elements whose flags [`emit`](Self::emit) tests. `is_trivial` tells those that need no destroy.
+    pub fn tested(&self, is_trivial: impl Fn(u32) -> bool) -> impl Iterator<Item = u32> {
+        let needs_all = self.may_be_shared() && !self.object.kind.is_replaced_self();
+        let call = self.object.all().next_back().filter(|_| self.object.kind.is_replaced_self());
+        let elements = self
+            .release
+            .contents
+            .undecided()
+            .filter(move |&it| needs_all || Some(it) == call || !is_trivial(it));
+        elements
+            .chain((self.release.replaced == Paths::Some).then(|| State::replaced_bit(self.object)))
+    }
+
+    pub fn emit(&self, emitter: &mut Emitter<'_, '_>, flags: &ControlFlags) {
+        let as_before =
+            |emitter: &mut Emitter<'_, '_>| _ = emitter.cursor().push(self.original.clone());
+        let last =
+            self.release.contents.paths.last().filter(|_| self.object.kind.is_replaced_self());
+        if let Some(&delegated) = last {
+            let replaced = State::replaced_bit(self.object);
+            emitter.choose(flags, replaced - 1, delegated, |emitter, has_delegated| {
+                match has_delegated {
+                    false => self.piecewise(emitter, flags),
+                    // A delegation that fails has consumed the object.
+                    true => emitter.choose(
+                        flags,
+                        replaced,
+                        self.release.replaced,
+                        |emitter, is_replaced| {
+                            if is_replaced { as_before(emitter) } else { self.free_box(emitter) }
+                        },
+                    ),
+                }
+            });
+        } else if self.may_be_shared() {
+            emitter.if_all(flags, self.object.all(), |emitter, is_whole| {
+                if is_whole { as_before(emitter) } else { self.piecewise(emitter, flags) }
+            });
+        } else {
+            self.piecewise(emitter, flags);
+        }
+    }
+
+    fn piecewise(&self, emitter: &mut Emitter<'_, '_>, flags: &ControlFlags) {
+        let mut held = self.original.operand();
+        let is_empty = !self.is_instance && self.release.contents.are(Paths::None);
+        if self.holder == Holder::Box && !is_empty {
+            held = emitter
+                .cursor()
+                .value(Inst::new(Opcode::ProjectBox, [held]).with(Immediate::Index(0)));
+        }
+        if self.is_instance {
+            let instance = if self.holder == Holder::Reference {
+                held
+            } else {
+                emitter.cursor().load(Flag::Take, held)
+            };
+            self.free_instance(emitter, flags, instance);
+        } else if !is_empty && self.object.fields.is_empty() {
+            emitter.destroy(flags, held, &self.release.contents);
+        } else if !is_empty {
+            self.destroy_fields(emitter, flags, held);
+        }
+        self.free_box(emitter);
+    }
+
+    fn destroy_fields(&self, emitter: &mut Emitter<'_, '_>, flags: &ControlFlags, owner: ValueId) {
+        let parts = emitter.editor.types().parts(self.object.ty).unwrap_or_default();
+        for (index, (elements, part)) in self.object.fields.iter().zip(parts).enumerate() {
+            let paths =
+                &self.release.contents.paths[elements.start as usize..elements.end as usize];
+            if emitter.needs_destroy(part.ty, paths) {
+                let field = emitter.cursor().project(owner, index);
+                emitter.destroy_run(flags, field, elements.start, paths);
+            }
+        }
+    }
+
+    /// Destroys the fields that this initializer has set. `dealloc_partial_ref` destroys those of
+    /// the subclasses, and frees the memory without a `deinit`.
+    fn free_instance(
+        &self,
+        emitter: &mut Emitter<'_, '_>,
+        flags: &ControlFlags,
+        mut instance: ValueId,
+    ) {
+        let (db, ty) = (emitter.editor.db(), self.object.ty);
+        if emitter.editor.ty(instance).ty != ty {
+            instance = emitter.cursor().cast(Opcode::UncheckedRefCast, instance, ty.object());
+        }
+        if self.has_actor_state || !self.release.contents.are(Paths::None) {
+            let is_ossa = emitter.editor.header().is_ossa;
+            let borrowed = if is_ossa {
+                emitter.cursor().unary(Opcode::BeginBorrow, instance)
+            } else {
+                instance
+            };
+            self.destroy_fields(emitter, flags, borrowed);
+            if self.has_actor_state {
+                emitter.call_builtin("destroyDefaultActor", &[borrowed], Ty::tuple(db, []));
+            }
+            if is_ossa {
+                emitter.cursor().effect(Opcode::EndBorrow, borrowed);
+            }
+        }
+        free_partial(emitter, instance, self.object.kind == ObjectKind::DelegatingSelfAllocated);
+    }
+
+    fn free_box(&self, emitter: &mut Emitter<'_, '_>) {
+        if self.holder == Holder::Box {
+            emitter.cursor().effect(Opcode::DeallocBox, self.original.operand());
+        }
+    }
+}
+
+/// `dealloc_partial_ref`. Before a delegation no class has set any field, so the dynamic type counts.
+pub(super) fn free_partial(emitter: &mut Emitter<'_, '_>, instance: ValueId, is_delegating: bool) {
+    let ty = Ty::new(
+        emitter.editor.db(),
+        TyKind::Metatype(Some(MetatypeRepr::Thick), emitter.editor.ty(instance).ty),
+    );
+    let inst = if is_delegating {
+        Inst::new(Opcode::ValueMetatype, [instance])
+    } else {
+        Inst::new(Opcode::Metatype, [])
+    };
+    let metatype = emitter.cursor().value(inst.with(Immediate::Type(ty.object())));
+    emitter.cursor().push(Inst::new(Opcode::DeallocPartialRef, [instance, metatype]));
+}
