@@ -1,20 +1,22 @@
-//! Cuts off the code after calls that never return.
+//! Cuts off the paths that Swift knows no run to take, before it checks paths.
 //!
-//! Raw SIL lets such a call fall through, and a check of paths would find faults on a path that
-//! no run takes.
+//! In raw SIL a call that never returns falls through, and `while true` has an exit.
 
 use fixedbitset::FixedBitSet;
 
 use crate::Db;
-use crate::ir::{BlockId, Body, Editor, Function, Inst, InstId, Opcode, TypeEnv, index};
+use crate::ir::{BlockId, Body, Editor, Function, Inst, InstId, Opcode, Target, TypeEnv, index};
 
-/// The function with `unreachable` after each call that returns an uninhabited type, and without
-/// the blocks that cannot be reached.
+/// The mangled name of `Bool.init(_builtinBooleanLiteral:)`.
+const BOOL_LITERAL: &str = "$sSb22_builtinBooleanLiteralSbBi1__tcfC";
+
+/// The function with `unreachable` after each call that returns an uninhabited type, with `br` for
+/// each branch on a literal `true` or `false`, and without the blocks that cannot be reached.
 #[salsa::tracked(returns(copy))]
 pub(crate) fn cut_unreachable<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<'db> {
     let (body, types) = (function.body(db), TypeEnv::of(db, function));
     let mut reached = FixedBitSet::with_capacity(body.blocks().len());
-    let mut cuts = Vec::new();
+    let (mut cuts, mut folds) = (Vec::new(), Vec::new());
     let mut pending = Vec::from_iter(body.entry().map(|entry| (entry, false)));
     while let Some((block, is_dead)) = pending.pop() {
         if reached.put(index(block)) {
@@ -29,14 +31,25 @@ pub(crate) fn cut_unreachable<'db>(db: &'db dyn Db, function: Function<'db>) -> 
             cuts.extend(insts.next().filter(|&first| body[first].opcode() != Opcode::Unreachable));
             continue;
         }
+        if let Some((branch, taken)) =
+            body.terminator(block).and_then(|last| Some((last, taken_edge(db, body, last)?)))
+        {
+            folds.push((branch, taken));
+            pending.push((taken.block, false));
+            continue;
+        }
         let dead =
             body.terminator(block).and_then(|last| dead_successor(db, function, &types, last));
         pending.extend(body.successors(block).map(|next| (next, Some(next) == dead)));
     }
-    if cuts.is_empty() && reached.is_full() {
+    if cuts.is_empty() && folds.is_empty() && reached.is_full() {
         return function;
     }
     let mut editor = Editor::new(db, function);
+    for (branch, taken) in folds {
+        editor.before(branch).branch(taken.block, taken.args);
+        editor.remove(branch);
+    }
     for first in cuts {
         editor.before(first).push(Inst::new(Opcode::Unreachable, []));
         body.insts_of(body.block_of(first))
@@ -47,6 +60,19 @@ pub(crate) fn cut_unreachable<'db>(db: &'db dyn Db, function: Function<'db>) -> 
         .filter(|&block| !reached[index(block)])
         .for_each(|block| editor.remove_block(block));
     editor.finish()
+}
+
+/// The edge that a `cond_br` on a Boolean literal takes.
+fn taken_edge<'a>(db: &dyn Db, body: &'a Body, terminator: InstId) -> Option<Target<'a>> {
+    let branch = Some(&body[terminator]).filter(|it| it.opcode() == Opcode::CondBranch)?;
+    let boolean = body.defined_by(branch.operand(), Opcode::StructExtract)?.operand();
+    let call = body.defined_by(boolean, Opcode::Apply)?.as_call()?;
+    let callee = body.defined_by(call.callee(), Opcode::FunctionRef)?.symbol()?;
+    let literal = body.defined_by(*call.args().first()?, Opcode::IntegerLiteral)?.literal()?;
+    branch
+        .targets()
+        .nth(usize::from(literal.as_str(db) == "0"))
+        .filter(|_| callee.as_str(db) == BOOL_LITERAL)
 }
 
 /// The `normal` block of a `try_apply` that can only throw.
