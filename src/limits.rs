@@ -9,5 +9,8 @@ pub const NESTING: u32 = 128;
 /// The parts of one type, written out with its aliases expanded.
 pub const TYPE_PARTS: u32 = 100_000;
 
+/// The generic parameters in scope, and the requirements of one signature.
+pub const SIGNATURE: u32 = 1_000;
+
 /// The leaves of one type's tree of stored fields.
 pub const LEAVES: u32 = 100_000;

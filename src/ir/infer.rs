@@ -1,11 +1,13 @@
-//! The types of an instruction's results, by the rule that its row names.
+//! The types of an instruction's results, by the rule that its row names, and those that it needs
+//! of its operands.
 
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::opcode::Results;
 use super::{
-    CalleeConvention, Convention, Coroutine, Flag, FunctionType, Inst, Name, Opcode, SilType, Ty,
-    TyKind, TypeEnv, ValueId,
+    Body, CalleeConvention, Convention, Coroutine, Flag, FunctionType, Header, Immediate, Inst,
+    InstId, Name, Opcode, SilType, Ty, TyKind, TypeEnv, ValueId,
 };
 
 /// The result types of an instruction, or `None` if they cannot be told.
@@ -75,9 +77,69 @@ pub(crate) fn result_types(
             let actor = TyKind::Existential([Ty::nominal(db, "Actor", &[])].into());
             Ty::optional(db, Ty::new(db, actor)).object()
         }
+        Results::Vector => {
+            let count = Ty::new(db, TyKind::Integer(inst.operands().len() as i64));
+            let array = TyKind::Builtin(Name::new(db, "FixedArray"), [count, first()?.ty].into());
+            Ty::new(db, array).object()
+        }
+        Results::Differentiable(kind) => differentiable(types, inst, first()?.ty, kind)?.object(),
+        Results::Extracted => match inst.types().next() {
+            Some(written) => written,
+            None => original(types, inst, first()?.ty)?.object(),
+        },
+        Results::BorrowOf => {
+            Ty::new(db, TyKind::Builtin(Name::new(db, "Borrow"), [first()?.ty].into())).object()
+        }
+        Results::Borrowed { is_address } => match first()?.ty.kind(db) {
+            TyKind::Builtin(_, args) => {
+                SilType { ty: args.last()?.lowered_abstractly(db), is_address }
+            }
+            _ => return None,
+        },
         Results::Untold => return None,
     };
     (!only.ty.is_oversized(db)).then(|| smallvec![only])
+}
+
+/// The types that an instruction needs of its operands, as far as its other parts tell them.
+pub(crate) fn operand_types(
+    types: &TypeEnv<'_>,
+    header: &Header,
+    body: &Body,
+    id: InstId,
+) -> Option<Vec<(ValueId, SilType)>> {
+    use Opcode::*;
+    let (db, inst, opaque_values) = (types.db(), &body[id], header.opaque_values);
+    let result = || body.result(id).map(|result| body.ty(result));
+    let operand = |position: usize| inst.operands().get(position).map(|&it| body.ty(it));
+    let passed = |param| TypeEnv::passed(param, opaque_values);
+    let signature = || Some(header.signature(db)?.clone().without_pattern(db));
+    let needed: Vec<SilType> = match inst.opcode() {
+        _ if let Some(call) = inst.as_call() => {
+            let applied = call.applied_type(types, operand(0)?.ty)?;
+            let params: Vec<_> = applied.arguments(opaque_values).map(passed).collect();
+            return Some(call.args().iter().copied().rev().zip(params.into_iter().rev()).collect());
+        }
+        Branch | CondBranch => {
+            let flag = (inst.opcode() == CondBranch).then(|| Ty::builtin(db, "Int1").object());
+            let params = inst.targets().flat_map(|target| body.params(target.block));
+            flag.into_iter().chain(params.map(|&param| body.ty(param))).collect()
+        }
+        Store | Assign | StoreBorrow => vec![operand(1)?.ty.object(), operand(0)?.ty.address()],
+        CopyAddr | ExplicitCopyAddr | MarkUnresolvedMoveAddr => vec![operand(1)?, operand(0)?],
+        Load | LoadBorrow => vec![result()?.ty.address()],
+        Return => vec![signature()?.return_type(db, opaque_values)],
+        Throw => vec![signature()?.error?.ty.object()],
+        Yield => signature()?.yields.into_iter().map(passed).collect(),
+        Struct | Tuple => types.parts(result()?.ty)?.iter().map(|it| it.ty.object()).collect(),
+        Enum => {
+            let (_, case) = types.case(result()?.ty, inst.member()?)?;
+            vec![types.payload(result()?.ty, case)?.object()]
+        }
+        opcode if opcode.row().results == Results::Same => vec![result()?],
+        _ => return None,
+    };
+    Some(inst.operands().iter().copied().zip(needed).collect())
 }
 
 fn unwrapped(types: &TypeEnv<'_>, ty: Ty) -> Option<Ty> {
@@ -113,4 +175,44 @@ fn closure_type(types: &TypeEnv<'_>, inst: &Inst, callee: Ty) -> Option<Ty> {
         ..closure
     };
     Some(types.reduce(closure.intern(db)))
+}
+
+/// The words in each pair of brackets of an instruction: `[parameters 0 1]`.
+fn attributes<'a>(types: &TypeEnv<'a>, inst: &Inst) -> Vec<Vec<&'a str>> {
+    let texts = inst.immediates().iter().filter_map(|immediate| match immediate {
+        Immediate::Attribute(text) => Some(text.as_str(types.db())),
+        _ => None,
+    });
+    texts.map(|text| text.split_whitespace().collect()).collect()
+}
+
+/// The function as a differentiable one. What the instruction does not list has no derivative.
+fn differentiable(types: &TypeEnv<'_>, inst: &Inst, function: Ty, kind: &str) -> Option<Ty> {
+    let db = types.db();
+    let mut function = function.as_function(db)?.clone();
+    function.attributes.push(Name::new(db, &format!("@differentiable({kind})")));
+    for words in attributes(types, inst) {
+        let (components, indices) = match words.split_first()? {
+            (&"parameters", indices) => (&mut function.params, indices),
+            (&"results", indices) => (&mut function.results, indices),
+            _ => continue,
+        };
+        let listed: FxHashSet<usize> = indices.iter().filter_map(|it| it.parse().ok()).collect();
+        for (_, unlisted) in components.iter_mut().enumerate().filter(|it| !listed.contains(&it.0))
+        {
+            unlisted.attributes = Some(Name::new(db, "@noDerivative"));
+        }
+    }
+    Some(function.intern(db))
+}
+
+/// The function that `[original]` extracts. The type of a derivative needs tangent types.
+fn original(types: &TypeEnv<'_>, inst: &Inst, function: Ty) -> Option<Ty> {
+    let db = types.db();
+    let mut function = function.as_function(db)?.clone();
+    function.attributes.retain(|it| !it.as_str(db).starts_with("@differentiable"));
+    for component in function.components_mut() {
+        component.attributes.take_if(|it| it.as_str(db) == "@noDerivative");
+    }
+    (attributes(types, inst) == [["original"]]).then(|| function.intern(db))
 }

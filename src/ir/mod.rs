@@ -24,7 +24,7 @@ pub use call::{Argument, Call};
 pub use cursor::Cursor;
 pub use editor::Editor;
 pub use function::{Function, Global, Header, Specialization, Stage};
-pub(crate) use infer::result_types;
+pub(crate) use infer::{operand_types, result_types};
 pub use inst::{Immediate, Inst, Target, Transfer, Variable};
 pub use name::Name;
 pub(crate) use name::NameId;

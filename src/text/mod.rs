@@ -12,9 +12,9 @@ mod source_map;
 mod split;
 
 pub(crate) use decl::{imports_of, root_of_extended, type_decl};
-pub(crate) use parse::{parse_function, parse_global};
+pub(crate) use parse::{parse_function, parse_global, parse_initializer};
 pub use print::Dialect;
-pub(crate) use print::FunctionPrinter;
+pub(crate) use print::{FunctionPrinter, print_global};
 pub(crate) use scanner::{SyntaxError, unescaped};
 pub(crate) use source::{DeclSource, Interface, Settings, SourceDb, SymbolSource};
 pub(crate) use source_map::Source;

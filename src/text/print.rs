@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::scanner::on_one_line;
 use super::source_map::{InstSource, Source};
+use super::{SourceDb, SymbolSource, parse_initializer};
 use crate::Db;
 use crate::ir::opcode::syntax::Element;
 use crate::ir::{
@@ -51,6 +52,7 @@ impl<'a> Rest<'a> {
                 self.immediates.len() > 1 && matches!(next, Some(Immediate::Type(_)))
             }
             Some(Element::Type) => matches!(next, Some(Immediate::Type(_))),
+            Some(Element::FormalType) => self.inst.formal_types().count() > 1,
             Some(Element::Member) => matches!(next, Some(Immediate::Member(_))),
             Some(Element::Target) => matches!(next, Some(Immediate::Target(..))),
             Some(Element::Literal) => matches!(next, Some(Immediate::Literal(_))),
@@ -76,7 +78,26 @@ pub(crate) struct FunctionPrinter<'a> {
     defined: u32,
     /// Values and blocks keep the names of the source, and locations are left out.
     is_listing: bool,
+    /// The last value of a static initializer.
+    initial_value: Option<ValueId>,
     out: &'a mut String,
+}
+
+/// Appends a `sil_global`, with its static initializer in a dialect, and the comments after it.
+pub(crate) fn print_global(
+    db: &dyn SourceDb,
+    global: SymbolSource,
+    dialect: Dialect,
+    out: &mut String,
+) {
+    let text = global.text(db).as_deref().unwrap_or_default();
+    match parse_initializer(db, global).filter(|it| it.function.body(db).blocks().len() == 1) {
+        Some(parsed) => {
+            let source = Source { text, map: &parsed.map };
+            FunctionPrinter::new(db, parsed.function, Some(source), dialect, out).global(source);
+        }
+        None => out.push_str(text),
+    }
 }
 
 impl<'a> FunctionPrinter<'a> {
@@ -102,6 +123,7 @@ impl<'a> FunctionPrinter<'a> {
             printed: FxHashMap::default(),
             defined: 0,
             is_listing: false,
+            initial_value: None,
             out,
         }
     }
@@ -133,6 +155,10 @@ impl<'a> FunctionPrinter<'a> {
         self.out.extend(attributes.chain(implied).flat_map(|it| ["[", it, "] "]));
         self.out.extend(["@", self.function.name(db).as_str(db), " : "]);
         self.sil_type(header.ty.object());
+        let count = self.source.map_or("", |it| it.map.prologue.of(it.text));
+        if !count.is_empty() {
+            self.out.extend([" ", &on_one_line(count)]);
+        }
         if self.body.is_empty() && header.effects.is_empty() {
             return;
         }
@@ -149,6 +175,18 @@ impl<'a> FunctionPrinter<'a> {
             }
         }
         self.text("}");
+    }
+
+    /// Prints a global from its source, and its static initializer from the body.
+    fn global(mut self, source: Source<'_>) {
+        self.out.extend([source.map.prologue.of(source.text), " = {\n"]);
+        self.initial_value = self.body.insts().next_back().and_then(|last| self.body.result(last));
+        for inst in self.body.insts() {
+            self.text("  ");
+            self.inst(inst);
+            self.text("\n");
+        }
+        self.out.extend(["}", source.trailer()]);
     }
 
     fn text(&mut self, text: &str) {
@@ -177,7 +215,10 @@ impl<'a> FunctionPrinter<'a> {
 
     fn sil_type(&mut self, ty: SilType) {
         self.text(if ty.is_address { "$*" } else { "$" });
-        self.ty(ty.ty);
+        match self.source.and_then(|it| Some(it.map.habits.get(&ty.ty)?.of(it.text))) {
+            Some(habit) => self.text(&on_one_line(habit)),
+            None => self.ty(ty.ty),
+        }
     }
 
     /// Prints the type of the immediate that was last taken, as its source spelled it.
@@ -197,6 +238,7 @@ impl<'a> FunctionPrinter<'a> {
 
     fn value(&mut self, value: ValueId) {
         match (self.numbers.get(value), self.source) {
+            _ if self.initial_value == Some(value) => self.text("%initval"),
             (Some(_), Some(source)) if self.is_listing => {
                 self.text(source.value_name(value).unwrap_or("%_"))
             }
@@ -230,6 +272,17 @@ impl<'a> FunctionPrinter<'a> {
             self.text(if position > 0 { ", " } else { "" });
             self.operand(value, is_typed);
         }
+    }
+
+    /// An index that comes next counts the operands before an `object`'s tail elements.
+    fn remaining_operands(&mut self, rest: &mut Rest<'_>, is_typed: bool) {
+        if let Some(&Immediate::Index(count)) = rest.immediates.first()
+            && let Some(stored) = rest.operands.split_off(..count as usize)
+        {
+            self.operands(stored, is_typed);
+            self.text(if stored.is_empty() { "[tail_elems] " } else { ", [tail_elems] " });
+        }
+        self.operands(std::mem::take(&mut rest.operands), is_typed);
     }
 
     fn define(&mut self, value: ValueId) {
@@ -321,7 +374,7 @@ impl<'a> FunctionPrinter<'a> {
                 }
                 Element::Operands { is_typed } if !rest.operands.is_empty() => {
                     self.space();
-                    self.operands(std::mem::take(&mut rest.operands), *is_typed);
+                    self.remaining_operands(rest, *is_typed);
                 }
                 Element::Operands { .. } => {}
                 Element::TypeOf(operand) => {
@@ -382,6 +435,10 @@ impl<'a> FunctionPrinter<'a> {
                     self.text("(");
                     self.operands(args, true);
                     self.text(")");
+                }
+                // Its profile counts.
+                if let Some(Immediate::Text(_)) = rest.immediates.first() {
+                    self.immediate(rest);
                 }
             }
             Immediate::Variable(_) | Immediate::Forwarding(_) | Immediate::Specialization(_) => {}

@@ -22,8 +22,37 @@ impl SyntaxError {
 
 pub(super) type Parsed<T> = Result<T, Box<SyntaxError>>;
 
+/// A set of bytes that answers with one load.
+pub(super) struct ByteSet([bool; 256]);
+
+impl ByteSet {
+    pub const fn of(bytes: &[u8]) -> Self {
+        let (mut table, mut at) = ([false; 256], 0);
+        while at < bytes.len() {
+            table[bytes[at] as usize] = true;
+            at += 1;
+        }
+        ByteSet(table)
+    }
+
+    #[inline]
+    pub fn contains(&self, byte: u8) -> bool {
+        self.0[usize::from(byte)]
+    }
+
+    /// The offset of the first of these bytes at or after `from`, or else the end.
+    #[inline]
+    pub fn find(&self, bytes: &[u8], from: usize) -> usize {
+        let rest = bytes.get(from..).unwrap_or_default();
+        rest.iter().position(|&byte| self.contains(byte)).map_or(bytes.len(), |at| from + at)
+    }
+}
+
+#[inline]
 pub(super) fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$') || byte >= 0x80
+    static ASCII: ByteSet =
+        ByteSet::of(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$");
+    ASCII.contains(byte) | (byte >= 0x80)
 }
 
 /// The end of the comment that starts at `at`, if one does. Block comments nest.
@@ -141,13 +170,17 @@ impl<'t> Scanner<'t> {
     }
 
     /// Whether a punctuation mark or a whole word comes next.
+    #[inline]
     pub fn sees(&self, token: &str) -> bool {
         let (rest, token) = (self.rest(), token.as_bytes());
-        let is_word = token.last().is_some_and(|&last| last != b'$' && is_word_byte(last));
-        rest.starts_with(token)
-            && !(is_word && rest.get(token.len()).is_some_and(|&next| is_word_byte(next)))
+        let is_word = || token.last().is_some_and(|&last| last != b'$' && is_word_byte(last));
+        // Tokens are too short for a call of `memcmp` to pay.
+        rest.len() >= token.len()
+            && token.iter().zip(rest).all(|(a, b)| a == b)
+            && !(is_word() && rest.get(token.len()).is_some_and(|&next| is_word_byte(next)))
     }
 
+    #[inline]
     pub fn eat(&mut self, token: &str) -> bool {
         let is_there = self.sees(token);
         if is_there {
@@ -166,8 +199,14 @@ impl<'t> Scanner<'t> {
         is_there
     }
 
+    #[inline]
     pub fn expect(&mut self, token: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+        if self.eat(token) { Ok(()) } else { Err(self.expected_token(token)) }
+    }
+
+    #[cold]
+    fn expected_token(&self, token: &str) -> Box<SyntaxError> {
+        self.expected(&format!("`{token}`"))
     }
 
     /// Takes the bytes that pass a test. It must pass all bytes outside ASCII, or none.
@@ -271,21 +310,57 @@ impl<'t> Scanner<'t> {
         Ok(self.since(start))
     }
 
+    /// As [`balanced_until`](Self::balanced_until), for Swift code: there `<` and `>` may be
+    /// operators, and only a `<` that a name touches on both sides opens generic arguments.
+    pub fn expression_until(&mut self, is_end: impl Fn(&Self) -> bool) -> Parsed<&'t str> {
+        let (start, mut angles) = (self.at, 0_usize);
+        while !self.is_at_end() && !matches!(self.peek(), b')' | b']' | b'}') {
+            if (angles == 0 || self.is_on_new_line()) && is_end(self) {
+                break;
+            }
+            let opens =
+                self.is_attached() && self.rest().get(1).is_some_and(u8::is_ascii_uppercase);
+            match self.peek() {
+                b'<' if opens => angles += 1,
+                b'>' => angles = angles.saturating_sub(1),
+                _ => {}
+            }
+            self.skip_part()?;
+        }
+        Ok(self.since(start))
+    }
+
+    /// Takes a token or a bracket. `<` counts as a token.
+    pub fn skip_part(&mut self) -> Parsed<()> {
+        match self.peek() {
+            b'(' | b'[' | b'{' => _ = self.bracketed()?,
+            _ => self.skip_token(),
+        }
+        Ok(())
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Box<SyntaxError> {
         SyntaxError::new(Code::Syntax, self.at, message)
     }
 
+    /// The error for what is missing. At the end of a line it points there, and not at the next.
     #[cold]
     pub fn expected(&self, what: &str) -> Box<SyntaxError> {
+        if self.is_at_end() || self.is_on_new_line() {
+            let message = format!("expected {what}, found the end of the line");
+            return SyntaxError::new(Code::Syntax, self.previous_end, message);
+        }
+        self.unexpected(what)
+    }
+
+    /// The error for the next token, on whichever line it is.
+    #[cold]
+    pub fn unexpected(&self, what: &str) -> Box<SyntaxError> {
         let mut ahead = *self;
         ahead.skip_token();
         let found: String =
             ahead.since(self.at).chars().take(40).flat_map(char::escape_debug).collect();
-        let (offset, found) = match self.is_at_end() || self.is_on_new_line() {
-            true => (self.previous_end, "the end of the line".to_owned()),
-            false => (self.at, format!("`{}`", found.replace("\\\"", "\""))),
-        };
-        SyntaxError::new(Code::Syntax, offset, format!("expected {what}, found {found}"))
+        self.error(format!("expected {what}, found `{}`", found.replace("\\\"", "\"")))
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Offsets count from the start of the function's own text, so moving it changes nothing here.
 
+use rustc_hash::FxHashMap;
+
 use super::scanner::Scanner;
 use crate::ir::{BlockId, Origin, Ty, ValueId, index};
 
@@ -53,6 +55,10 @@ pub(crate) struct SourceMap {
     pub(super) uuids: Vec<Span>,
     /// In order of origin and immediate.
     pub(super) spellings: Vec<Spelling>,
+    /// How the function spells the types of values, where it never uses the canonical form.
+    pub(super) habits: FxHashMap<Ty, Span>,
+    /// What is kept as text before the brace: a function's entry count, or all of a global's head.
+    pub(super) prologue: Span,
     /// The `loc` and `scope` that a debug variable has of its own, in order of origin.
     pub(super) variables: Vec<(Origin, InstSource)>,
     /// Where the comments after the function start.

@@ -85,6 +85,16 @@ pub(crate) enum Results {
     ArrayElement,
     /// `Optional<any Actor>`.
     Isolation,
+    /// A `Builtin.FixedArray` of the operands.
+    Vector,
+    /// The first operand's function type under `@differentiable(…)`.
+    Differentiable(&'static str),
+    /// The written type, or else the original of a differentiable function.
+    Extracted,
+    /// A `Builtin.Borrow` of the first operand's type.
+    BorrowOf,
+    /// What a `Builtin.Borrow` refers to.
+    Borrowed { is_address: bool },
     /// One result, whose type only its uses tell.
     Untold,
 }

@@ -9,6 +9,7 @@
 //! | `%*`, `%-*` | all further operands, with commas |
 //! | `%1` | the last operand, if just one is left |
 //! | `$`, `T` | a SIL type, a formal type |
+//! | `$T` | a formal type that is written with a `$` |
 //! | `$0`, `$1` | the type of that operand |
 //! | `<>` | generic arguments, if any |
 //! | `#`, `@`, `B` | a member, a function or global, a block with its arguments |
@@ -34,6 +35,7 @@ pub(crate) enum Element {
     Operands { is_typed: bool },
     Type,
     FormalType,
+    UnloweredType,
     TypeOf(usize),
     GenericArgs,
     Member,
@@ -74,6 +76,7 @@ fn sequence(words: &mut dyn Iterator<Item = &'static str>) -> (Vec<Element>, &'s
             "%1" => Element::OnlyOperand,
             "$" => Element::Type,
             "T" => Element::FormalType,
+            "$T" => Element::UnloweredType,
             "$0" => Element::TypeOf(0),
             "$1" => Element::TypeOf(1),
             "<>" => Element::GenericArgs,

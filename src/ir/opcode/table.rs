@@ -34,14 +34,14 @@ opcodes! {
     AllocRef "alloc_ref" "[bare|objc|stack] { [ tail_elems $ * % ] }* $" => Written, Owned, [Trivial];
     AllocRefDynamic "alloc_ref_dynamic" "[objc|stack] { [ tail_elems $ * % ] }* % , $" => Written, Owned, [Trivial];
     AllocBox "alloc_box" "[dynamic_lifetime|reflection|pointer_escape|moveable_value_debuginfo] $ VAR" => Written, Owned, [];
-    AllocExistentialBox "alloc_existential_box" "$ , $" => First, Owned, [];
+    AllocExistentialBox "alloc_existential_box" "$ , $T" => First, Owned, [];
     AllocGlobal "alloc_global" "@" => Nothing, Plain, [];
     DeallocStack "dealloc_stack" "%" => Nothing, Plain, [Trivial];
     DeallocPack "dealloc_pack" "%" => Nothing, Plain, [Trivial];
     DeallocPackMetadata "dealloc_pack_metadata" "%" => Nothing, Plain, [Trivial];
     DeallocStackRef "dealloc_stack_ref" "%" => Nothing, Plain, [Ignore];
     DeallocBox "dealloc_box" "[dead_end] %" => Nothing, Plain, [Destroy];
-    DeallocExistentialBox "dealloc_existential_box" "% , $" => Nothing, Plain, [Destroy];
+    DeallocExistentialBox "dealloc_existential_box" "% , $T" => Nothing, Plain, [Destroy];
     DeallocRef "dealloc_ref" "[stack] %" => Nothing, Plain, [Destroy];
     DeallocPartialRef "dealloc_partial_ref" "% , %" => Nothing, Plain, [Destroy, Trivial];
     ProjectBox "project_box" "% , N" => BoxField, Plain, [Escape];
@@ -57,6 +57,7 @@ opcodes! {
     SpecifyTest "specify_test" "L" => Nothing, Plain, [];
     IncrementProfilerCounter "increment_profiler_counter" "N , L , num_counters N , hash L" => Nothing, Plain, [];
     IgnoredUse "ignored_use" "%" => Nothing, Plain, [Use];
+    EndFormalScope "end_formal_scope" "%" => Nothing, Plain, [Ignore];
     MergeIsolationRegion "merge_isolation_region" "%*" => Nothing, Plain, [Use];
 
     // Memory
@@ -88,6 +89,14 @@ opcodes! {
     EndAccess "end_access" "[abort] %" => Nothing, Plain, [Trivial];
     BeginUnpairedAccess "begin_unpaired_access" "[init|read|modify|deinit|static|dynamic|unknown|unsafe|no_nested_conflict|builtin] % , %" => Nothing, Plain, [Escape];
     EndUnpairedAccess "end_unpaired_access" "[abort|static|dynamic|unknown|unsafe|builtin] %" => Nothing, Plain, [Trivial];
+
+    // Stored borrows
+    MakeBorrow "make_borrow" "%" => BorrowOf, Plain, [Escape];
+    MakeAddrBorrow "make_addr_borrow" "%" => BorrowOf, Plain, [Escape];
+    InitBorrowAddr "init_borrow_addr" "% with %" => Nothing, Plain, [Init, Escape];
+    DereferenceBorrow "dereference_borrow" "%" => Borrowed { is_address: false }, Guaranteed, [Trivial];
+    DereferenceAddrBorrow "dereference_addr_borrow" "%" => Borrowed { is_address: true }, Plain, [Trivial];
+    DereferenceBorrowAddr "dereference_borrow_addr" "%" => Borrowed { is_address: true }, Plain, [Use];
 
     // Reference counting
     StrongRetain "strong_retain" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
@@ -136,7 +145,7 @@ opcodes! {
     SuperMethod "super_method" "[] % , # : SIGNATURE , $" => Written, Plain, [Use];
     ObjCMethod "objc_method" "[] % , # : SIGNATURE , $" => Written, Plain, [UseUnowned];
     ObjCSuperMethod "objc_super_method" "[] % , # : SIGNATURE , $" => Written, Plain, [UseUnowned];
-    WitnessMethod "witness_method" "[] $ , # { : SIGNATURE } { , % } : $" => Written, Plain, [Ignore];
+    WitnessMethod "witness_method" "[] $T , # { : SIGNATURE } { , % } : $" => Written, Plain, [Ignore];
 
     // Calls
     Apply "apply" "[nothrow|noasync] %- <> ~( %-* ) : $0" => Returned, Stated, [Passed];
@@ -147,6 +156,7 @@ opcodes! {
     Builtin "builtin" "L <> ~( %* ) : $" => Written, Stated, [Use];
     Thunk "thunk" "[] %- <> ~( ) : $0" => Untold, Plain, [Trivial];
     FunctionExtractIsolation "function_extract_isolation" "%" => Isolation, Guaranteed, [Extract];
+    ImplicitActorToOpaqueIsolationCast "implicitactor_to_opaqueisolation_cast" "%" => Isolation, Guaranteed, [Extract];
 
     // Metatypes
     Metatype "metatype" "$" => Written, Plain, [];
@@ -176,8 +186,8 @@ opcodes! {
     StructExtract "struct_extract" "% , #" => Field, Guaranteed, [Extract];
     StructElementAddr "struct_element_addr" "% , #" => Field, Plain, [Forward];
     DestructureStruct "destructure_struct" "%" => Parts, Forwarded, [Forward];
-    Object "object" "$ ( %* { , [ tail_elems ] %* } )" => Written, Plain, [Use];
-    Vector "vector" "( %* )" => Untold, Plain, [Use];
+    Object "object" "$ ( %* )" => Written, Plain, [Use];
+    Vector "vector" "( %* )" => Vector, Plain, [Use];
     VectorBaseAddr "vector_base_addr" "%" => ArrayElement, Plain, [Forward];
     RefElementAddr "ref_element_addr" "[immutable] % , #" => FieldAddress, Plain, [Interior];
     RefTailAddr "ref_tail_addr" "[immutable] % , $" => WrittenAddress, Plain, [Interior];
@@ -189,13 +199,15 @@ opcodes! {
     InitEnumDataAddr "init_enum_data_addr" "% , #" => Payload, Plain, [Forward];
     InjectEnumAddr "inject_enum_addr" "% , #" => Nothing, Plain, [Init];
     UncheckedTakeEnumDataAddr "unchecked_take_enum_data_addr" "% , #" => Payload, Plain, [Forward];
+    UncheckedInPlaceEnumDataAddr "unchecked_inplace_enum_data_addr" "% , #" => Payload, Plain, [Forward];
+    UncheckedBorrowEnumDataAddr "unchecked_borrow_enum_data_addr" "% , # in %" => Payload, Plain, [Escape];
     SelectEnum "select_enum" "% { , case # ~: %- }* { , default %- } : $" => Written, Plain, [Use, Trivial];
     SelectEnumAddr "select_enum_addr" "% { , case # ~: %- }* { , default %- } : $" => Written, Plain, [Use, Trivial];
 
     // Existentials
-    InitExistentialAddr "init_existential_addr" "% , $" => LoweredAddress, Plain, [Forward];
-    InitExistentialValue "init_existential_value" "% , $ , $" => Written, Owned, [Give];
-    InitExistentialRef "init_existential_ref" "% : $ , $" => Written, Forwarded, [Forward];
+    InitExistentialAddr "init_existential_addr" "% , $T" => LoweredAddress, Plain, [Forward];
+    InitExistentialValue "init_existential_value" "% , $T , $" => Written, Owned, [Give];
+    InitExistentialRef "init_existential_ref" "% : $T , $" => Written, Forwarded, [Forward];
     InitExistentialMetatype "init_existential_metatype" "% , $" => Written, Plain, [Trivial];
     DeinitExistentialAddr "deinit_existential_addr" "%" => Nothing, Plain, [Trivial];
     DeinitExistentialValue "deinit_existential_value" "%" => Nothing, Plain, [Give];
@@ -211,11 +223,11 @@ opcodes! {
     InitBlockStorageHeader "init_block_storage_header" "% , invoke %- <> : $1 , type $" => Written, Unowned, [Escape, Trivial];
 
     // Packs
-    PackLength "pack_length" "$" => BuiltinType("Word"), Plain, [];
-    ScalarPackIndex "scalar_pack_index" "N of $" => BuiltinType("PackIndex"), Plain, [];
-    PackPackIndex "pack_pack_index" "N , %- of $" => BuiltinType("PackIndex"), Plain, [Trivial];
-    DynamicPackIndex "dynamic_pack_index" "%- of $" => BuiltinType("PackIndex"), Plain, [Trivial];
-    OpenPackElement "open_pack_element" "%- of RAW at _ <> , shape $ , uuid UUID" => BuiltinType("SILToken"), Plain, [Trivial];
+    PackLength "pack_length" "$T" => BuiltinType("Word"), Plain, [];
+    ScalarPackIndex "scalar_pack_index" "N of $T" => BuiltinType("PackIndex"), Plain, [];
+    PackPackIndex "pack_pack_index" "N , %- of $T" => BuiltinType("PackIndex"), Plain, [Trivial];
+    DynamicPackIndex "dynamic_pack_index" "%- of $T" => BuiltinType("PackIndex"), Plain, [Trivial];
+    OpenPackElement "open_pack_element" "%- of RAW at _ <> , shape $T , W UUID" => BuiltinType("SILToken"), Plain, [Trivial];
     PackElementGet "pack_element_get" "%- of % as $" => Written, Plain, [Trivial, Escape];
     PackElementSet "pack_element_set" "% into %- of %" => Nothing, Plain, [Escape, Trivial, Escape];
     TuplePackElementAddr "tuple_pack_element_addr" "%- of % as $" => Written, Plain, [Trivial, Escape];
@@ -267,10 +279,10 @@ opcodes! {
     MoveOnlyWrapperToCopyableBox "moveonlywrapper_to_copyable_box" "%" => UnwrapBox, Forwarded, [Forward];
 
     // Differentiation
-    DifferentiableFunction "differentiable_function" "[] % { with_derivative '{ %* '} }" => Untold, Forwarded, [Forward];
-    LinearFunction "linear_function" "[] % { with_transpose % }" => Untold, Forwarded, [Forward];
-    DifferentiableFunctionExtract "differentiable_function_extract" "[] % { as $ }" => Written, Guaranteed, [Extract];
-    LinearFunctionExtract "linear_function_extract" "[] %" => Untold, Guaranteed, [Extract];
+    DifferentiableFunction "differentiable_function" "[] % { with_derivative '{ %* '} }" => Differentiable("reverse"), Forwarded, [Forward];
+    LinearFunction "linear_function" "[] % { with_transpose % }" => Differentiable("_linear"), Forwarded, [Forward];
+    DifferentiableFunctionExtract "differentiable_function_extract" "[] % { as $ }" => Extracted, Guaranteed, [Extract];
+    LinearFunctionExtract "linear_function_extract" "[] %" => Extracted, Guaranteed, [Extract];
     DifferentiabilityWitnessFunction "differentiability_witness_function" "[] { RAW } @ : $ { as $ }" => Untold, Plain, [];
 
     // Terminators
@@ -287,7 +299,7 @@ opcodes! {
     SwitchEnum "switch_enum" "% { , case # ~: B }* { , default B }" => Terminator, Forwarded, [Forward];
     SwitchEnumAddr "switch_enum_addr" "% { , case # ~: B }* { , default B }" => Terminator, Plain, [Use];
     DynamicMethodBranch "dynamic_method_br" "% , # , B , B" => Terminator, Plain, [Use];
-    CheckedCastBranch "checked_cast_br" "[exact] T in % to T , B , B" => Terminator, Forwarded, [Forward];
+    CheckedCastBranch "checked_cast_br" "[exact] { T in } % to T , B , B" => Terminator, Forwarded, [Forward];
     CheckedCastAddrBranch "checked_cast_addr_br" "[] W T in % to T in % , B , B" => Terminator, Plain, [Source, Init];
     TryApply "try_apply" "[noasync] %- <> ~( %-* ) : $0 , normal B , error B" => Terminator, Stated, [Passed];
     AwaitAsyncContinuation "await_async_continuation" "% , resume B { , error B }" => Terminator, Plain, [Trivial];

@@ -1,56 +1,83 @@
 //! Whether two types are the same, where handles alone do not tell.
 
-use super::{FunctionType, SilType, Ty, TyKind, TypeEnv};
+use super::{DeclKind, FunctionType, SilType, Ty, TyKind, TypeEnv, Wrapper};
+use crate::ir::Name;
 
 impl TypeEnv<'_> {
     /// Whether two types are the same. `None` if that rests on a type that is not known, or on an
     /// associated type that may equal another.
     pub fn same(&self, a: Ty, b: Ty) -> Option<bool> {
+        use TyKind::*;
         if a == b {
             return Some(true);
         }
         let db = self.db();
-        let is_open = |ty: Ty| match ty.kind(db) {
-            TyKind::Unknown | TyKind::Member(..) | TyKind::Opaque(..) | TyKind::PackElement(..) => {
-                true
-            }
-            TyKind::Param(_) => self.has_equations(),
-            TyKind::Nominal { .. } => self.decl(ty).is_none(),
-            _ => false,
-        };
         match (a.kind(db), b.kind(db)) {
-            (TyKind::Nominal { name: x, .. }, TyKind::Nominal { name: y, .. }) if x == y => {
-                self.same_parts(a, b)
+            (Nominal { name: x, .. }, Nominal { name: y, .. }) if x == y => self.same_parts(a, b),
+            _ if self.is_open(a) || self.is_open(b) => {
+                let (a, b) = (self.reduce(a), self.reduce(b));
+                (a == b && !a.has_unknown(db)).then_some(true)
             }
-            _ if is_open(a) || is_open(b) => (self.reduce(a) == self.reduce(b)).then_some(true),
-            (TyKind::Function(x), TyKind::Function(y)) => self.same_function(x, y),
-            (TyKind::Box(_), TyKind::Box(_)) => {
-                match (self.box_field(a, 0), self.box_field(b, 0)) {
-                    (Some(x), Some(y)) => self.same(x.ty, y.ty),
-                    _ => None,
-                }
+            (Nominal { name: x, .. }, Nominal { name: y, .. }) => {
+                self.are_distinct(*x, *y).then_some(false)
             }
-            (TyKind::Tuple(_), TyKind::Tuple(_)) | (TyKind::Pack(_), TyKind::Pack(_)) => {
-                self.same_parts(a, b)
-            }
-            (TyKind::Metatype(x, _), TyKind::Metatype(y, _))
-            | (TyKind::ExistentialMetatype(x, _), TyKind::ExistentialMetatype(y, _))
+            (Function(x), Function(y)) => self.same_function(x, y),
+            (Box(_), Box(_)) => self.same(self.box_field(a, 0)?.ty, self.box_field(b, 0)?.ty),
+            (Tuple(_), Tuple(_)) | (Pack(_), Pack(_)) => self.same_parts(a, b),
+            (Metatype(x, _), Metatype(y, _))
+            | (ExistentialMetatype(x, _), ExistentialMetatype(y, _))
                 if x == y || x.is_none() || y.is_none() =>
             {
                 self.same_parts(a, b)
             }
-            (TyKind::Wrapped(x, _), TyKind::Wrapped(y, _)) if x == y => self.same_parts(a, b),
-            (TyKind::Builtin(x, _), TyKind::Builtin(y, _)) if x == y => self.same_parts(a, b),
-            (TyKind::Opened(x, _), TyKind::Opened(y, _)) => Some(x == y),
-            (TyKind::Existential(_), TyKind::Existential(_))
-            | (
-                TyKind::Function(_) | TyKind::FormalFunction(_),
-                TyKind::Function(_) | TyKind::FormalFunction(_),
-            )
-            | (TyKind::Repeat(_) | TyKind::Each(_), _)
-            | (_, TyKind::Repeat(_) | TyKind::Each(_)) => None,
+            // Without `any`, only its declaration says that a name is a protocol's.
+            (Metatype(_, instance), ExistentialMetatype(..))
+            | (ExistentialMetatype(..), Metatype(_, instance)) => {
+                (!self.is_open(*instance)).then_some(false)
+            }
+            (Wrapped(x, _), Wrapped(y, _)) if x == y => self.same_parts(a, b),
+            (Builtin(x, _), Builtin(y, _)) if x == y => self.same_parts(a, b),
+            (Opened(x, _), Opened(y, _)) => Some(x == y),
+            (Existential(x), Existential(y)) => match (&**x, &**y) {
+                ([], [only]) | ([only], []) => self.protocol(*only).map(|_| false),
+                ([x], [y]) => {
+                    self.are_distinct(self.protocol(*x)?, self.protocol(*y)?).then_some(false)
+                }
+                _ => None,
+            },
+            (Function(_) | FormalFunction(_), Function(_) | FormalFunction(_)) => None,
             _ => Some(false),
         }
+    }
+
+    /// Whether a type may be another spelling of one that looks different.
+    fn is_open(&self, ty: Ty) -> bool {
+        match ty.kind(self.db()) {
+            TyKind::Unknown
+            | TyKind::Member(..)
+            | TyKind::Opaque(..)
+            | TyKind::PackElement(..)
+            | TyKind::Repeat(_)
+            | TyKind::Each(_)
+            | TyKind::Wrapped(Wrapper::DynamicSelf, _) => true,
+            TyKind::Param(_) => self.has_equations(),
+            TyKind::Nominal { .. } => self.decl(ty).is_none(),
+            _ => false,
+        }
+    }
+
+    /// A module's own name is not in its text, so `M.T` may be the module's own `T`.
+    fn are_distinct(&self, a: Name, b: Name) -> bool {
+        let (a, b) = (a.as_str(self.db()), b.as_str(self.db()));
+        let qualifies = |long: &str, short| long.split_once('.').is_some_and(|it| it.1 == short);
+        a != b && !qualifies(a, b) && !qualifies(b, a)
+    }
+
+    /// The name of a declared protocol that `Any` does not imply.
+    fn protocol(&self, ty: Ty) -> Option<Name> {
+        let decl = self.decl(ty).filter(|it| it.kind == DeclKind::Protocol)?;
+        (!matches!(decl.name.last_segment(self.db()), "Copyable" | "Escapable"))
+            .then_some(decl.name)
     }
 
     /// Whether two value types are known to differ.
@@ -68,7 +95,13 @@ impl TypeEnv<'_> {
             ty.kind(self.db()).for_each_part(|part, _| parts.push(part));
             parts
         };
-        self.same_lists(&parts(a), &parts(b))
+        let (a_parts, b_parts) = (parts(a), parts(b));
+        // A nested or generic type may be written without its arguments.
+        let is_nominal = matches!(a.kind(self.db()), TyKind::Nominal { .. });
+        if is_nominal && a_parts.len() != b_parts.len() {
+            return None;
+        }
+        self.same_lists(&a_parts, &b_parts)
     }
 
     fn same_lists(&self, a: &[Ty], b: &[Ty]) -> Option<bool> {
@@ -93,6 +126,10 @@ impl TypeEnv<'_> {
         let outline = |it: &FunctionType| {
             (it.has_context(db), it.is_noescape, it.params.len(), conventions(it))
         };
+        // Lowering a type that is not known leaves its convention open too.
+        if a.components().chain(b.components()).any(|it| it.ty.has_unknown(db)) {
+            return None;
+        }
         if outline(a) != outline(b) {
             return Some(false);
         }

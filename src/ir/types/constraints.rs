@@ -1,10 +1,10 @@
 //! What a signature and the protocols that it names require of a generic type.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{DeclKind, Generics, Relation, Substitution, Ty, TyKind};
-use crate::Db;
+use super::{DeclKind, Generics, Relation, Requirement, Substitution, Ty, TyKind};
 use crate::ir::Name;
+use crate::{Db, limits};
 
 /// Everything that a type is known to conform to, with inherited protocols.
 #[derive(Default)]
@@ -20,39 +20,91 @@ pub(super) struct Constraints {
     pub is_incomplete: bool,
 }
 
+/// The requirements of a signature, and those that its protocols add.
+///
+/// A recursive protocol implies requirements without end, so those of a type's protocols are added
+/// only once one of its associated types is asked about.
+pub(super) struct Requirements<'db> {
+    db: &'db dyn Db,
+    known: Vec<Requirement>,
+    /// How many of them the signature itself states.
+    stated: usize,
+    /// The types whose protocols have been added, and whether one of those is not declared.
+    expanded: FxHashMap<Ty, bool>,
+}
+
+impl<'db> Requirements<'db> {
+    pub fn new(db: &'db dyn Db, generics: Option<Generics>) -> Self {
+        let known: Vec<_> = generics.into_iter().flat_map(|it| it.requirements(db)).collect();
+        Requirements { db, stated: known.len(), known, expanded: FxHashMap::default() }
+    }
+
+    /// The types that one requirement equates with a type.
+    pub fn equal_to(&mut self, ty: Ty) -> Vec<Ty> {
+        self.expand_base(ty);
+        other_sides(&self.known, ty)
+    }
+
+    /// Adds what the protocols of `T` require, for `T.Member`. Returns whether some is missing.
+    fn expand_base(&mut self, ty: Ty) -> bool {
+        let db = self.db;
+        let TyKind::Member(base, _) = *ty.kind(db) else { return false };
+        if let Some(&is_incomplete) = self.expanded.get(&base) {
+            return is_incomplete;
+        }
+        if self.expanded.len() >= limits::NESTING as usize {
+            return true;
+        }
+        self.expanded.insert(base, false);
+        let equals = other_sides(&self.known[..self.stated], base);
+        let constraints = self.constraints(base, equals);
+        for protocol in constraints.protocols.iter().filter_map(|&name| db.type_decl(name)) {
+            let this = Substitution::new(db, protocol.generics, &[base]);
+            self.known.extend(protocol.requirements.iter().map(|it| Requirement {
+                subject: this.apply_formal(db, it.subject),
+                relation: it.relation,
+                constraint: this.apply_formal(db, it.constraint),
+            }));
+        }
+        self.expanded.insert(base, constraints.is_incomplete);
+        constraints.is_incomplete
+    }
+
+    fn constraints(&mut self, ty: Ty, mut equals: Vec<Ty>) -> Constraints {
+        let db = self.db;
+        let (mut found, mut pending) = (Constraints::default(), Vec::new());
+        equals.push(ty);
+        for &equal in &equals {
+            found.is_incomplete |= self.expand_base(equal);
+        }
+        let subjects: FxHashSet<Ty> = equals.iter().map(|&it| without_packs(db, it)).collect();
+        let on_type = self.known.iter().filter(|it| {
+            it.relation == Relation::Conforms && subjects.contains(&without_packs(db, it.subject))
+        });
+        pending.extend(on_type.map(|it| it.constraint));
+        match ty.kind(db) {
+            TyKind::Existential(_) => pending.push(ty),
+            TyKind::Opened(_, existential) => pending.push(*existential),
+            TyKind::Opaque(..) | TyKind::Unknown => found.is_incomplete = true,
+            _ => {}
+        }
+        found.close_over(db, pending);
+        found
+    }
+}
+
+fn other_sides(requirements: &[Requirement], ty: Ty) -> Vec<Ty> {
+    let equations = requirements.iter().filter(|it| it.relation == Relation::Equals);
+    let sides = equations.flat_map(|it| [(it.subject, it.constraint), (it.constraint, it.subject)]);
+    sides.filter(|&(side, _)| side == ty).map(|(_, other)| other).collect()
+}
+
 impl Constraints {
     /// The constraints on a generic parameter, an associated type, an opened type or an existential.
     pub fn of(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Constraints {
-        let mut found = Constraints::default();
-        let mut pending = Vec::new();
-        match ty.kind(db) {
-            TyKind::Existential(members) => pending.extend(members),
-            TyKind::Opened(_, existential) => return Constraints::of(db, generics, *existential),
-            TyKind::ExistentialMetatype(_, inner)
-            | TyKind::Each(inner)
-            | TyKind::PackElement(_, inner) => {
-                return Constraints::of(db, generics, *inner);
-            }
-            TyKind::Member(base, name) => {
-                let outer = Constraints::of(db, generics, *base);
-                found.is_incomplete = outer.is_incomplete;
-                for protocol in outer.protocols.iter().filter_map(|&name| db.type_decl(name)) {
-                    let on_member = protocol.requirements.iter().filter(|it| {
-                        it.relation == Relation::Conforms
-                            && matches!(it.subject.kind(db), TyKind::Member(base, member)
-                                if member == name && matches!(base.kind(db), TyKind::Param(_)))
-                    });
-                    pending.extend(on_member.map(|it| it.constraint));
-                }
-            }
-            _ => {}
-        }
-        let requirements = generics.into_iter().flat_map(|generics| generics.requirements(db));
-        let on_type = requirements
-            .filter(|it| it.relation == Relation::Conforms && is_about(db, it.subject, ty));
-        pending.extend(on_type.map(|it| it.constraint));
-        found.close_over(db, pending);
-        found
+        let mut requirements = Requirements::new(db, generics);
+        let equals = requirements.equal_to(ty);
+        requirements.constraints(ty, equals)
     }
 
     fn close_over(&mut self, db: &dyn Db, mut pending: Vec<Ty>) {
@@ -65,12 +117,11 @@ impl Constraints {
                 TyKind::AnyObject => self.is_class = true,
                 TyKind::Inverse(name) => self.suppresses_copyable |= name.as_str(db) == "Copyable",
                 TyKind::Existential(members) => pending.extend(members),
+                TyKind::ExistentialMetatype(_, instance) => pending.push(*instance),
                 TyKind::Nominal { name, .. } => match (name.as_str(db), db.type_decl(*name)) {
                     ("Copyable", _) => self.needs_copyable = true,
                     ("Escapable", _) => {}
-                    ("_Trivial" | "_TrivialAtMost" | "_TrivialStride", None) => {
-                        self.is_trivial = true
-                    }
+                    (layout, None) if layout.starts_with("_Trivial") => self.is_trivial = true,
                     (
                         "_Class" | "_NativeClass" | "_RefCountedObject" | "_NativeRefCountedObject",
                         None,
@@ -103,11 +154,17 @@ impl Constraints {
     }
 }
 
-/// A requirement on a pack is written `repeat each T : P`.
-fn is_about(db: &dyn Db, subject: Ty, ty: Ty) -> bool {
-    match subject.kind(db) {
-        TyKind::Repeat(inner) | TyKind::Each(inner) => is_about(db, *inner, ty),
-        _ => subject == ty,
+/// What holds of `repeat each T` holds of each element of the pack.
+fn without_packs(db: &dyn Db, ty: Ty) -> Ty {
+    match *ty.kind(db) {
+        TyKind::Repeat(inner) | TyKind::Each(inner) | TyKind::PackElement(_, inner) => {
+            without_packs(db, inner)
+        }
+        TyKind::Member(base, name) => match without_packs(db, base) {
+            same if same == base => ty,
+            base => Ty::new(db, TyKind::Member(base, name)),
+        },
+        _ => ty,
     }
 }
 

@@ -30,7 +30,7 @@ impl SilType {
 pub(crate) struct TypePrinter<'a> {
     pub db: &'a dyn Db,
     pub out: &'a mut String,
-    /// The UUID of each opened type. One that is not listed gets a UUID made from its number.
+    /// The UUID of each opened type, as it is written. One that is not listed gets a UUID made from its number.
     pub uuids: &'a [&'a str],
 }
 
@@ -81,7 +81,7 @@ impl TypePrinter<'_> {
 
     pub fn uuid(&mut self, id: u32) {
         match self.uuids.get(id as usize) {
-            Some(uuid) => self.out.extend(["\"", uuid, "\""]),
+            Some(uuid) => self.text(uuid),
             None => _ = write!(self.out, "\"00000000-0000-0000-0000-{id:012X}\""),
         }
     }
@@ -114,7 +114,9 @@ impl TypePrinter<'_> {
                 self.out.extend([".", name.as_str(db)]);
             }
             TyKind::Tuple(elements) => {
-                self.text("(");
+                let is_single = matches!(**elements, [only]
+                    if only.label.is_none() && !matches!(only.ty.kind(db), TyKind::Repeat(_)));
+                self.text(if is_single { "(_: " } else { "(" });
                 self.list(elements, ", ", |this, element| {
                     this.out
                         .extend(element.label.iter().flat_map(|label| [label.as_str(db), ": "]));
@@ -126,7 +128,14 @@ impl TypePrinter<'_> {
             TyKind::FormalFunction(function) => self.formal_function(function),
             TyKind::Metatype(repr, instance) => {
                 self.metatype_repr(*repr);
-                self.enclosed(*instance, !self.is_simple(*instance));
+                match instance.kind(db) {
+                    TyKind::Existential(members) => {
+                        self.text("(any ");
+                        self.composition(members);
+                        self.text(")");
+                    }
+                    _ => self.enclosed(*instance, !self.is_simple(*instance)),
+                }
                 self.text(".Type");
             }
             TyKind::ExistentialMetatype(repr, instance) => {
@@ -323,7 +332,11 @@ impl TypePrinter<'_> {
         let yields = function.yields.iter().map(|&it| (Some("yields"), it));
         let results = function.results.iter().map(|&it| (None, it));
         let error = function.error.map(|it| {
-            let role = if it.convention == Convention::Out { "error_indirect" } else { "error" };
+            let role = match it.convention {
+                Convention::Out => "error_indirect",
+                Convention::Unowned => "error_unowned",
+                _ => "error",
+            };
             (Some(role), Param { convention: Convention::Unowned, ..it })
         });
         let outputs: smallvec::SmallVec<[_; 2]> = yields.chain(results).chain(error).collect();
@@ -356,7 +369,7 @@ impl TypePrinter<'_> {
                 self.enclosed(thrown, true);
             }
         }
-        self.text(" -> ");
+        self.text(if function.is_sending { " -> sending " } else { " -> " });
         self.ty(function.result);
     }
 }

@@ -118,13 +118,10 @@ impl<'db> TypeEnv<'db> {
 
     /// The type with its associated types reduced.
     pub fn reduce(&self, ty: Ty) -> Ty {
-        if ty.is_oversized(self.db) {
-            Ty::unknown(self.db)
-        } else if ty.summary(self.db).has_member {
-            reduced_type(self.db, self.generics, ty)
-        } else {
-            ty
-        }
+        let db = self.db;
+        let reduced =
+            if ty.summary(db).has_member { reduced_type(db, self.generics, ty) } else { ty };
+        if reduced.is_oversized(db) { Ty::unknown(db) } else { reduced }
     }
 
     /// The declaration of a nominal type, also under `@moveOnly`.

@@ -173,7 +173,8 @@ pub struct FunctionType {
     pub yields: Vec<Param>,
     /// The results, direct and indirect.
     pub results: Vec<Param>,
-    /// The error. [`Convention::Out`] is `@error_indirect`, [`Convention::Owned`] is `@error`.
+    /// The error. [`Convention::Out`] is `@error_indirect`, [`Convention::Owned`] is `@error`,
+    /// and [`Convention::Unowned`] is `@error_unowned`.
     pub error: Option<Param>,
 }
 
@@ -253,6 +254,8 @@ pub struct FormalFunction {
     pub thrown: Option<Ty>,
     /// The result.
     pub result: Ty,
+    /// Whether the result is `sending`.
+    pub is_sending: bool,
 }
 
 /// A parameter of a [`FormalFunction`].

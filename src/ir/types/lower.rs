@@ -11,6 +11,7 @@ use crate::ir::Name;
 /// Lowers a type that stands in a generic parameter's place, where nothing is known of it.
 pub(super) fn lower_abstractly(db: &dyn Db, ty: Ty) -> Ty {
     match ty.kind(db) {
+        _ if !ty.summary(db).has_formal => ty,
         TyKind::Metatype(None, instance) => {
             Ty::new(db, TyKind::Metatype(Some(MetatypeRepr::Thick), *instance))
         }
@@ -62,9 +63,13 @@ impl TypeEnv<'_> {
     pub fn lower(&self, ty: Ty) -> Ty {
         let db = self.db();
         match ty.kind(db) {
+            _ if !ty.summary(db).has_formal => ty,
             TyKind::Metatype(None, instance) => {
                 let is_static = match instance.kind(db) {
-                    TyKind::Nominal { .. } => self.decl(*instance).is_none_or(|it| !it.is_class()),
+                    TyKind::Nominal { .. } => match self.decl(*instance) {
+                        Some(decl) => !decl.is_class(),
+                        None => return Ty::unknown(db),
+                    },
                     TyKind::Param(_) | TyKind::Member(..) | TyKind::Opened(..) => false,
                     TyKind::Wrapped(..) | TyKind::Opaque(..) => false,
                     _ => true,

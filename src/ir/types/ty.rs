@@ -152,6 +152,8 @@ pub(crate) struct Summary {
     pub has_member: bool,
     pub has_opened: bool,
     pub has_unknown: bool,
+    /// It has a part that lowering may change.
+    pub has_formal: bool,
     pub depth: u32,
     pub parts: u32,
 }
@@ -212,6 +214,13 @@ impl Ty {
             has_member: matches!(kind, TyKind::Member(..)),
             has_opened: matches!(kind, TyKind::Opened(..) | TyKind::PackElement(..)),
             has_unknown: matches!(kind, TyKind::Unknown),
+            has_formal: matches!(
+                kind,
+                TyKind::FormalFunction(_)
+                    | TyKind::Metatype(None, _)
+                    | TyKind::ExistentialMetatype(None, _)
+                    | TyKind::Wrapped(Wrapper::DynamicSelf, _)
+            ),
             depth: 1,
             parts: 1,
         };
@@ -221,6 +230,7 @@ impl Ty {
             summary.has_member |= part.has_member && !is_bound;
             summary.has_opened |= part.has_opened;
             summary.has_unknown |= part.has_unknown;
+            summary.has_formal |= part.has_formal;
             summary.depth = summary.depth.max(part.depth + 1);
             summary.parts = summary.parts.saturating_add(part.parts);
         });

@@ -66,9 +66,24 @@ fn interface_index(db: &dyn SourceDb, interface: Interface) -> Index {
 pub(crate) fn imports_of(text: &str) -> impl Iterator<Item = &str> {
     let head = Splitter::new(text, 0)
         .take_while(|item| !matches!(item.kind, ItemKind::Type(_) | ItemKind::Declaration));
-    head.filter_map(
-        |item| if let ItemKind::Import(module) = item.kind { Some(module) } else { None },
-    )
+    head.filter_map(|item| match item.kind {
+        ItemKind::Import(module) if !is_shim(module) => Some(module),
+        _ => None,
+    })
+}
+
+/// The C modules under the standard library, which have no interface and which it does not export.
+fn is_shim(module: &str) -> bool {
+    matches!(module, "SwiftShims" | "_SwiftConcurrencyShims")
+}
+
+/// The names of all imported types, if each import has an interface. Only then is a name that
+/// nothing declares certain to be a slip.
+pub(crate) fn all_imported_names(db: &dyn SourceDb) -> Option<impl Iterator<Item = &str>> {
+    let (imports, interfaces) = (db.settings().imports(db), db.settings().interfaces(db));
+    let wanted = imports.iter().filter(|&module| module != "Builtin").count();
+    let names = interfaces.iter().flat_map(move |&it| interface_index(db, it).items.keys());
+    (!interfaces.is_empty() && interfaces.len() == wanted).then(|| names.map(|name| &**name))
 }
 
 fn root_of(path: &str) -> &str {
@@ -83,7 +98,9 @@ pub(crate) fn root_of_extended<'a>(db: &dyn SourceDb, path: &'a str) -> &'a str 
 /// Whether a name that no type has is that of a module. A module's own name is not in its text,
 /// so only the compiler's default is known.
 pub(crate) fn is_module(db: &dyn SourceDb, name: &str) -> bool {
-    matches!(name, "Swift" | "main") || db.settings().imports(db).iter().any(|it| it == name)
+    matches!(name, "Swift" | "main")
+        || is_shim(name)
+        || db.settings().imports(db).iter().any(|it| it == name)
 }
 
 /// The declarations under one top-level name, by path.

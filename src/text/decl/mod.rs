@@ -8,7 +8,7 @@ mod lookup;
 mod outline;
 mod resolve;
 
-pub(super) use lookup::{Head, enclosing, head, is_module, params_in_scope};
+pub(super) use lookup::{Head, all_imported_names, enclosing, head, is_module, params_in_scope};
 pub(crate) use lookup::{imports_of, root_of_extended};
 pub(super) use outline::{OutlineKind, param_names};
 pub(crate) use resolve::type_decl;

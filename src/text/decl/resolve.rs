@@ -31,15 +31,17 @@ pub(crate) fn type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>
     decl.generics = scope.generics();
     decl.fields.extend(outline.fields.iter().map(|field| {
         let ty = scope.ty(&field.ty);
+        // SIL says both `weak` and `@sil_weak`, an interface only the first.
+        let storage = field.storage.filter(|_| !matches!(ty.kind(db), TyKind::Wrapped(..)));
         Field {
             name: named(&field.name),
-            ty: field.storage.map_or(ty, |it| ty.wrapped(db, it)),
+            ty: storage.map_or(ty, |it| ty.wrapped(db, it)),
             is_let: field.is_let,
         }
     }));
     decl.cases.extend(outline.cases.iter().map(|case| Case {
         name: named(&case.name),
-        payload: case.payload.as_ref().map(|payload| scope.ty(payload)),
+        payload: case.payload.as_ref().map(|payload| scope.payload(payload)),
         is_indirect: case.is_indirect,
     }));
     decl.init_accessors.extend(outline.init_accessors.iter().map(|accessor| InitAccessor {
@@ -78,6 +80,15 @@ impl Scope<'_> {
 
     fn ty(&self, text: &str) -> Ty {
         self.parse(text, |parser| parser.formal_type()).unwrap_or_else(|| Ty::unknown(self.db))
+    }
+
+    /// `case a(_: T)` holds a `T`, and no tuple.
+    fn payload(&self, text: &str) -> Ty {
+        let ty = self.ty(text);
+        match ty.as_tuple(self.db) {
+            Some([only]) if only.label.is_none() => only.ty,
+            _ => ty,
+        }
     }
 
     fn requirements(&self, text: &str) -> Vec<Requirement> {

@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::TypeParser;
 use super::link::{Symbols, WrittenType};
+use super::type_cache::{ReadType, param_names};
 use crate::ir::opcode::Results;
 use crate::ir::{
     Body, Function, Generics, Global, Header, Name, Opcode, Origin, Ownership, ParamAttributes,
-    Position, SilType, Ty, Value, ValueDef,
+    Position, Ty, Value, ValueDef,
 };
 use crate::text::scanner::{Parsed, Scanner, SyntaxError, suggestion};
 use crate::text::source_map::{SourceMap, Span};
@@ -32,9 +33,26 @@ pub(crate) fn parse_function<'db>(
     db: &'db dyn SourceDb,
     source: SymbolSource,
 ) -> Option<ParsedFunction<'db>> {
+    parse_item(db, source, FunctionParser::function)
+}
+
+/// Parses a `sil_global` as a function whose body is its static initializer, if it has one.
+#[salsa::tracked(returns(as_ref))]
+pub(crate) fn parse_initializer<'db>(
+    db: &'db dyn SourceDb,
+    source: SymbolSource,
+) -> Option<ParsedFunction<'db>> {
+    parse_item(db, source, FunctionParser::global)
+}
+
+fn parse_item<'db>(
+    db: &'db dyn SourceDb,
+    source: SymbolSource,
+    parse: fn(&mut FunctionParser<'db, 'db>) -> Parsed<()>,
+) -> Option<ParsedFunction<'db>> {
     let text = source.text(db).as_deref()?;
     let mut parser = FunctionParser::new(db, text);
-    let error = parser.function().err();
+    let error = parse(&mut parser).err();
     let FunctionParser { header, mut body, mut map, .. } = parser;
     if error.is_some() {
         (body, map) = (Body::default(), SourceMap { end: text.len(), ..SourceMap::default() });
@@ -49,7 +67,7 @@ pub(crate) fn parse_function<'db>(
     })
 }
 
-/// Parses the head of a `sil_global`. Its static initializer stays text.
+/// Parses the head of a `sil_global`. A fault in its static initializer does not reach its users.
 #[salsa::tracked(returns(as_ref))]
 pub(crate) fn parse_global(
     db: &dyn SourceDb,
@@ -63,57 +81,6 @@ pub(crate) fn parse_global(
     )
 }
 
-/// The text of a type, with all that its meaning depends on.
-#[salsa::interned]
-struct TypeText<'db> {
-    #[returns(deref)]
-    text: Box<str>,
-    #[returns(copy)]
-    generics: Option<Generics>,
-    #[returns(copy)]
-    position: Position,
-}
-
-/// A type, and whether it prints as it was written.
-pub(super) type ReadType = (Ty, bool);
-
-/// Parses each distinct text once, since most of a SIL file is the same few types.
-#[salsa::tracked(returns(copy))]
-fn parse_type<'db>(db: &'db dyn SourceDb, key: TypeText<'db>) -> Option<ReadType> {
-    let mut parser = TypeParser::new(db, key.text(db), None, param_names(db, key.generics(db)));
-    let ty = parser.ty(key.position(db)).ok().filter(|_| parser.scanner.is_at_end())?;
-    Some((ty, ty.display(db) == key.text(db)))
-}
-
-fn param_names(db: &dyn SourceDb, generics: Option<Generics>) -> Vec<Name> {
-    generics.into_iter().flat_map(|it| it.params(db)).map(|param| param.name).collect()
-}
-
-/// A guess at the length of the type that starts a text. `None` if it may mention an opened type,
-/// whose number belongs to one function.
-fn likely_type_length(text: &[u8]) -> Option<usize> {
-    let (mut depth, mut at) = (0_usize, 0);
-    while let Some(&byte) = text.get(at) {
-        match byte {
-            b'"' => return None,
-            b'\n' | b'/' | b'%' => break,
-            b'-' => at += usize::from(text.get(at + 1) == Some(&b'>')),
-            b'(' if depth == 0 && matches!(text.get(at + 1), Some(b'%')) => break,
-            b'(' | b'<' | b'[' | b'{' => depth += 1,
-            b')' | b'>' | b']' | b'}' | b',' | b':' | b'$' if depth == 0 => break,
-            b')' | b'>' | b']' | b'}' => depth -= 1,
-            b' ' if depth == 0
-                && [b" to ", b" in ", b" on "].iter().any(|it| text[at..].starts_with(*it)) =>
-            {
-                break;
-            }
-            _ => {}
-        }
-        at += 1;
-    }
-    (depth == 0).then(|| text[..at].trim_ascii_end().len())
-}
-
 pub(super) struct FunctionParser<'db, 't> {
     pub db: &'db dyn SourceDb,
     pub types: TypeParser<'db, 't>,
@@ -124,8 +91,8 @@ pub(super) struct FunctionParser<'db, 't> {
     pub values: Symbols<'t>,
     pub labels: Symbols<'t>,
     pub written: Vec<WrittenType>,
-    generics: Option<Generics>,
-    known_types: FxHashMap<(&'t str, Position), Option<ReadType>>,
+    pub generics: Option<Generics>,
+    pub known_types: FxHashMap<(&'t str, Position), Option<ReadType>>,
 }
 
 impl<'db, 't> FunctionParser<'db, 't> {
@@ -155,42 +122,6 @@ impl<'db, 't> FunctionParser<'db, 't> {
         &mut self.types.scanner
     }
 
-    pub fn read_type(&mut self, position: Position) -> Parsed<ReadType> {
-        let (db, scanner, generics) = (self.db, self.types.scanner, self.generics);
-        let start = scanner.offset();
-        if let Some(length) = likely_type_length(scanner.rest()) {
-            let text = &scanner.text[start..start + length];
-            let after = Scanner::starting_at(scanner.text, start + length);
-            let goes_on = matches!(after.peek(), b'-' | b'.' | b'&' | b'?')
-                || after.sees("for")
-                || after.sees("throws");
-            let parse = || parse_type(db, TypeText::new(db, text, generics, position));
-            if !goes_on
-                && let Some(known) = *self.known_types.entry((text, position)).or_insert_with(parse)
-            {
-                self.types.scanner = after;
-                return Ok(known);
-            }
-        }
-        Ok((self.types.ty(position)?, false))
-    }
-
-    /// `$T` or `$*T`, with the place of `T` if it does not print as it is written.
-    pub fn sil_type(&mut self) -> Parsed<(SilType, Option<Span>)> {
-        if !self.scanner().eat("$") {
-            return Err(self.scanner().expected("a type, which starts with `$`"));
-        }
-        let is_address = self.scanner().eat("*");
-        let (ty, spelling) = self.spelled_type(Position::Lowered)?;
-        Ok((SilType { ty, is_address }, spelling))
-    }
-
-    pub fn spelled_type(&mut self, position: Position) -> Parsed<(Ty, Option<Span>)> {
-        let start = self.scanner().offset();
-        let (ty, is_canonical) = self.read_type(position)?;
-        Ok((ty, (!is_canonical).then(|| Span::new(start, self.types.scanner.previous_end()))))
-    }
-
     /// What stands in each pair of brackets that comes next.
     fn bracketed_texts(&mut self) -> Parsed<Vec<Name>> {
         let mut texts = Vec::new();
@@ -202,7 +133,7 @@ impl<'db, 't> FunctionParser<'db, 't> {
 
     /// `sil linkage [attributes] @name : $type`, or the same of a global.
     fn head(&mut self) -> Parsed<()> {
-        const LINKAGES: [&str; 10] = [
+        const LINKAGES: [&str; 12] = [
             "public",
             "hidden",
             "shared",
@@ -213,6 +144,8 @@ impl<'db, 't> FunctionParser<'db, 't> {
             "public_external",
             "hidden_external",
             "package_external",
+            "shared_external",
+            "private_external",
         ];
         self.scanner().word();
         let before = self.types.scanner;
@@ -241,23 +174,51 @@ impl<'db, 't> FunctionParser<'db, 't> {
         }
         self.generics = self.header.generics(self.db);
         self.types.params = param_names(self.db, self.generics);
+        self.map.prologue = self.profile_counts()?;
+        self.braces_and_end()
+    }
+
+    fn global(&mut self) -> Parsed<()> {
+        self.head()?;
+        self.map.prologue = Span::new(0, self.scanner().previous_end());
+        if self.scanner().eat("=") && self.scanner().peek() != b'{' {
+            return Err(self.scanner().expected("`{`"));
+        }
+        self.braces_and_end()
+    }
+
+    /// The place of `!true_count(1)` and its like, if they come next.
+    pub fn profile_counts(&mut self) -> Parsed<Span> {
+        let scanner = self.scanner();
+        let start = scanner.offset();
+        while scanner.eat("!") {
+            scanner.expect_word("the name of a count")?;
+            scanner.bracketed()?;
+        }
+        Ok(Span::new(start, scanner.previous_end().max(start)))
+    }
+
+    fn braces_and_end(&mut self) -> Parsed<()> {
         let opening = self.types.scanner;
         if self.scanner().eat("{") {
             self.header.effects = self.bracketed_texts()?;
             while !self.scanner().eat("}") {
                 if self.scanner().is_at_end() {
-                    return Err(opening.error("this function's `{` is not closed"));
+                    return Err(opening.error("this `{` is not closed"));
                 }
                 self.statement()?;
             }
         }
         self.map.end = self.scanner().previous_end();
         if !self.scanner().is_at_end() {
+            let is_declared = self.scanner().offset() == opening.offset();
+            let brace = if is_declared { "`{`, " } else { "" };
             return Err(self
                 .scanner()
-                .error("expected `sil`, a table or a declaration after the function"));
+                .unexpected(&format!("{brace}`sil`, a table or a declaration")));
         }
         self.map.uuids = std::mem::take(&mut self.types.uuids);
+        self.settle_habits();
         self.link()
     }
 
@@ -342,23 +303,28 @@ impl<'db, 't> FunctionParser<'db, 't> {
         Ok((scanner.since(before.offset()), before.offset()))
     }
 
+    /// `%a =` or `(%a, %b) =`, if that comes next.
+    fn result_names(&mut self) -> Parsed<smallvec::SmallVec<[(&'t str, usize); 2]>> {
+        let mut names = smallvec::SmallVec::new();
+        if self.scanner().eat("(") {
+            while !self.scanner().eat(")") {
+                if !names.is_empty() {
+                    self.scanner().expect(",")?;
+                }
+                names.push(self.value_name()?);
+            }
+        } else if self.scanner().peek() == b'%' {
+            names.push(self.value_name()?);
+        } else {
+            return Ok(names);
+        }
+        self.scanner().expect("=")?;
+        Ok(names)
+    }
+
     fn instruction(&mut self) -> Parsed<()> {
         let start = self.types.scanner;
-        let mut names = smallvec::SmallVec::<[(&str, usize); 2]>::new();
-        let has_list = self.scanner().eat("(");
-        while if has_list {
-            !self.scanner().eat(")")
-        } else {
-            names.is_empty() && self.scanner().peek() == b'%'
-        } {
-            if !names.is_empty() {
-                self.scanner().expect(",")?;
-            }
-            names.push(self.value_name()?);
-        }
-        if has_list || !names.is_empty() {
-            self.scanner().expect("=")?;
-        }
+        let names = self.result_names()?;
         let origin = Origin::new(self.map.insts.len() as u32);
         let (inst, source) = self.operation(origin, start.offset())?;
         let count = match inst.opcode().row().results {

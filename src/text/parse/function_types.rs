@@ -38,7 +38,9 @@ pub(super) struct ListElement {
     is_variadic: bool,
 }
 
-const PARAM_ATTRIBUTES: [&str; 9] = [
+const PARAM_ATTRIBUTES: [&str; 11] = [
+    "unowned",
+    "_noMetadata",
     "sil_isolated",
     "sil_sending",
     "sil_transferring",
@@ -194,15 +196,22 @@ impl TypeParser<'_, '_> {
             }
         }
         self.scanner.expect("->")?;
-        let result = self.element(Position::Formal)?.param.ty;
+        let result = self.element(Position::Formal)?;
+        let (is_sending, result) = (result.specifier.is_some(), result.param.ty);
         let param = |it: &ListElement| FormalParam {
             specifier: it.specifier,
             ty: it.param.ty,
             is_variadic: it.is_variadic,
         };
         let params = params.iter().map(param).collect();
-        let function =
-            FormalFunction { attributes: attributes.formal, params, is_async, thrown, result };
+        let function = FormalFunction {
+            attributes: attributes.formal,
+            params,
+            is_async,
+            thrown,
+            result,
+            is_sending,
+        };
         Ok(self.intern(TyKind::FormalFunction(Box::new(function))))
     }
 
@@ -213,7 +222,7 @@ impl TypeParser<'_, '_> {
             let element = this.element(position)?;
             // The default value of an enum's payload.
             if this.scanner.eat("=") {
-                this.scanner.balanced_until(|it| it.peek() == b',')?;
+                this.scanner.expression_until(|it| it.peek() == b',')?;
             }
             Ok(ListElement { label, ..element })
         })
@@ -243,14 +252,18 @@ impl TypeParser<'_, '_> {
                 _ if let Some(&(written, _)) = written => convention = written,
                 (true, "yields") => output = Output::Yield,
                 (true, "error") => (output, convention) = (Output::Error, Convention::Owned),
+                (true, "error_unowned") => output = Output::Error,
                 (true, "error_indirect") => (output, convention) = (Output::Error, Convention::Out),
                 (true, _) if PARAM_ATTRIBUTES.contains(&word) => {
                     attributes.push(ahead.since(self.scanner.offset()))
                 }
-                (true, "lifetime" | "_lifetime") if ahead.peek() == b'(' => {
+                (true, "lifetime" | "_lifetime") | (false, "_inherit" | "_scope" | "dependsOn")
+                    if ahead.peek() == b'(' =>
+                {
                     ahead.bracketed()?;
                     attributes.push(ahead.since(self.scanner.offset()));
                 }
+                (false, "nonisolated") if ahead.peek() == b'(' => _ = ahead.bracketed()?,
                 (false, _)
                     if SPECIFIERS.contains(&word)
                         && !matches!(ahead.peek(), b',' | b')' | b'.') =>

@@ -4,7 +4,8 @@ use super::TypeParser;
 use crate::ir::{
     GenericLevel, GenericParam, GenericParamKind, Generics, Relation, Requirement, Ty, TyKind,
 };
-use crate::text::scanner::Parsed;
+use crate::text::scanner::{Parsed, SyntaxError};
+use crate::{Code, limits};
 
 impl TypeParser<'_, '_> {
     /// `<…><…>` if it comes next. Its parameters come into scope.
@@ -12,6 +13,9 @@ impl TypeParser<'_, '_> {
         let mut levels = Vec::new();
         while self.scanner.peek() == b'<' {
             levels.push(self.generic_level()?);
+            self.within_signature_limit(
+                levels.iter().map(|it| it.requirements.len().max(1)).sum(),
+            )?;
         }
         Ok((!levels.is_empty()).then(|| Generics::new(self.db, levels)))
     }
@@ -19,6 +23,7 @@ impl TypeParser<'_, '_> {
     pub fn generic_level(&mut self) -> Parsed<GenericLevel> {
         // A constraint may name a parameter that comes after it.
         let names = crate::text::decl::param_names(self.scanner);
+        self.within_signature_limit(self.params.len() + names.len())?;
         self.params.extend(names.into_iter().map(|name| crate::ir::Name::new(self.db, name)));
         let mut level = GenericLevel::default();
         self.scanner.expect("<")?;
@@ -33,6 +38,15 @@ impl TypeParser<'_, '_> {
         }
         self.scanner.expect(">")?;
         Ok(level)
+    }
+
+    fn within_signature_limit(&self, count: usize) -> Parsed<()> {
+        let limit = limits::SIGNATURE;
+        if count <= limit as usize {
+            return Ok(());
+        }
+        let message = format!("this signature has more than {limit} parameters or requirements");
+        Err(SyntaxError::new(Code::Limit, self.scanner.offset(), message))
     }
 
     fn generic_param(&mut self, level: &mut GenericLevel) -> Parsed<()> {
@@ -74,6 +88,7 @@ impl TypeParser<'_, '_> {
                     constraint: self.constraint()?,
                 }
             });
+            self.within_signature_limit(requirements.len())?;
             if !self.scanner.eat(",") {
                 return Ok(requirements);
             }

@@ -12,6 +12,16 @@ use crate::ir::{
 use crate::text::scanner::{Parsed, Scanner, is_word_byte, on_one_line, suggestion};
 use crate::text::source_map::{InstSource, Span, Spelling};
 
+/// Instructions of Swift 5, and what has replaced them.
+const RENAMED: [(&str, &str); 6] = [
+    ("mark_must_check", "mark_unresolved_non_copyable_value"),
+    ("debug_value_addr", "debug_value"),
+    ("test_specification", "specify_test"),
+    ("set_deallocating", "begin_dealloc_ref"),
+    ("copy_unowned_value", "strong_copy_unowned_value"),
+    ("checked_cast_value_br", "checked_cast_br"),
+];
+
 /// The instruction so far.
 struct Draft<'t> {
     opcode: Opcode,
@@ -27,9 +37,12 @@ impl<'t> FunctionParser<'_, 't> {
     /// Reads from the opcode to the end of the instruction.
     pub fn operation(&mut self, origin: Origin, offset: usize) -> Parsed<(Inst, InstSource)> {
         let before = self.types.scanner;
-        let name = self.scanner().word().ok_or_else(|| before.error("expected an instruction"))?;
+        let name = self.scanner().word().ok_or_else(|| before.unexpected("an instruction"))?;
         let opcode = Opcode::from_name(name).ok_or_else(|| {
-            let near = suggestion(name, Opcode::ALL.iter().map(|it| it.name()));
+            let near = match RENAMED.iter().find(|(old, _)| *old == name) {
+                Some((_, new)) => format!("; since Swift 6 it is `{new}`"),
+                None => suggestion(name, Opcode::ALL.iter().map(|it| it.name())),
+            };
             before.error(format!("unknown instruction `{name}`{near}"))
         })?;
         let (flags, operands, immediates) = Default::default();
@@ -87,19 +100,7 @@ impl<'t> FunctionParser<'_, 't> {
             Element::Operands { .. } => return self.operands(draft).map(|_| ()),
             Element::Flags(allowed) => return self.flags(allowed, draft),
             Element::Variable => return self.variable(draft),
-            Element::Group { choices, repeats } => {
-                while let Some(choice) = choices.iter().find(|choice| self.starts(choice)) {
-                    self.elements(choice, draft)?;
-                    if !repeats {
-                        return Ok(());
-                    }
-                }
-                return if choices.len() > 1 {
-                    Err(self.scanner().expected("operands"))
-                } else {
-                    Ok(())
-                };
-            }
+            Element::Group { choices, repeats } => return self.group(choices, *repeats, draft),
             Element::TypeOf(operand) => return self.annotation(draft.operands[*operand]),
             Element::GenericArgs => return self.generic_args(draft),
             Element::Type => {
@@ -112,18 +113,11 @@ impl<'t> FunctionParser<'_, 't> {
                 self.scanner().eat("$");
                 Immediate::FormalType(self.formal_type(draft)?)
             }
-            Element::Target => {
-                let offset = self.scanner().offset();
-                let label = self.scanner().expect_word("a block's label")?;
-                let block = id(self.labels.mention(label, offset));
-                let has_args = matches!(draft.opcode, Opcode::Branch | Opcode::CondBranch)
-                    && self.scanner().eat("(");
-                let count = if has_args { self.operands(draft)? } else { 0 };
-                if has_args {
-                    self.scanner().expect(")")?;
-                }
-                Immediate::Target(block, count)
+            Element::UnloweredType => {
+                self.scanner().expect("$")?;
+                Immediate::Type(self.formal_type(draft)?.object())
             }
+            Element::Target => return self.target(draft),
             Element::Member => Immediate::Member(named(self.member()?)),
             Element::Symbol => Immediate::Symbol(named(self.scanner().symbol()?)),
             Element::Index => Immediate::Index(self.scanner().number()?),
@@ -139,6 +133,39 @@ impl<'t> FunctionParser<'_, 't> {
             Element::Raw => Immediate::Text(named(&on_one_line(self.raw()?))),
         };
         draft.immediates.push(immediate);
+        Ok(())
+    }
+
+    fn group(
+        &mut self,
+        choices: &[Vec<Element>],
+        repeats: bool,
+        draft: &mut Draft<'t>,
+    ) -> Parsed<()> {
+        while let Some(choice) = choices.iter().find(|choice| self.starts(choice)) {
+            self.elements(choice, draft)?;
+            if !repeats {
+                return Ok(());
+            }
+        }
+        if choices.len() > 1 { Err(self.scanner().expected("operands")) } else { Ok(()) }
+    }
+
+    /// A block, with its arguments and the profile counts after it.
+    fn target(&mut self, draft: &mut Draft<'t>) -> Parsed<()> {
+        let offset = self.scanner().offset();
+        let label = self.scanner().expect_word("a block's label")?;
+        let block = id(self.labels.mention(label, offset));
+        let mut count = 0;
+        if matches!(draft.opcode, Opcode::Branch | Opcode::CondBranch) && self.scanner().eat("(") {
+            count = self.operands(draft)?;
+            self.scanner().expect(")")?;
+        }
+        draft.immediates.push(Immediate::Target(block, count));
+        let counts = self.profile_counts()?.of(self.types.scanner.text);
+        if !counts.is_empty() {
+            draft.immediates.push(Immediate::Text(Name::new(self.db, &on_one_line(counts))));
+        }
         Ok(())
     }
 
@@ -169,6 +196,7 @@ impl<'t> FunctionParser<'_, 't> {
                 Element::Text { .. } => return false,
                 Element::Operand { .. } | Element::OnlyOperand => return sees_operand(&ahead),
                 Element::Type => return ahead.peek() == b'$',
+                Element::FormalType => return !sees_operand(&ahead),
                 Element::Signature => return ahead.peek() != b'$',
                 Element::Member => return ahead.peek() == b'#',
                 Element::Literal => return ahead.peek() == b'"',
@@ -209,9 +237,14 @@ impl<'t> FunctionParser<'_, 't> {
         let mut count = 0;
         loop {
             let mut ahead = self.types.scanner;
-            if !(count == 0 || ahead.eat(",")) || !sees_operand(&ahead) {
+            let is_separated = ahead.eat(",") || count == 0;
+            let starts_tail = draft.opcode == Opcode::Object
+                && draft.immediates.len() == 1
+                && ahead.eat_all(&["[", "tail_elems", "]"]);
+            if !is_separated || !sees_operand(&ahead) {
                 return Ok(count);
             }
+            draft.immediates.extend(starts_tail.then_some(Immediate::Index(count)));
             self.types.scanner = ahead;
             self.operand(true, draft)?;
             count += 1;
@@ -252,7 +285,7 @@ impl<'t> FunctionParser<'_, 't> {
                 return Ok(());
             }
             let word = ahead.word().filter(|_| ahead.eat("]")).unwrap_or("");
-            let flag = Flag::from_name(word);
+            let flag = Flag::from_name(if word == "initialization" { "init" } else { word });
             if let Some(flag) = flag.filter(|flag| allowed.contains(flag)) {
                 self.types.scanner = ahead;
                 if !draft.flags.insert(flag) {
@@ -272,7 +305,10 @@ impl<'t> FunctionParser<'_, 't> {
             } else {
                 suggestion(word, allowed.iter().map(|it| it.name()))
             };
-            if !near.is_empty() || (flag.is_some() && !allowed.is_empty()) {
+            // An attribute of a newer Swift is kept, unless it could change what memory holds.
+            let moves_memory = [Flag::Take, Flag::Trivial].iter().any(|it| allowed.contains(it))
+                || allowed == [Flag::Init];
+            if !near.is_empty() || moves_memory || (flag.is_some() && !allowed.is_empty()) {
                 return Err(before
                     .error(format!("`{}` takes no `[{word}]` here{near}", draft.opcode.name())));
             }

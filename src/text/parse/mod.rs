@@ -6,9 +6,11 @@ mod generics;
 mod inst;
 mod link;
 mod names;
+mod type_cache;
 mod types;
+mod typing;
 
-pub(crate) use function::{parse_function, parse_global};
+pub(crate) use function::{parse_function, parse_global, parse_initializer};
 
 use super::SourceDb;
 use super::scanner::{Parsed, Scanner, SyntaxError, on_one_line};
@@ -109,9 +111,15 @@ impl<'db, 't> TypeParser<'db, 't> {
     /// Reads a UUID, and returns its number within the function.
     fn uuid(&mut self) -> Parsed<u32> {
         let start = self.scanner.offset();
-        let text = self.scanner.string()?;
+        // Newer compilers number opened types.
+        if self.scanner.peek().is_ascii_digit() {
+            self.scanner.number()?;
+        } else {
+            self.scanner.string()?;
+        }
+        let text = self.scanner.since(start);
         Ok(*self.opened.entry(text).or_insert_with(|| {
-            self.uuids.push(Span::new(start + 1, start + text.len() - 1));
+            self.uuids.push(Span::new(start, start + text.len()));
             self.uuids.len() as u32 - 1
         }))
     }

@@ -2,12 +2,14 @@
 
 use super::TypeParser;
 use crate::ir::{Name, Position, Substitution, Ty, TyKind, TypeEnv};
-use crate::text::decl::{Head, OutlineKind, enclosing, head, is_module, params_in_scope};
-use crate::text::scanner::Parsed;
+use crate::text::decl::{
+    Head, OutlineKind, all_imported_names, enclosing, head, is_module, params_in_scope,
+};
+use crate::text::scanner::{Parsed, Scanner, is_word_byte, suggestion};
 
 impl<'db> TypeParser<'db, '_> {
     pub(super) fn named_type(&mut self, position: Position) -> Parsed<Ty> {
-        let db = self.db;
+        let (db, start) = (self.db, self.scanner);
         let mut word = self.scanner.expect_word("a type")?.trim_matches('`');
         let mut name = self.name(word);
         if self.params.contains(&name) {
@@ -22,12 +24,13 @@ impl<'db> TypeParser<'db, '_> {
             });
         }
         let mut found = self.find_in_scope(word);
-        if found.is_none() && self.scanner.peek() == b'.' && is_module(db, word) {
+        if found.is_none() && self.is_at_member_of_module(word) {
             self.scanner.eat(".");
             let module = name;
             word = self.scanner.expect_word("a type")?.trim_matches('`');
             name = self.name(word);
-            found = head(db, module.join(db, word)).map(|head| (None, head));
+            let path = if is_module(db, module.as_str(db)) { module.join(db, word) } else { name };
+            found = head(db, path).map(|head| (None, head));
         }
         match (word, found) {
             ("Any", _) => Ok(self.intern(TyKind::Existential(Box::default()))),
@@ -38,10 +41,43 @@ impl<'db> TypeParser<'db, '_> {
                 Ok(self.intern(TyKind::Member(this, name)))
             }
             (_, None) => {
+                self.allow_undeclared(word, start)?;
                 let args = self.generic_args(argument_position(word, position))?.into();
                 Ok(self.intern(TyKind::Nominal { parent: None, name, args }))
             }
         }
+    }
+
+    /// Whether a dot comes next, after a word that names no type and so may name a module. The
+    /// module's own name is not in its text, but what follows it is one of its types.
+    fn is_at_member_of_module(&self, word: &str) -> bool {
+        let mut ahead = self.scanner;
+        let is_own = |next| head(self.db, self.name(next)).is_some_and(|it| !it.is_imported);
+        ahead.eat(".") && (is_module(self.db, word) || ahead.word().is_some_and(is_own))
+    }
+
+    /// A type that nothing declares may come from C, or be local to a function. Both are ruled out
+    /// if all imports are Swift modules: the compiler's own output always imports a C module.
+    fn allow_undeclared(&self, word: &str, place: Scanner<'_>) -> Parsed<()> {
+        let may_be_slip = self.scope.is_none() && !word.starts_with('_');
+        let Some(imported) = all_imported_names(self.db).filter(|_| may_be_slip) else {
+            return Ok(());
+        };
+        let nearby = place.text.split(|it: char| it.is_ascii() && !is_word_byte(it as u8));
+        let is_type = |it: &&str| {
+            it.starts_with(char::is_uppercase) && head(self.db, self.name(it)).is_some()
+        };
+        let near = suggestion(word, nearby.filter(is_type).chain(imported));
+        Err(place.error(format!("the type `{word}` is not declared{near}")))
+    }
+
+    /// The type that sugar stands for. In an interface it is never one of the importing module.
+    pub(super) fn standard_type(&self, name: &str, args: &[Ty]) -> Ty {
+        let is_imported =
+            self.scope.and_then(|it| head(self.db, it)).is_some_and(|it| it.is_imported);
+        let path = is_imported.then(|| self.name("Swift").join(self.db, name));
+        let name = path.and_then(|it| head(self.db, it)).map_or(name, |it| it.name.as_str(self.db));
+        Ty::nominal(self.db, name, args)
     }
 
     fn any_object(&self) -> Ty {
@@ -61,8 +97,10 @@ impl<'db> TypeParser<'db, '_> {
         let Some(scope) = self.scope else {
             return head(db, self.name(word)).map(|head| (None, head));
         };
+        // In `typealias Index = Index`, the second is one further out.
+        let is_other = |it: &&Head| it.kind != OutlineKind::Alias || it.name != scope;
         let nested = enclosing(db, scope)
-            .find_map(|outer| Some((outer, head(db, outer.name.join(db, word))?)));
+            .find_map(|outer| Some((outer, head(db, outer.name.join(db, word)).filter(is_other)?)));
         if let Some((outer, head)) = nested {
             return Some((Some(self.own_type(outer.name)), head));
         }

@@ -165,7 +165,7 @@ impl TypeParser<'_, '_> {
             }
             let is_suffix = self.scanner.is_attached();
             ty = if is_suffix && (self.scanner.eat("?") || self.scanner.eat("!")) {
-                Ty::optional(db, existential(self, ty))
+                self.standard_type("Optional", &[existential(self, ty)])
             } else if self.scanner.sees("...") || !self.scanner.eat(".") {
                 return Ok(if ty.optional_payload(db).is_some() {
                     ty
@@ -191,36 +191,9 @@ impl TypeParser<'_, '_> {
     }
 
     fn primary(&mut self, position: Position) -> Parsed<Ty> {
-        let db = self.db;
         match self.scanner.peek() {
-            b'(' => {
-                let elements = self.elements(position)?;
-                if self.sees_arrow() {
-                    return self.finish_function(FunctionAttributes::default(), elements, position);
-                }
-                let tuple: Vec<TupleElement> = elements
-                    .iter()
-                    .map(|it| TupleElement { label: it.label, ty: it.param.ty })
-                    .collect();
-                Ok(match *tuple {
-                    [TupleElement { label: None, ty }]
-                        if !matches!(ty.kind(db), TyKind::Repeat(_)) =>
-                    {
-                        ty
-                    }
-                    _ => self.intern(TyKind::Tuple(tuple.into())),
-                })
-            }
-            b'[' => {
-                self.scanner.eat("[");
-                let first = self.formal_type()?;
-                let value = if self.scanner.eat(":") { Some(self.formal_type()?) } else { None };
-                self.scanner.expect("]")?;
-                Ok(value.map_or_else(
-                    || Ty::nominal(db, "Array", &[first]),
-                    |value| Ty::nominal(db, "Dictionary", &[first, value]),
-                ))
-            }
+            b'(' => self.parenthesized(position),
+            b'[' => self.collection(),
             b'~' => {
                 self.scanner.eat("~");
                 let path = crate::text::split::path(&mut self.scanner)
@@ -244,6 +217,39 @@ impl TypeParser<'_, '_> {
             }
             _ => self.named_type(position),
         }
+    }
+
+    /// A tuple, a function without attributes, or a type in parentheses.
+    fn parenthesized(&mut self, position: Position) -> Parsed<Ty> {
+        let mut ahead = self.scanner;
+        let is_labelled = ahead.eat_all(&["(", "_", ":"]);
+        let elements = self.elements(position)?;
+        if self.sees_arrow() {
+            return self.finish_function(FunctionAttributes::default(), elements, position);
+        }
+        let tuple: Box<[TupleElement]> =
+            elements.iter().map(|it| TupleElement { label: it.label, ty: it.param.ty }).collect();
+        Ok(match *tuple {
+            [TupleElement { label: None, ty }]
+                if !is_labelled && !matches!(ty.kind(self.db), TyKind::Repeat(_)) =>
+            {
+                ty
+            }
+            _ => self.intern(TyKind::Tuple(tuple)),
+        })
+    }
+
+    /// `[T]`, `[K: V]` or `[3 of T]`.
+    fn collection(&mut self) -> Parsed<Ty> {
+        self.scanner.expect("[")?;
+        let mut args = vec![self.formal_type()?];
+        let forms = [(":", "Dictionary"), ("of", "InlineArray")];
+        let form = forms.into_iter().find(|(separator, _)| self.scanner.eat(separator));
+        if form.is_some() {
+            args.push(self.formal_type()?);
+        }
+        self.scanner.expect("]")?;
+        Ok(self.standard_type(form.map_or("Array", |(_, name)| name), &args))
     }
 
     /// The attributes that apply to the root of a path and not to the whole type.
