@@ -77,8 +77,7 @@ fn is_shim(module: &str) -> bool {
     matches!(module, "SwiftShims" | "_SwiftConcurrencyShims")
 }
 
-/// The names of all imported types, if each import has an interface. Only then is a name that
-/// nothing declares certain to be a slip.
+/// The names of all imported types, if each import has an interface.
 pub(crate) fn all_imported_names(db: &dyn SourceDb) -> Option<impl Iterator<Item = &str>> {
     let (imports, interfaces) = (db.settings().imports(db), db.settings().interfaces(db));
     let wanted = imports.iter().filter(|&module| module != "Builtin").count();

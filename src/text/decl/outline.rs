@@ -254,7 +254,9 @@ impl<'t> Reader<'_, 't> {
         let target = self.clause("=", &["where"])?;
         let clauses = Clauses { inherits, conditions: self.clause("where", &[])? };
         // `typealias T = M.T` only makes another module's type visible.
-        let is_reexport = outer.depth == 0 && without_module(&target, self.is_module) == name;
+        let is_reexport = outer.depth == 0
+            && !target.starts_with("Builtin.")
+            && without_module(&target, self.is_module) == name;
         if is_reexport || self.outline(&path).kind.is_some() || outer.depth >= limits::NESTING {
             return self.skip_rest();
         }

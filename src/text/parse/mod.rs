@@ -29,6 +29,10 @@ pub(super) struct TypeParser<'db, 't> {
     /// The UUIDs of opened types so far, with their numbers and places.
     opened: rustc_hash::FxHashMap<&'t str, u32>,
     uuids: Vec<Span>,
+    /// The names that nothing declares, and that have been let pass.
+    undeclared: rustc_hash::FxHashSet<Name>,
+    /// The next name is a parameter of an `open_pack_element`, whose signature is kept as text.
+    expects_pack: bool,
     depth: u32,
     /// The parts that the current type may still have. Aliases share it, which bounds their expansion.
     budget: u32,
@@ -49,6 +53,8 @@ impl<'db, 't> TypeParser<'db, 't> {
             params,
             opened: Default::default(),
             uuids: Vec::new(),
+            undeclared: Default::default(),
+            expects_pack: false,
             depth: 0,
             budget: 0,
         }

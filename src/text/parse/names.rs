@@ -7,12 +7,15 @@ use crate::text::decl::{
 };
 use crate::text::scanner::{Parsed, Scanner, is_word_byte, suggestion};
 
+/// How many bytes around a misspelt type are searched for its right spelling.
+const NEARBY: usize = 2000;
+
 impl<'db> TypeParser<'db, '_> {
     pub(super) fn named_type(&mut self, position: Position) -> Parsed<Ty> {
         let (db, start) = (self.db, self.scanner);
         let mut word = self.scanner.expect_word("a type")?.trim_matches('`');
         let mut name = self.name(word);
-        if self.params.contains(&name) {
+        if self.params.contains(&name) || std::mem::take(&mut self.expects_pack) {
             return Ok(self.intern(TyKind::Param(name)));
         }
         if word == "Builtin" && self.scanner.eat(".") {
@@ -56,18 +59,28 @@ impl<'db> TypeParser<'db, '_> {
         ahead.eat(".") && (is_module(self.db, word) || ahead.word().is_some_and(is_own))
     }
 
-    /// A type that nothing declares may come from C, or be local to a function. Both are ruled out
-    /// if all imports are Swift modules: the compiler's own output always imports a C module.
-    fn allow_undeclared(&self, word: &str, place: Scanner<'_>) -> Parsed<()> {
-        let may_be_slip = self.scope.is_none() && !word.starts_with('_');
+    /// A type that nothing declares may come from C, be local to a function, or be newer than the
+    /// interfaces. So it counts as a slip only if all imports are Swift modules, which they never
+    /// are in the compiler's own output, and a declared type has nearly the same name.
+    fn allow_undeclared(&mut self, word: &str, place: Scanner<'_>) -> Parsed<()> {
+        let may_be_slip = self.scope.is_none()
+            && word.len() > 2
+            && !word.starts_with('_')
+            && self.undeclared.insert(self.name(word));
         let Some(imported) = all_imported_names(self.db).filter(|_| may_be_slip) else {
             return Ok(());
         };
-        let nearby = place.text.split(|it: char| it.is_ascii() && !is_word_byte(it as u8));
+        let text = place.text;
+        let window = text.floor_char_boundary(place.offset().saturating_sub(NEARBY))
+            ..text.floor_char_boundary(place.offset() + NEARBY);
+        let nearby = text[window].split(|it: char| it.is_ascii() && !is_word_byte(it as u8));
         let is_type = |it: &&str| {
             it.starts_with(char::is_uppercase) && head(self.db, self.name(it)).is_some()
         };
         let near = suggestion(word, nearby.filter(is_type).chain(imported));
+        if near.is_empty() {
+            return Ok(());
+        }
         Err(place.error(format!("the type `{word}` is not declared{near}")))
     }
 

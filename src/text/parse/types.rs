@@ -67,7 +67,9 @@ impl TypeParser<'_, '_> {
         self.scanner.expect("(")?;
         let id = self.uuid()?;
         self.scanner.expect(")")?;
+        self.expects_pack = true;
         let pack = self.ty(Position::Formal)?;
+        self.expects_pack = false;
         Ok(self.intern(TyKind::PackElement(id, pack)))
     }
 
