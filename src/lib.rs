@@ -27,4 +27,4 @@ pub use pipeline::{Pass, PassFn, Pipeline, Run, Verification};
 pub use profile::{Memory, Profile, Profiler, Timer};
 /// The version of salsa that [`Db`] extends.
 pub use salsa;
-pub use text::Dialect;
+pub use text::{Dialect, print_function};

@@ -4,6 +4,7 @@
 //! an [`Editor`] makes the next version of it.
 
 mod body;
+mod builder;
 mod call;
 mod cursor;
 mod editor;
@@ -20,6 +21,7 @@ pub use body::{
     Block, BlockId, BlockMap, Body, Ids, InstId, InstMap, Origin, Ownership, ParamAttributes,
     Value, ValueDef, ValueId, ValueMap, index,
 };
+pub use builder::{Builder, Local};
 pub use call::{Argument, Call};
 pub use cursor::Cursor;
 pub use editor::Editor;

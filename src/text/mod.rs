@@ -19,3 +19,14 @@ pub(crate) use scanner::{SyntaxError, unescaped};
 pub(crate) use source::{DeclSource, Interface, Settings, SourceDb, SymbolSource};
 pub(crate) use source_map::Source;
 pub(crate) use split::{ItemKind, Splitter};
+
+/// One version of a function as SIL, without locations.
+pub fn print_function(
+    db: &dyn crate::Db,
+    function: crate::ir::Function<'_>,
+    dialect: Dialect,
+) -> String {
+    let mut text = String::new();
+    FunctionPrinter::new(db, function, None, dialect, &mut text).function();
+    text + "\n"
+}
