@@ -38,6 +38,7 @@ impl Pass {
     pub const BUILT_IN: &[Pass] = &built_in([
         Pass::new("box-to-stack", crate::transform::box_to_stack),
         Pass::new("definite-init", crate::transform::definite_init),
+        Pass::new("address-lowering", crate::transform::lower_addresses),
     ]);
 
     /// A host's own pass.

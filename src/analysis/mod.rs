@@ -11,6 +11,7 @@ mod dominator_tree;
 mod elements;
 mod live;
 mod operands;
+mod storage_map;
 mod table;
 mod type_tree;
 mod use_lists;
@@ -27,6 +28,8 @@ pub use live::{
     liveness,
 };
 pub use operands::{MemoryEffect, OperandOwnership, Operands};
+pub(crate) use storage_map::Extents;
+pub use storage_map::{Point, Slot, Storage, StorageMap, storage};
 pub use type_tree::{Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};
 pub use value_ownership::{Ownerships, ownership};

@@ -3,6 +3,7 @@
 mod elements;
 mod lifetimes;
 mod listing;
+mod memory;
 mod results;
 
 use std::fmt;
@@ -117,6 +118,7 @@ impl Analysis {
         Analysis { name: "scope-ends", run: lifetimes::scope_ends },
         Analysis { name: "liveness", run: lifetimes::liveness },
         Analysis { name: "interior-liveness", run: lifetimes::interior_liveness },
+        Analysis { name: "storage", run: memory::storage },
     ];
 
     /// The analysis with this name.

@@ -3,11 +3,13 @@
 //! Invariant: a pass with nothing to do returns the version that it got, and so shares that
 //! version's analyses. A pass that reports an error returns the version that it got, too.
 
+mod address_lowering;
 mod boxes;
 mod initialization;
 pub(crate) mod no_return;
 pub(crate) mod stack_nesting;
 
+pub use address_lowering::lower_addresses;
 pub use boxes::{box_to_stack, specialized_closure};
 pub use initialization::definite_init;
 

@@ -1,0 +1,260 @@
+//! Where a slot is allocated, and where it or a borrow of memory can end.
+//!
+//! The ends are found by walking back from where the memory is needed, but only through blocks in
+//! which it holds no owned value: for the others the lifetimes already tell.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::timeline::{Region, Timeline};
+use super::{Context, Storage, StorageMap};
+use crate::Db;
+use crate::analysis::{Use, dominators};
+use crate::ir::{BlockId, Flag, Function, InstId, Opcode, Ownership, ValueId, id, index};
+
+/// A place between the effects of two instructions.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Point {
+    /// Before an instruction does anything.
+    Before(InstId),
+    /// When a branch or an exit has moved its operands to where they go, and before it jumps.
+    Leaving(InstId),
+}
+
+/// A stack allocation that holds address-only values.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Slot {
+    /// The value whose storage is [`Storage::Slot`].
+    pub value: ValueId,
+    /// The latest instruction that dominates all writes to it. It is allocated before that one.
+    pub start: InstId,
+    /// The earliest places where it can be freed, without regard to the nesting of slots. A path
+    /// that never leaves the function has none if it leaves a value in the slot.
+    pub ends: Vec<Point>,
+    /// Whether it holds a lexical lifetime.
+    pub is_lexical: bool,
+}
+
+#[derive(Default)]
+struct Demand {
+    /// The instructions for which the memory must exist although it holds no owned value before.
+    needs: Vec<InstId>,
+    /// Those that end an owned value in it.
+    ends: Vec<InstId>,
+    is_lexical: bool,
+}
+
+pub(super) fn slots(
+    context: &Context<'_>,
+    timeline: &Timeline<'_>,
+    map: &StorageMap,
+    regions: &FxHashMap<ValueId, Region>,
+) -> Vec<Slot> {
+    let Context { db, function, body, .. } = *context;
+    let mut demands: FxHashMap<ValueId, Demand> = FxHashMap::default();
+    for (value, entry) in map.entries.iter() {
+        let root = map.root(body, value);
+        if map.of(root) != Some(Storage::Slot) {
+            continue;
+        }
+        let demand = demands.entry(root).or_default();
+        demand.is_lexical |=
+            body.defining_inst(value).is_some_and(|it| body[it].has(Flag::Lexical));
+        if entry.base == value {
+            demand.needs.extend(context.makers(context.filled_with(map, value)));
+        }
+        if entry.owns {
+            demand.ends.extend(context.ends(value));
+        } else if entry.base == value {
+            demand.needs.extend(dependent_uses(context, map, value).iter().map(|it| it.inst));
+        }
+    }
+    let tree = dominators(db, function);
+    let slot = |(value, demand): (ValueId, Demand)| {
+        let block =
+            demand.needs.iter().map(|&it| body.block_of(it)).reduce(|a, b| tree.common(a, b))?;
+        let first = demand.needs.iter().copied().filter(|&it| body.block_of(it) == block).min();
+        let start = first.or(body.terminator(block))?;
+        let held = regions.get(&value).map(|region| (timeline, region));
+        let ends = Boundary::find(context, start, &demand, held);
+        Some(Slot { value, start, ends, is_lexical: demand.is_lexical })
+    };
+    let mut slots: Vec<Slot> = demands.into_iter().filter_map(slot).collect();
+    slots.sort_unstable_by_key(|slot| (slot.start, slot.value));
+    slots
+}
+
+/// The uses of a value, and of all that borrows from it or points into it.
+fn dependent_uses(context: &Context<'_>, map: &StorageMap, value: ValueId) -> Vec<Use> {
+    let Context { db, body, uses, ownership, .. } = *context;
+    let (mut found, mut work, mut seen) = (Vec::new(), vec![value], FxHashSet::default());
+    while let Some(outer) = work.pop() {
+        for &operand in uses.of(outer).iter().filter(|it| context.is_reachable(it.inst)) {
+            found.push(operand);
+            let (user, is_call) = (&body[operand.inst], body[operand.inst].as_call().is_some());
+            if is_call && user.opcode() != Opcode::BeginApply && !user.has(Flag::OnStack)
+                || user.opcode() == Opcode::Branch
+            {
+                continue;
+            }
+            let token = context.token(operand.inst).filter(|_| user.opcode() == Opcode::BeginApply);
+            let params = user.targets().flat_map(|it| body.params(it.block)).copied();
+            let depends = |&inner: &ValueId| match map.of(inner) {
+                _ if user.opcode() == Opcode::BeginApply => Some(inner) == token,
+                Some(storage) => matches!(storage, Storage::OutOf(_) | Storage::Borrowed),
+                None => {
+                    body.ty(inner).is_address
+                        || is_marked_borrow(context, inner)
+                        || ownership.of(inner) == Ownership::Guaranteed
+                        || body.ty(inner).ty.as_function(db).is_some_and(|it| it.is_noescape)
+                }
+            };
+            work.extend(
+                body.results(operand.inst)
+                    .chain(params)
+                    .filter(depends)
+                    .filter(|&it| seen.insert(it)),
+            );
+        }
+    }
+    found
+}
+
+/// Whether a value is a copy, or the mark on one, that the checker of moves turns into a borrow.
+fn is_marked_borrow(context: &Context<'_>, value: ValueId) -> bool {
+    let Context { body, uses, .. } = *context;
+    let user = uses.only(value).map(|it| it.inst);
+    body.defining_inst(value)
+        .into_iter()
+        .chain(user)
+        .any(|it| body[it].has(Flag::NoConsumeOrAssign))
+}
+
+/// Finds the ends of what address lowering opens for loadable values: borrows and temporaries.
+pub(crate) struct Extents<'db> {
+    context: Context<'db>,
+    map: &'db StorageMap,
+}
+
+impl<'db> Extents<'db> {
+    pub fn of(db: &'db dyn Db, function: Function<'db>, map: &'db StorageMap) -> Self {
+        Extents { context: Context::of(db, function), map }
+    }
+
+    /// The uses of a value, and of all that borrows from it or points into it.
+    pub fn dependent_uses(&self, value: ValueId) -> Vec<Use> {
+        dependent_uses(&self.context, self.map, value)
+    }
+
+    /// The uses of an instruction's result for as long as which its operands are needed: those of a
+    /// coroutine's token, or of a closure on the stack.
+    pub fn continuation(&self, inst: InstId) -> Vec<Use> {
+        let data = &self.context.body[inst];
+        let lasts = data.opcode() == Opcode::BeginApply || data.has(Flag::OnStack);
+        self.context
+            .token(inst)
+            .filter(|_| lasts)
+            .map_or_else(Vec::new, |it| self.dependent_uses(it))
+    }
+
+    /// Where something that is opened just before `start` can end, once its users have run.
+    pub fn ends(&self, start: InstId, users: impl IntoIterator<Item = InstId>) -> Vec<Point> {
+        let demand = Demand { needs: users.into_iter().collect(), ..Demand::default() };
+        if demand.needs.is_empty() {
+            return vec![Point::Before(start)];
+        }
+        Boundary::find(&self.context, start, &demand, None)
+    }
+}
+
+struct Boundary<'a, 'db> {
+    context: &'a Context<'db>,
+    first_block: BlockId,
+    /// When the memory holds an owned value.
+    held: Option<(&'a Timeline<'db>, &'a Region)>,
+    last_need: FxHashMap<BlockId, InstId>,
+    needed_after: FxHashSet<BlockId>,
+}
+
+impl<'a, 'db> Boundary<'a, 'db> {
+    fn find(
+        context: &'a Context<'db>,
+        start: InstId,
+        demand: &Demand,
+        held: Option<(&'a Timeline<'db>, &'a Region)>,
+    ) -> Vec<Point> {
+        let body = context.body;
+        let mut boundary = Boundary {
+            context,
+            first_block: body.block_of(start),
+            held,
+            last_need: FxHashMap::default(),
+            needed_after: FxHashSet::default(),
+        };
+        for &need in &demand.needs {
+            let last = boundary.last_need.entry(body.block_of(need)).or_insert(need);
+            *last = need.max(*last);
+        }
+        boundary.walk_back();
+        let mut points = Vec::new();
+        let terminators = boundary.needed_after.iter().filter_map(|&it| body.terminator(it));
+        let mut candidates: Vec<InstId> =
+            demand.needs.iter().chain(&demand.ends).copied().chain(terminators).collect();
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates.into_iter().for_each(|inst| boundary.end_after(inst, &mut points));
+        points.sort_unstable();
+        points.dedup();
+        points
+    }
+
+    fn is_held_at_start(&self, block: BlockId) -> bool {
+        self.held.is_some_and(|(timeline, region)| region.contains(timeline.start(block)))
+    }
+
+    fn walk_back(&mut self) {
+        let mut work: Vec<BlockId> = self.last_need.keys().copied().collect();
+        while let Some(block) = work.pop() {
+            if block == self.first_block || self.is_held_at_start(block) {
+                continue;
+            }
+            for &before in self.context.predecessors.of(block) {
+                if self.context.order.is_reachable(before)
+                    && self.needed_after.insert(before)
+                    && !self.last_need.contains_key(&before)
+                {
+                    work.push(before);
+                }
+            }
+        }
+    }
+
+    fn is_free_at_start(&self, block: BlockId) -> bool {
+        let is_needed = self.last_need.contains_key(&block) || self.needed_after.contains(&block);
+        block == self.first_block || !(is_needed || self.is_held_at_start(block))
+    }
+
+    fn end_after(&self, inst: InstId, points: &mut Vec<Point>) {
+        let body = self.context.body;
+        let block = body.block_of(inst);
+        let mut free = body.successors(block).filter(|&it| self.is_free_at_start(it));
+        match body[inst].opcode() {
+            Opcode::Branch => points.extend(free.next().map(|_| Point::Leaving(inst))),
+            Opcode::Return | Opcode::Throw => points.push(Point::Leaving(inst)),
+            opcode if opcode.is_terminator() => {
+                points.extend(free.filter_map(|it| body.insts_of(it).next()).map(Point::Before));
+            }
+            _ => {
+                let is_needed = self.needed_after.contains(&block)
+                    || self.last_need.get(&block).is_some_and(|&last| last > inst);
+                let is_held = self
+                    .held
+                    .is_some_and(|(timeline, region)| region.contains(timeline.at(inst) + 1));
+                if !is_needed && !is_held {
+                    points.push(Point::Before(id(index(inst) as u32 + 1)));
+                }
+            }
+        }
+    }
+}

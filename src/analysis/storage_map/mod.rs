@@ -1,0 +1,205 @@
+//! Where each address-only value lives once it is in memory.
+//!
+//! Invariant: two values share memory only if one is part of the other, or if no path has both
+//! alive at once. [`origins`] finds the values whose definition gives them memory, [`sharing`]
+//! places the others, and [`extent`] finds where the stack slots that remain begin and end.
+
+mod extent;
+mod origins;
+mod sharing;
+mod timeline;
+
+pub(crate) use extent::Extents;
+pub use extent::{Point, Slot};
+
+use super::{Operands, Ownerships, Predecessors, Rpo, Use, Uses};
+use crate::ir::{Body, Function, InstId, Opcode, TypeEnv, ValueDef, ValueId, ValueMap};
+use crate::{Db, Diagnostic};
+
+/// The memory that holds an address-only value.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Storage {
+    /// A stack slot of its own.
+    Slot,
+    /// The indirect argument that it arrives in.
+    Argument,
+    /// The function's result with this index.
+    Result(u32),
+    /// The function's indirect error.
+    Error,
+    /// What it is borrowed from: an address, an error's box, or a coroutine's yield.
+    Borrowed,
+    /// The storage of this operand of its definition, or a part of it.
+    OutOf(ValueId),
+    /// A part of the storage of the aggregate or existential that this use builds.
+    Into(Use),
+    /// The storage of another value, with which a phi has joined it.
+    Coalesced(ValueId),
+    /// None: it is a copy that this store makes straight into its destination.
+    Stored(InstId),
+    /// None: it is the tuple of several results, each of which has its own.
+    Scattered,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+struct Entry {
+    storage: Storage,
+    owns: bool,
+    /// The value that it is a projection out of, through any number of steps; else itself.
+    base: ValueId,
+    /// The value that `move_value`s have made it of; else itself.
+    unmoved: ValueId,
+}
+
+/// The storage of a function's address-only values.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub struct StorageMap {
+    entries: ValueMap<Entry>,
+    slots: Vec<Slot>,
+}
+
+impl StorageMap {
+    /// The storage of a value, if it is an address-only object that reachable code defines.
+    pub fn of(&self, value: ValueId) -> Option<Storage> {
+        self.entries.get(value).map(|entry| entry.storage)
+    }
+
+    /// Whether consuming the value takes it out of its storage. If not, that makes a copy.
+    pub fn owns(&self, value: ValueId) -> bool {
+        self.entries.get(value).is_some_and(|entry| entry.owns)
+    }
+
+    /// The stack slots, in the order of the instructions that they are allocated before.
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    /// The value that stands for all that have exactly the memory of this one.
+    pub fn leader(&self, value: ValueId) -> ValueId {
+        let mut leader = self.entries.get(value).map_or(value, |entry| entry.unmoved);
+        while let Some(Storage::Coalesced(next)) = self.of(leader) {
+            leader = next;
+        }
+        leader
+    }
+
+    /// The outermost value whose storage holds this one.
+    pub fn root(&self, body: &Body, value: ValueId) -> ValueId {
+        let base = self.entries.get(value).map_or(value, |entry| entry.base);
+        self.containers(body, base).last().unwrap_or(base)
+    }
+
+    /// The leaders whose storage a value is built in, from its own outwards.
+    fn containers(&self, body: &Body, value: ValueId) -> impl Iterator<Item = ValueId> {
+        std::iter::successors(Some(self.leader(value)), |&inner| match self.of(inner) {
+            Some(Storage::Into(operand)) => body.result(operand.inst).map(|it| self.leader(it)),
+            _ => None,
+        })
+    }
+}
+
+/// Gives storage to each address-only value of a function in ownership SSA. The map is empty for a
+/// function without opaque values. It fails on a type that is not known to be loadable or not.
+///
+/// Slots are placed for a function without critical edges.
+#[salsa::tracked]
+pub fn storage<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<StorageMap, Diagnostic> {
+    if !function.header(db).opaque_values || !origins::has_opaque_values(db, function)? {
+        return Ok(StorageMap::default());
+    }
+    let context = Context::of(db, function);
+    let timeline = timeline::Timeline::of(&context);
+    let mut map = origins::classify(&context, &timeline)?;
+    let regions = sharing::share(&context, &timeline, &mut map);
+    map.slots = extent::slots(&context, &timeline, &map, &regions);
+    Ok(map)
+}
+
+/// A function with the analyses that storage rests on.
+struct Context<'db> {
+    db: &'db dyn Db,
+    function: Function<'db>,
+    body: &'db Body,
+    types: TypeEnv<'db>,
+    order: &'db Rpo,
+    predecessors: &'db Predecessors,
+    uses: &'db Uses,
+    ownership: &'db Ownerships,
+    operands: Operands<'db>,
+}
+
+impl<'db> Context<'db> {
+    fn of(db: &'db dyn Db, function: Function<'db>) -> Self {
+        Context {
+            db,
+            function,
+            body: function.body(db),
+            types: TypeEnv::of(db, function),
+            order: super::rpo(db, function),
+            predecessors: super::predecessors(db, function),
+            uses: super::uses(db, function),
+            ownership: super::ownership(db, function),
+            operands: Operands::of(db, function),
+        }
+    }
+
+    /// The reachable instructions, each after those that dominate it.
+    fn insts(&self) -> impl DoubleEndedIterator<Item = InstId> {
+        self.order.blocks().iter().flat_map(|&block| self.body.insts_of(block))
+    }
+
+    fn is_reachable(&self, inst: InstId) -> bool {
+        self.order.is_reachable(self.body.block_of(inst))
+    }
+
+    /// The instructions that make a value: its definition, or the terminators that lead to it.
+    fn makers(&self, value: ValueId) -> impl Iterator<Item = InstId> {
+        let blocks = match self.body[value].def() {
+            ValueDef::Param(block, _) => self.predecessors.of(block),
+            _ => &[],
+        };
+        let terminators = blocks.iter().filter_map(|&block| self.body.terminator(block));
+        self.body
+            .defining_inst(value)
+            .into_iter()
+            .chain(terminators.filter(|&it| self.is_reachable(it)))
+    }
+
+    fn is_phi(&self, value: ValueId) -> bool {
+        self.makers(value)
+            .next()
+            .is_some_and(|it| matches!(self.body[it].opcode(), Opcode::Branch | Opcode::CondBranch))
+    }
+
+    /// The value whose making fills this one's memory: the tuple of a call's results, or itself.
+    fn filled_with(&self, map: &StorageMap, value: ValueId) -> ValueId {
+        let whole = self.body.defined_by(value, Opcode::DestructureTuple).map(|it| it.operand());
+        whole.filter(|&it| map.of(it) == Some(Storage::Scattered)).unwrap_or(value)
+    }
+
+    /// The token of a `begin_apply`, whose uses end the coroutine.
+    fn token(&self, call: InstId) -> Option<ValueId> {
+        self.body.results(call).rev().find(|&it| !self.body.ty(it).is_address)
+    }
+
+    /// The instructions after which an owning value, or a scope, needs its memory no more.
+    fn ends(&self, value: ValueId) -> Vec<InstId> {
+        let is_unmanaged = self.ownership.of(value) == crate::ir::Ownership::None;
+        let mut ends = Vec::new();
+        for &operand in self.uses.of(value) {
+            if !is_unmanaged && !self.operands.ownership(operand).ends_lifetime() {
+                continue;
+            }
+            // A coroutine may leave an argument in the caller's memory for as long as it runs.
+            if self.body[operand.inst].opcode() == Opcode::BeginApply {
+                let token = self.token(operand.inst);
+                ends.extend(token.iter().flat_map(|&it| self.uses.of(it)).map(|it| it.inst));
+            } else {
+                ends.push(operand.inst);
+            }
+        }
+        ends.retain(|&end| self.is_reachable(end));
+        ends
+    }
+}

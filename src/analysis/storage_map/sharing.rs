@@ -1,0 +1,249 @@
+//! Takes slots away from values that can be made where they will end up: in an aggregate, in a
+//! phi, or in a result.
+//!
+//! A single value is safe in its user's memory by dominance alone: the user of an earlier turn of
+//! a loop cannot be alive at its definition. Wherever a phi takes part, lifetimes are compared.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::timeline::{Region, Timeline};
+use super::{Context, Storage, StorageMap};
+use crate::analysis::{Use, dominators};
+use crate::ir::{Convention, Immediate, InstId, Opcode, ValueId};
+
+/// How many aggregates deep a value is built in place. Each level costs a projection per value.
+const DEPTH: usize = 16;
+
+/// Returns, for each outermost value, when any part of its storage is in use.
+pub(super) fn share(
+    context: &Context<'_>,
+    timeline: &Timeline<'_>,
+    map: &mut StorageMap,
+) -> FxHashMap<ValueId, Region> {
+    let mut sharing = Sharing {
+        context,
+        timeline,
+        map,
+        own: FxHashMap::default(),
+        total: FxHashMap::default(),
+        classes: FxHashMap::default(),
+    };
+    let parts = sharing.parts();
+    sharing.nest_values(&parts);
+    sharing.measure();
+    sharing.coalesce_phis();
+    sharing.claim_results();
+    parts.iter().for_each(|&part| sharing.nest_phi(part));
+    sharing.total
+}
+
+struct Sharing<'a, 'db> {
+    context: &'a Context<'db>,
+    timeline: &'a Timeline<'db>,
+    map: &'a mut StorageMap,
+    /// The lifetime of each value with those of the projections out of it.
+    own: FxHashMap<ValueId, Region>,
+    /// For each outermost value, the lifetimes of all that lives in its storage.
+    total: FxHashMap<ValueId, Region>,
+    /// For each leader of coalesced values, how many they are.
+    classes: FxHashMap<ValueId, usize>,
+}
+
+impl Sharing<'_, '_> {
+    /// The address-only operands of aggregates and existentials, with what they go into. Outer ones
+    /// come first.
+    fn parts(&self) -> Vec<(Use, ValueId)> {
+        use Opcode::*;
+        let body = self.context.body;
+        let mut parts = Vec::new();
+        for inst in self.context.insts().rev() {
+            if matches!(body[inst].opcode(), Struct | Tuple | Enum | InitExistentialValue)
+                && let Some(whole) = body.result(inst).and_then(|it| self.movable(it))
+            {
+                let operands = Use::all(body, inst).filter(|it| self.map.owns(it.value(body)));
+                parts.extend(operands.map(|operand| (operand, whole)));
+            }
+        }
+        parts
+    }
+
+    /// The leader of a value, if it has a slot that it could give up.
+    fn movable(&self, value: ValueId) -> Option<ValueId> {
+        let leader = self.map.leader(value);
+        let is_marked =
+            self.context.body.defined_by(leader, Opcode::MarkUnresolvedNonCopyableValue).is_some();
+        (self.map.of(leader) == Some(Storage::Slot) && self.map.owns(leader) && !is_marked)
+            .then_some(leader)
+    }
+
+    fn nest_values(&mut self, parts: &[(Use, ValueId)]) {
+        let Context { db, body, function, .. } = *self.context;
+        let (tree, openers) = (dominators(db, function), openers(self.context));
+        for &(operand, whole) in parts {
+            let Some(part) =
+                self.movable(operand.value(body)).filter(|&it| !self.context.is_phi(it))
+            else {
+                continue;
+            };
+            let Some(maker) = self.context.makers(self.context.filled_with(self.map, part)).next()
+            else {
+                continue;
+            };
+            let exists_in_time = |(depth, outer): (usize, ValueId)| {
+                let mut is_open = true;
+                body.ty(outer).ty.for_each_opened(db, &mut |opened| {
+                    is_open &=
+                        openers.get(&opened).is_some_and(|&it| tree.precedes(body, it, maker));
+                });
+                // Preparing an existential may allocate, so no path may leave it half made.
+                let is_finished = !self.is_existential(outer)
+                    || body.defining_block(outer) == Some(body.block_of(maker));
+                depth < DEPTH && is_open && is_finished
+            };
+            if self.map.containers(body, whole).enumerate().all(exists_in_time) {
+                self.map.entries[part].storage = Storage::Into(operand);
+            }
+        }
+    }
+
+    fn is_existential(&self, value: ValueId) -> bool {
+        self.context.body.defined_by(value, Opcode::InitExistentialValue).is_some()
+    }
+
+    fn measure(&mut self) {
+        let context = self.context;
+        for (value, entry) in self.map.entries.iter().filter(|(_, entry)| entry.owns) {
+            if matches!(self.map.of(entry.base), Some(Storage::Slot | Storage::Into(_))) {
+                let lifetime = self.timeline.lifetime(
+                    context,
+                    context.filled_with(self.map, value),
+                    &context.ends(value),
+                );
+                self.total
+                    .entry(self.map.root(context.body, value))
+                    .or_default()
+                    .absorb(lifetime.clone());
+                self.own.entry(entry.base).or_default().absorb(lifetime);
+            }
+        }
+    }
+
+    fn coalesce_phis(&mut self) {
+        let Context { body, order, .. } = *self.context;
+        let mut branches: Vec<InstId> =
+            self.context.insts().filter(|&it| body[it].opcode() == Opcode::Branch).collect();
+        // A move on a loop's back edge runs most often, so those edges choose first.
+        branches.sort_by_key(|&branch| {
+            body[branch]
+                .targets()
+                .all(|it| order.number(it.block) > order.number(body.block_of(branch)))
+        });
+        let mut conflicts = FxHashSet::default();
+        for target in branches.iter().flat_map(|&branch| body[branch].targets()) {
+            for (&arg, &phi) in target.args.iter().zip(body.params(target.block)) {
+                let (Some(arg), Some(phi)) = (self.movable(arg), self.movable(phi)) else {
+                    continue;
+                };
+                if arg != phi
+                    && conflicts.insert((arg, phi))
+                    && !self.total[&arg].overlaps(&self.total[&phi], None)
+                {
+                    self.coalesce(arg, phi);
+                }
+            }
+        }
+    }
+
+    fn coalesce(&mut self, a: ValueId, b: ValueId) {
+        let [in_a, in_b] = [a, b].map(|it| self.classes.remove(&it).unwrap_or(1));
+        let (follower, leader) = if in_a > in_b { (b, a) } else { (a, b) };
+        self.classes.insert(leader, in_a + in_b);
+        self.place(follower, Storage::Coalesced(leader), leader);
+    }
+
+    fn place(&mut self, value: ValueId, storage: Storage, root: ValueId) {
+        self.map.entries[value].storage = storage;
+        let region = self.total.remove(&value).unwrap_or_default();
+        self.total.entry(root).or_default().absorb(region);
+    }
+
+    /// Gives each indirect result, and an indirect error, to the first value that leaves in it.
+    fn claim_results(&mut self) {
+        let Context { db, body, function, .. } = *self.context;
+        let Some(signature) = function.header(db).signature(db) else { return };
+        let exit = |opcode| {
+            self.context
+                .insts()
+                .find(|&it| body[it].opcode() == opcode)
+                .map(|it| body[it].operand())
+        };
+        let (returned, thrown) = (exit(Opcode::Return), exit(Opcode::Throw));
+        let parts = match returned
+            .and_then(|it| body.defined_by(it, Opcode::Tuple).map(|tuple| (it, tuple)))
+        {
+            Some((value, tuple)) if self.map.of(value) == Some(Storage::Scattered) => {
+                tuple.operands()
+            }
+            _ if signature.direct_results(true).count() == 1 => returned.as_slice(),
+            _ => &[],
+        };
+        let results =
+            (0..).zip(&signature.results).filter(|(_, it)| it.convention != Convention::PackOut);
+        let results = results.map(|(index, result)| (Storage::Result(index), result)).zip(parts);
+        let error = signature.error.iter().map(|error| (Storage::Error, error)).zip(&thrown);
+        for ((storage, output), &value) in results.chain(error) {
+            if let Some(leader) =
+                self.movable(value).filter(|_| output.convention == Convention::Out)
+            {
+                self.map.entries[leader].storage = storage;
+            }
+        }
+    }
+
+    /// Builds a phi, with all that is coalesced with it, in the aggregate that takes one of them.
+    fn nest_phi(&mut self, (operand, whole): (Use, ValueId)) {
+        let Context { db, body, .. } = *self.context;
+        let is_joined = |it: &ValueId| self.classes.contains_key(it) || self.context.is_phi(*it);
+        let Some(part) = self.movable(operand.value(body)).filter(is_joined) else { return };
+        let root = self.map.root(body, whole);
+        let mut outer = whole;
+        let mut is_shared = false;
+        loop {
+            if self.is_existential(outer) || body.ty(outer).ty.summary(db).has_opened {
+                return;
+            }
+            is_shared |= self.classes.contains_key(&self.map.leader(outer));
+            let Some(Storage::Into(next)) = self.map.of(self.map.leader(outer)) else { break };
+            let Some(next) = body.result(next.inst) else { break };
+            outer = next;
+        }
+        let handover = Some(self.timeline.at(operand.inst));
+        let is_free = |region: &Region| !region.overlaps(&self.total[&part], handover);
+        // In an aggregate that shares nothing, the other fields are no obstacle.
+        let fits = match is_shared {
+            true => is_free(&self.total[&root]),
+            false => self.map.containers(body, whole).all(|it| is_free(&self.own[&it])),
+        };
+        if fits && root != part {
+            self.place(part, Storage::Into(operand), root);
+        }
+    }
+}
+
+/// The instruction that opens each opened type.
+fn openers(context: &Context<'_>) -> FxHashMap<u32, InstId> {
+    let Context { db, body, .. } = *context;
+    let mut openers = FxHashMap::default();
+    // Only its opener can mention an opened type first.
+    for inst in context.insts() {
+        let mut note = |opened| _ = openers.entry(opened).or_insert(inst);
+        for immediate in body[inst].immediates() {
+            match *immediate {
+                Immediate::Opened(opened) => note(opened),
+                Immediate::Type(ty) => ty.ty.for_each_opened(db, &mut note),
+                _ => {}
+            }
+        }
+    }
+    openers
+}

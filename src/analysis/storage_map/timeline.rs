@@ -1,0 +1,170 @@
+//! Lifetimes as a few intervals, however many blocks they cross.
+//!
+//! An owned value is consumed once on every path, so any one path from the entry tells whether it
+//! is alive at an instruction. We take the paths of a spanning tree and number the instructions in
+//! its preorder. A lifetime is then the subtree of its definition less the subtrees of its ends.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::Context;
+use crate::ir::{BlockId, Body, InstId, ValueDef, ValueId, index};
+
+/// A number for the start of each reachable block and for each of its instructions.
+pub(super) struct Timeline<'db> {
+    body: &'db Body,
+    subtrees: Vec<Range<u32>>,
+}
+
+impl<'db> Timeline<'db> {
+    pub fn of(context: &Context<'db>) -> Self {
+        let Context { body, order, predecessors, .. } = *context;
+        let length = |block| body.insts_of(block).len() as u32 + 1;
+        let parent = |block| {
+            let earliest = predecessors.of(block).iter().filter_map(|&it| order.number(it)).min();
+            earliest.map(|number| order.blocks()[number])
+        };
+        let mut sizes: Vec<u32> = body.blocks().map(length).collect();
+        for &block in order.blocks().iter().rev() {
+            if let Some(parent) = parent(block) {
+                sizes[index(parent)] += sizes[index(block)];
+            }
+        }
+        let mut subtrees = vec![0..0; sizes.len()];
+        let mut next_child = vec![0; sizes.len()];
+        for &block in order.blocks() {
+            let size = sizes[index(block)];
+            let start = parent(block).map_or(0, |parent| {
+                next_child[index(parent)] += size;
+                next_child[index(parent)] - size
+            });
+            next_child[index(block)] = start + length(block);
+            subtrees[index(block)] = start..start + size;
+        }
+        Timeline { body, subtrees }
+    }
+
+    pub fn start(&self, block: BlockId) -> u32 {
+        self.subtrees[index(block)].start
+    }
+
+    pub fn at(&self, inst: InstId) -> u32 {
+        let block = self.body.block_of(inst);
+        let first = self.body.insts_of(block).next().unwrap_or(inst);
+        self.start(block) + 1 + (index(inst) - index(first)) as u32
+    }
+
+    /// The times from a value's definition to its ends, both included: an instruction needs its
+    /// operands and its results in memory at once.
+    pub fn lifetime(&self, context: &Context<'_>, value: ValueId, ends: &[InstId]) -> Region {
+        let mut region = Region::default();
+        let (mut from, block) = match self.body[value].def() {
+            ValueDef::Result(inst, _) => (self.at(inst), self.body.block_of(inst)),
+            ValueDef::Param(block, _) => (self.start(block), block),
+            _ => return region,
+        };
+        if !context.is_phi(value) {
+            context.makers(value).for_each(|it| region.insert(self.at(it)..self.at(it) + 1));
+        }
+        let after = |&end| self.at(end) + 1..self.subtrees[index(self.body.block_of(end))].end;
+        let mut gaps: Vec<_> = ends.iter().map(after).collect();
+        gaps.sort_unstable_by_key(|gap| gap.start);
+        for gap in gaps {
+            region.insert(from..gap.start);
+            from = from.max(gap.end);
+        }
+        region.insert(from..self.subtrees[index(block)].end);
+        region
+    }
+}
+
+/// A set of times: the end of each interval by its start. No two intervals touch.
+#[derive(Clone, Default)]
+pub(super) struct Region(BTreeMap<u32, u32>);
+
+impl Region {
+    fn intervals(&self) -> impl Iterator<Item = Range<u32>> {
+        self.0.iter().map(|(&start, &end)| start..end)
+    }
+
+    /// The last interval that starts before a time.
+    fn before(&self, time: u32) -> Option<Range<u32>> {
+        self.0.range(..time).next_back().map(|(&start, &end)| start..end)
+    }
+
+    fn insert(&mut self, mut new: Range<u32>) {
+        if new.is_empty() {
+            return;
+        }
+        while let Some(old) = self.before(new.end + 1).filter(|old| old.end >= new.start) {
+            self.0.remove(&old.start);
+            new = old.start.min(new.start)..old.end.max(new.end);
+        }
+        self.0.insert(new.start, new.end);
+    }
+
+    /// Adds another region, at the cost of the smaller of the two.
+    pub fn absorb(&mut self, mut other: Region) {
+        if other.0.len() > self.0.len() {
+            std::mem::swap(self, &mut other);
+        }
+        other.intervals().for_each(|interval| self.insert(interval));
+    }
+
+    fn meets(&self, times: Range<u32>) -> bool {
+        !times.is_empty() && self.before(times.end).is_some_and(|it| it.end > times.start)
+    }
+
+    pub fn contains(&self, time: u32) -> bool {
+        self.meets(time..time + 1)
+    }
+
+    pub fn covers(&self, other: &Region) -> bool {
+        other
+            .intervals()
+            .all(|inner| self.before(inner.start + 1).is_some_and(|it| it.end >= inner.end))
+    }
+
+    /// Whether the two have a time in common, apart from `except`.
+    pub fn overlaps(&self, other: &Region, except: Option<u32>) -> bool {
+        let (small, large) =
+            if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
+        small.intervals().any(|times| match except.filter(|time| times.contains(time)) {
+            Some(time) => large.meets(times.start..time) || large.meets(time + 1..times.end),
+            None => large.meets(times),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn regions_agree_with_sets_of_times() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut any = || {
+            let (mut region, mut times) = (Region::default(), BTreeSet::new());
+            for _ in 0..random.usize(..5) {
+                let start = random.u32(..30);
+                let interval = start..start + random.u32(..8);
+                times.extend(interval.clone());
+                region.insert(interval);
+            }
+            (region, times)
+        };
+        for except in (0..40).cycle().take(2000) {
+            let ((mut a, in_a), (b, in_b)) = (any(), any());
+            assert_eq!(a.covers(&b), in_a.is_superset(&in_b));
+            assert_eq!(a.overlaps(&b, None), !in_a.is_disjoint(&in_b));
+            assert_eq!(
+                a.overlaps(&b, Some(except)),
+                in_a.intersection(&in_b).any(|&it| it != except)
+            );
+            a.absorb(b);
+            assert!((0..40).filter(|&time| a.contains(time)).eq(in_a.union(&in_b).copied()));
+        }
+    }
+}

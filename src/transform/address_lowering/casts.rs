@@ -1,0 +1,168 @@
+//! Casts. With opaque values all of them are written on objects; afterwards only those between
+//! class references and metatypes are.
+
+use super::rewriter::{Rewriter, Rewritten, Source};
+use crate::ir::{Immediate, Inst, InstId, Name, Opcode, Ownership, Ty, TyKind, ValueId};
+
+impl Rewriter<'_> {
+    /// Whether code generation can make a checked cast without memory.
+    fn is_scalar_cast(&self, from: Ty, to: Ty) -> bool {
+        let (db, types) = (self.db, self.editor.types());
+        let from = from.optional_payload(db).unwrap_or(from);
+        let is_metatype =
+            |ty: Ty| matches!(ty.kind(db), TyKind::Metatype(..) | TyKind::ExistentialMetatype(..));
+        let is_reference = |ty: Ty| match ty.kind(db) {
+            TyKind::Nominal { .. } | TyKind::Wrapped(..) => {
+                types.decl(ty).is_some_and(|it| it.is_class())
+            }
+            TyKind::Existential(members)
+                if members.len() == 1 && members[0] == Ty::nominal(db, "Error", &[]) =>
+            {
+                false
+            }
+            TyKind::Param(_)
+            | TyKind::Member(..)
+            | TyKind::Opened(..)
+            | TyKind::Existential(_)
+            | TyKind::AnyObject => types.is_address_only(ty) == Some(false),
+            _ => false,
+        };
+        (is_reference(from) && is_reference(to))
+            || (is_metatype(from) && (is_metatype(to) || is_reference(to)))
+    }
+
+    /// The formal type that a lowered one stands for.
+    fn formal(&self, lowered: Ty) -> Rewritten<Ty> {
+        let db = self.db;
+        let kind = match (lowered.kind(db).clone(), lowered.optional_payload(db)) {
+            (_, Some(payload)) => return Ok(Ty::optional(db, self.formal(payload)?)),
+            (TyKind::Metatype(_, instance), _) => TyKind::Metatype(None, instance),
+            (TyKind::ExistentialMetatype(_, instance), _) => {
+                TyKind::ExistentialMetatype(None, instance)
+            }
+            (TyKind::Tuple(mut elements), _) => {
+                elements.iter_mut().try_for_each(|it| self.formal(it.ty).map(|ty| it.ty = ty))?;
+                TyKind::Tuple(elements)
+            }
+            (TyKind::Function(_), _) => {
+                return Err(self.unsupported(
+                    "the text does not give the formal type of the function that is cast",
+                ));
+            }
+            _ => return Ok(lowered),
+        };
+        Ok(Ty::new(db, kind))
+    }
+
+    /// Where a cast puts its result: in the value's storage, or in a temporary to load it from.
+    fn cast_destination(&mut self, result: ValueId, cast: InstId) -> Rewritten<ValueId> {
+        if self.is_opaque(result) {
+            return self.address(result);
+        }
+        let is_borrowed = self.ownership.of(result) == Ownership::Guaranteed;
+        let uses = if is_borrowed { self.extents.dependent_uses(result) } else { Vec::new() };
+        let ends = self.extents.ends(cast, uses.iter().map(|it| it.inst).chain([cast]));
+        Ok(self.temporary(self.body.ty(result).ty, &ends))
+    }
+
+    fn finish_cast(&mut self, result: ValueId, destination: ValueId) -> Rewritten {
+        if self.is_opaque(result) {
+            self.filled(result)
+        } else {
+            self.define(result, destination, Source::Taken)
+        }
+    }
+
+    pub(super) fn lower_forced_cast(&mut self, inst: InstId) -> Rewritten {
+        let data = &self.body[inst];
+        let to = data.formal_types().next_back().ok_or_else(|| self.malformed(inst))?;
+        if self.is_scalar_cast(self.body.ty(data.operand()).ty, to) {
+            return Ok(());
+        }
+        self.cast_in_memory(inst, Opcode::UnconditionalCheckedCastAddr, to)
+    }
+
+    /// Replaces a cast that cannot fail with one that takes its source from memory.
+    fn cast_in_memory(&mut self, inst: InstId, opcode: Opcode, to: Ty) -> Rewritten {
+        let (value, result) = (
+            self.body[inst].operand(),
+            self.body.result(inst).ok_or_else(|| self.malformed(inst))?,
+        );
+        let types = [self.formal(self.body.ty(value).ty)?, to].map(Immediate::FormalType);
+        let destination = self.cast_destination(result, inst)?;
+        let cast = Inst::new(opcode, [self.give(value, inst)?, destination]);
+        self.cursor().push(types.into_iter().fold(cast, Inst::with));
+        self.discard(inst);
+        self.finish_cast(result, destination)
+    }
+
+    pub(super) fn lower_cast_branch(&mut self, inst: InstId) -> Rewritten {
+        let (body, data) = (self.body, &self.body[inst]);
+        let (types, blocks) = (
+            Vec::from_iter(data.formal_types()),
+            Vec::from_iter(data.targets().map(|it| it.block)),
+        );
+        let (&[from, to], &[success, failure]) = (&types[..], &blocks[..]) else {
+            return Err(self.malformed(inst));
+        };
+        if self.is_scalar_cast(from, to) {
+            return Ok(());
+        }
+        let (value, result) =
+            (data.operand(), *body.params(success).first().ok_or_else(|| self.malformed(inst))?);
+        let is_owned = self.map.owns(value)
+            || (!self.is_opaque(value) && self.ownership.of(value) == Ownership::Owned);
+        let destination = self.cast_destination(result, inst)?;
+        let (address, mode, source) = match is_owned {
+            true => (self.give(value, inst)?, "take_on_success", Source::Taken),
+            false => (self.lend(value, inst)?, "copy_on_success", Source::Kept),
+        };
+        let mut cast = Inst::new(Opcode::CheckedCastAddrBranch, [address, destination])
+            .with(Immediate::Word(Name::new(self.db, mode)));
+        let kept = data
+            .immediates()
+            .iter()
+            .filter(|it| matches!(it, Immediate::FormalType(_) | Immediate::Target(..)));
+        cast.edit_immediates(|immediates| immediates.extend(kept.cloned()));
+        *self.editor.inst_mut(inst) = cast;
+        [success, failure]
+            .into_iter()
+            .for_each(|block| self.editor.retain_params(block, |_| false));
+        self.continue_in(success);
+        self.finish_cast(result, destination)?;
+        self.continue_in(failure);
+        match body.params(failure).first() {
+            Some(&original) if is_owned || self.is_opaque(value) => {
+                self.define(original, address, source)?
+            }
+            Some(&original) => self.editor.replace_uses(original, value),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Lowers a cast that only reinterprets its operand.
+    pub(super) fn lower_unchecked_cast(&mut self, inst: InstId, result: ValueId) -> Rewritten {
+        let (value, to) = (self.body[inst].operand(), self.body.ty(result).ty);
+        if self.body[inst].opcode() == Opcode::UncheckedRefCast {
+            return self.cast_in_memory(inst, Opcode::UncheckedRefCastAddr, self.formal(to)?);
+        }
+        self.discard(inst);
+        if self.is_opaque(value) {
+            let forwards = self.body[inst].opcode() == Opcode::UncheckedValueCast;
+            let (from, source) =
+                (self.address(value)?, if forwards { self.source(value) } else { Source::Kept });
+            let from = self.cursor().cast(Opcode::UncheckedAddrCast, from, to.address());
+            return self.define(result, from, source);
+        }
+        let (home, ty) = (self.address(result)?, self.body.ty(value).ty);
+        let home = self.cursor().cast(Opcode::UncheckedAddrCast, home, ty.address());
+        if self.ownership.of(value) == Ownership::Owned && !self.map.owns(result) {
+            let copy = self.cursor().unary(Opcode::CopyValue, value);
+            self.store(copy, home)?;
+        } else {
+            self.put(value, home)?;
+        }
+        self.filled(result)
+    }
+}

@@ -1,0 +1,93 @@
+//! Address lowering: moves address-only values into the memory that [`storage`] gives them, and
+//! passes in memory all that a convention says is passed indirectly.
+//!
+//! Invariant: the output holds no address-only object. Conventions come from the types of callees,
+//! so no other function is read.
+
+mod branches;
+mod calls;
+mod casts;
+mod rewriter;
+mod signature;
+mod values;
+
+use rewriter::Rewriter;
+
+use super::Outcome;
+use super::stack_nesting::fix_stack_nesting;
+use crate::analysis::{StorageMap, predecessors, rpo, storage};
+use crate::ir::{Convention, Editor, Function, FunctionType, InstId, Opcode, Origin};
+use crate::{Code, Db, Diagnostic};
+
+/// Rewrites a function with opaque values into one without. Any other is returned as it is.
+#[salsa::tracked]
+pub fn lower_addresses<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
+    if !function.header(db).opaque_values {
+        return Outcome::ok(function);
+    }
+    lower(db, function).map_or_else(|error| Outcome::failed(function, [error]), Outcome::ok)
+}
+
+fn lower<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<Function<'db>, Diagnostic> {
+    let storage_of = |version| storage(db, version).as_ref().map_err(Diagnostic::clone);
+    if !has_work(db, function, storage_of(function)?) {
+        let mut editor = Editor::new(db, function);
+        editor.header_mut().opaque_values = false;
+        return Ok(editor.finish());
+    }
+    if !function.header(db).is_ossa {
+        let message = "a function that passes values indirectly needs `[ossa]` to be lowered";
+        return Err(Diagnostic::new(Code::Unsupported, Origin::FUNCTION, message));
+    }
+    let function = with_simple_edges(db, function);
+    let lowered = Rewriter::run(db, function, storage_of(function)?)?;
+    Ok(fix_stack_nesting(db, lowered))
+}
+
+/// Whether lowering turns an object that is passed this way into an address.
+fn moves_to_memory(convention: Convention) -> bool {
+    convention.is_address(false) && !convention.is_address(true)
+}
+
+fn changes(signature: &FunctionType) -> bool {
+    signature.components().any(|it| moves_to_memory(it.convention))
+}
+
+fn has_work(db: &dyn Db, function: Function<'_>, map: &StorageMap) -> bool {
+    let body = function.body(db);
+    let needs_memory = |inst: InstId| match body[inst].as_call() {
+        Some(call) => body.ty(call.callee()).ty.as_function(db).is_some_and(changes),
+        None => matches!(
+            body[inst].opcode(),
+            Opcode::CheckedCastBranch | Opcode::UnconditionalCheckedCast
+        ),
+    };
+    function.header(db).signature(db).is_some_and(changes)
+        || body.insts().any(needs_memory)
+        || body.values().any(|value| map.of(value).is_some())
+        || body.blocks().any(|block| !rpo(db, function).is_reachable(block))
+}
+
+/// The function without unreachable blocks, and with only `br` leading to a block that merges
+/// paths or has phis. Code for an edge then goes before its `br`, or at the start of its target.
+fn with_simple_edges<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<'db> {
+    let (body, order, predecessors) =
+        (function.body(db), rpo(db, function), predecessors(db, function));
+    let mut editor = None;
+    for block in body.blocks() {
+        if !order.is_reachable(block) {
+            editor.get_or_insert_with(|| Editor::new(db, function)).remove_block(block);
+            continue;
+        }
+        let Some(fork) = body.terminator(block).filter(|&it| body[it].opcode() != Opcode::Branch)
+        else {
+            continue;
+        };
+        for (edge, target) in body[fork].targets().enumerate() {
+            if predecessors.of(target.block).len() > 1 || !target.args.is_empty() {
+                editor.get_or_insert_with(|| Editor::new(db, function)).split_edge(fork, edge);
+            }
+        }
+    }
+    editor.map_or(function, Editor::finish)
+}

@@ -1,0 +1,394 @@
+//! The walk over the function, and the steps that all rewrites share.
+//!
+//! Invariant: old instructions stay in place until the end, and new code goes before one of them.
+//! So what the analyses say of the old version holds throughout.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{
+    Dominators, Extents, Ownerships, Point, Storage, StorageMap, Use, Uses, dominators, ownership,
+    rpo, uses,
+};
+use crate::ir::{
+    BlockId, Body, Cursor, Editor, Flag, Function, FunctionType, Immediate, Inst, InstId, Opcode,
+    Origin, Ownership, Ty, ValueId, ValueMap, id,
+};
+use crate::{Code, Db, Diagnostic};
+
+pub(super) type Rewritten<T = ()> = Result<T, Diagnostic>;
+
+/// Whether the memory that a value comes out of is left without it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Taken,
+    Kept,
+}
+
+/// An instruction that ends something: `end_borrow`, `dealloc_stack` and their like.
+pub(super) type Closing = (Opcode, ValueId);
+
+pub(super) struct Rewriter<'db> {
+    pub db: &'db dyn Db,
+    pub body: &'db Body,
+    pub map: &'db StorageMap,
+    pub ownership: &'db Ownerships,
+    pub uses: &'db Uses,
+    pub extents: Extents<'db>,
+    pub editor: Editor<'db>,
+    pub signature: FunctionType,
+    /// The argument for each indirect result, by the result's index.
+    pub results: FxHashMap<u32, ValueId>,
+    pub error: Option<ValueId>,
+    tree: &'db Dominators,
+    /// The old instruction before which code is now added.
+    anchor: InstId,
+    origin: Origin,
+    /// The address of each value, with the block in which it was computed.
+    addresses: ValueMap<(ValueId, BlockId)>,
+    /// What ends at each point, in the order in which it began.
+    closings: FxHashMap<Point, Vec<Closing>>,
+    obsolete: Vec<InstId>,
+}
+
+impl<'db> Rewriter<'db> {
+    pub fn run(
+        db: &'db dyn Db,
+        function: Function<'db>,
+        map: &'db StorageMap,
+    ) -> Rewritten<Function<'db>> {
+        let body = function.body(db);
+        let signature = function.header(db).signature(db).cloned().unwrap_or_default();
+        let mut rewriter = Rewriter {
+            db,
+            body,
+            map,
+            ownership: ownership(db, function),
+            uses: uses(db, function),
+            extents: Extents::of(db, function, map),
+            editor: Editor::new(db, function),
+            signature: signature.without_pattern(db),
+            results: FxHashMap::default(),
+            error: None,
+            tree: dominators(db, function),
+            anchor: id(0),
+            origin: Origin::FUNCTION,
+            addresses: ValueMap::default(),
+            closings: FxHashMap::default(),
+            obsolete: Vec::new(),
+        };
+        rewriter.editor.header_mut().opaque_values = false;
+        rewriter.lower_arguments()?;
+        for &block in rpo(db, function).blocks() {
+            body.insts_of(block).try_for_each(|inst| rewriter.step(inst))?;
+        }
+        let Rewriter { mut editor, obsolete, .. } = rewriter;
+        obsolete.into_iter().for_each(|inst| editor.remove(inst));
+        Ok(editor.finish())
+    }
+
+    fn step(&mut self, inst: InstId) -> Rewritten {
+        (self.anchor, self.origin) = (inst, self.body.origin(inst));
+        self.close(Point::Before(inst));
+        self.allocate_slots(inst);
+        match self.body[inst].opcode() {
+            Opcode::Apply | Opcode::TryApply => self.lower_call(inst),
+            Opcode::BeginApply => self.lower_coroutine_call(inst),
+            Opcode::PartialApply => self.lower_closure(inst),
+            Opcode::Yield => self.lower_yield(inst),
+            Opcode::Return => self.lower_return(inst),
+            Opcode::Throw => self.lower_throw(inst),
+            Opcode::Branch => self.lower_branch(inst),
+            Opcode::CheckedCastBranch => self.lower_cast_branch(inst),
+            Opcode::UnconditionalCheckedCast => self.lower_forced_cast(inst),
+            _ => self.lower_value_inst(inst),
+        }?;
+        self.anchor = inst;
+        self.close(Point::Leaving(inst));
+        Ok(())
+    }
+
+    fn allocate_slots(&mut self, inst: InstId) {
+        let slots = self.map.slots();
+        let first = slots.partition_point(|slot| slot.start < inst);
+        for slot in slots[first..].iter().take_while(|slot| slot.start == inst) {
+            let ty = Immediate::Type(self.body.ty(slot.value));
+            let allocation = Inst::new(Opcode::AllocStack, []).with(ty);
+            let address = self
+                .cursor()
+                .value(allocation.with_flags(slot.is_lexical.then_some(Flag::Lexical)));
+            self.set_address(slot.value, address);
+            self.close_at(&slot.ends, &[(Opcode::DeallocStack, address)]);
+        }
+    }
+
+    /// Arranges for instructions to be added at some points, the last of them first.
+    pub fn close_at(&mut self, points: &[Point], closings: &[Closing]) {
+        for &point in points {
+            self.closings.entry(point).or_default().extend(closings);
+        }
+    }
+
+    /// Arranges for instructions to be added once nothing depends on a value that is defined here.
+    pub fn close_after_uses(&mut self, value: ValueId, closings: &[Closing]) -> Rewritten {
+        let uses = self.extents.dependent_uses(value);
+        let is_borrowed = |phi| self.ownership.of(phi) == Ownership::Guaranteed;
+        if uses.iter().any(|it| it.phi(self.body).is_some_and(is_borrowed)) {
+            return Err(self.unsupported(
+                "a value that is borrowed from memory cannot be passed to a guaranteed phi",
+            ));
+        }
+        let users = uses.iter().map(|it| it.inst).chain(self.body.defining_inst(value));
+        let ends = self.extents.ends(self.anchor, users);
+        self.close_at(&ends, closings);
+        Ok(())
+    }
+
+    fn close(&mut self, point: Point) {
+        for (opcode, operand) in self.closings.remove(&point).into_iter().flatten().rev() {
+            self.cursor().effect(opcode, operand);
+        }
+    }
+
+    pub fn cursor(&mut self) -> Cursor<'_, 'db> {
+        self.editor.before(self.anchor).with_origin(self.origin)
+    }
+
+    /// Adds code at the start of a block from now on.
+    pub fn continue_in(&mut self, block: BlockId) {
+        self.anchor = self.body.insts_of(block).next().unwrap_or(self.anchor);
+    }
+
+    pub fn discard(&mut self, inst: InstId) {
+        self.obsolete.push(inst);
+    }
+
+    pub fn unsupported(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(Code::Unsupported, self.origin, message)
+    }
+
+    /// The error for an instruction that breaks a rule which was not verified.
+    pub fn malformed(&self, inst: InstId) -> Diagnostic {
+        let message = format!(
+            "this `{}` does not fit the types of its values",
+            self.body[inst].opcode().name()
+        );
+        Diagnostic::new(Code::InvalidIr, self.origin, message)
+    }
+
+    /// Whether an old value is an address-only object.
+    pub fn is_opaque(&self, value: ValueId) -> bool {
+        let ty = self.editor.ty(value);
+        self.map.of(value).is_some()
+            || (!ty.is_address && self.editor.types().is_address_only(ty.ty) == Some(true))
+    }
+
+    pub fn is_trivial(&self, ty: Ty) -> Rewritten<bool> {
+        let types = self.editor.types();
+        types.is_trivial(ty).ok_or_else(|| types.unknown(ty, self.origin, "whether {} is trivial"))
+    }
+
+    pub fn set_address(&mut self, value: ValueId, address: ValueId) {
+        self.addresses.insert(value, (address, self.body.block_of(self.anchor)));
+    }
+
+    /// The address of an opaque value. Projections into aggregates are made when first needed.
+    pub fn address(&mut self, value: ValueId) -> Rewritten<ValueId> {
+        let here = self.body.block_of(self.anchor);
+        if let Some(&(address, _)) =
+            self.addresses.get(value).filter(|(_, block)| self.tree.dominates(*block, here))
+        {
+            return Ok(address);
+        }
+        let known = match self.map.of(value) {
+            Some(Storage::Coalesced(leader)) => Some(self.address(leader)?),
+            Some(Storage::Into(operand)) => Some(self.part_address(operand)?),
+            Some(Storage::Result(index)) => self.results.get(&index).copied(),
+            Some(Storage::Error) => self.error,
+            _ => None,
+        };
+        let Some(address) = known else {
+            return Ok(self.editor.undef(self.editor.ty(value).ty.address()));
+        };
+        self.set_address(value, address);
+        Ok(address)
+    }
+
+    /// Where an operand of an aggregate or existential belongs within the result.
+    pub fn part_address(&mut self, operand: Use) -> Rewritten<ValueId> {
+        let inst = &self.body[operand.inst];
+        let whole = self.body.result(operand.inst).ok_or_else(|| self.malformed(operand.inst))?;
+        let whole = self.address(whole)?;
+        let part = self.body.ty(operand.value(self.body)).ty;
+        let projection = match (inst.opcode(), inst.member(), inst.types().next()) {
+            (Opcode::Enum, Some(case), _) => {
+                Inst::new(Opcode::InitEnumDataAddr, [whole]).with(Immediate::Member(case))
+            }
+            (Opcode::InitExistentialValue, _, Some(concrete)) => {
+                Inst::new(Opcode::InitExistentialAddr, [whole]).with(Immediate::Type(concrete))
+            }
+            _ => return self.field_address(whole, operand.operand()),
+        };
+        Ok(self.project(projection, part))
+    }
+
+    /// The address of a tuple's element or a struct's field.
+    pub fn field_address(&mut self, whole: ValueId, index: usize) -> Rewritten<ValueId> {
+        let (ty, types) = (self.editor.ty(whole).ty, self.editor.types());
+        if types.element(ty, index).is_none()
+            && types.decl(ty).is_none_or(|it| it.fields.len() <= index)
+        {
+            return Err(types.unknown(ty, self.origin, "the fields of {}"));
+        }
+        Ok(self.cursor().project(whole, index))
+    }
+
+    /// Adds an instruction whose one result is the address of a value of this type.
+    pub fn project(&mut self, projection: Inst, ty: Ty) -> ValueId {
+        let inst = self.cursor().push_typed(projection, &[ty.address()]);
+        let first = self.editor.results(inst).next();
+        first.unwrap_or_else(|| self.editor.undef(ty.address()))
+    }
+
+    /// What consuming an opaque value does to its memory.
+    pub fn source(&self, value: ValueId) -> Source {
+        if self.map.owns(value) { Source::Taken } else { Source::Kept }
+    }
+
+    pub fn transfer(&mut self, from: ValueId, source: Source, to: ValueId) {
+        let take = (source == Source::Taken).then_some(Flag::Take);
+        self.cursor().copy_addr(from, to, take.into_iter().chain([Flag::Init]));
+    }
+
+    /// Initializes memory with an old value, which is consumed if it is owned.
+    pub fn put(&mut self, value: ValueId, to: ValueId) -> Rewritten {
+        if self.is_opaque(value) {
+            let from = self.address(value)?;
+            self.transfer(from, self.source(value), to);
+            return Ok(());
+        }
+        let is_borrowed =
+            matches!(self.ownership.of(value), Ownership::Guaranteed | Ownership::Unowned);
+        let owned = if is_borrowed { self.cursor().unary(Opcode::CopyValue, value) } else { value };
+        self.store(owned, to)
+    }
+
+    pub fn store(&mut self, value: ValueId, to: ValueId) -> Rewritten {
+        let qualifier =
+            if self.is_trivial(self.editor.ty(value).ty)? { Flag::Trivial } else { Flag::Init };
+        self.cursor().store(value, qualifier, to);
+        Ok(())
+    }
+
+    /// Loads an owned or trivial value.
+    pub fn load(&mut self, from: ValueId, source: Source) -> Rewritten<ValueId> {
+        let qualifier = match source {
+            _ if self.is_trivial(self.editor.ty(from).ty)? => Flag::Trivial,
+            Source::Taken => Flag::Take,
+            Source::Kept => Flag::Copy,
+        };
+        Ok(self.cursor().load(qualifier, from))
+    }
+
+    /// Defines an old value, opaque or loadable, as what is in memory.
+    pub fn define(&mut self, value: ValueId, from: ValueId, source: Source) -> Rewritten {
+        match self.map.of(value) {
+            Some(Storage::OutOf(_) | Storage::Borrowed | Storage::Argument) => {
+                self.set_address(value, from)
+            }
+            Some(_) => {
+                let to = self.address(value)?;
+                self.transfer(from, source, to);
+                self.filled(value)?;
+            }
+            None => {
+                let loaded = self.load_like(value, from, source)?;
+                self.editor.replace_uses(value, loaded);
+            }
+        }
+        Ok(())
+    }
+
+    /// Loads a value with the ownership of an old one.
+    fn load_like(&mut self, old: ValueId, from: ValueId, source: Source) -> Rewritten<ValueId> {
+        let ownership = self.ownership.of(old);
+        if ownership == Ownership::Owned || self.is_trivial(self.body.ty(old).ty)? {
+            return self.load(from, source);
+        }
+        let borrow = self.cursor().unary(Opcode::LoadBorrow, from);
+        let destroy = (source == Source::Taken).then_some((Opcode::DestroyAddr, from));
+        let closings = Vec::from_iter(destroy.into_iter().chain([(Opcode::EndBorrow, borrow)]));
+        self.close_after_uses(old, &closings)?;
+        if ownership == Ownership::Guaranteed {
+            return Ok(borrow);
+        }
+        let conversion = Inst::new(Opcode::UncheckedOwnershipConversion, [borrow]);
+        let ownerships = [Ownership::Guaranteed, ownership].map(Immediate::Ownership);
+        Ok(self.cursor().value(ownerships.into_iter().fold(conversion, Inst::with)))
+    }
+
+    /// Notes that a value's own storage has been initialized. If no use will take the value out of
+    /// it, it is destroyed after the last one.
+    pub fn filled(&mut self, value: ValueId) -> Rewritten {
+        if self.map.of(value) != Some(Storage::Slot)
+            || self.map.owns(value)
+            || self.is_trivial(self.body.ty(value).ty)?
+        {
+            return Ok(());
+        }
+        let address = self.address(value)?;
+        self.close_after_uses(value, &[(Opcode::DestroyAddr, address)])
+    }
+
+    /// Stack memory that is freed at these points.
+    pub fn temporary(&mut self, ty: Ty, ends: &[Point]) -> ValueId {
+        let address = self.cursor().alloc_stack(ty);
+        self.close_at(ends, &[(Opcode::DeallocStack, address)]);
+        address
+    }
+
+    /// The points right after an instruction; for a coroutine or a closure on the stack, after its end.
+    pub fn ends_of(&self, inst: InstId) -> Vec<Point> {
+        let later = self.extents.continuation(inst);
+        self.extents.ends(inst, later.iter().map(|it| it.inst).chain([inst]))
+    }
+
+    /// Memory with an old value in it, for an instruction that takes it from there.
+    pub fn give(&mut self, value: ValueId, user: InstId) -> Rewritten<ValueId> {
+        if self.map.owns(value) {
+            return self.address(value);
+        }
+        let temporary = self.temporary(self.body.ty(value).ty, &self.ends_of(user));
+        self.put(value, temporary)?;
+        Ok(temporary)
+    }
+
+    /// Memory with an old value in it, for an instruction that only reads it.
+    pub fn lend(&mut self, value: ValueId, user: InstId) -> Rewritten<ValueId> {
+        let ty = self.body.ty(value).ty;
+        if self.is_opaque(value) {
+            return self.address(value);
+        }
+        let ends = self.ends_of(user);
+        let temporary = self.temporary(ty, &ends);
+        if self.is_trivial(ty)? {
+            self.store(value, temporary)?;
+            return Ok(temporary);
+        }
+        let scope = match self.ownership.of(value) {
+            Ownership::Guaranteed => value,
+            Ownership::Owned => {
+                let scope = self.cursor().unary(Opcode::BeginBorrow, value);
+                self.close_at(&ends, &[(Opcode::EndBorrow, scope)]);
+                scope
+            }
+            Ownership::Unowned | Ownership::None => {
+                self.put(value, temporary)?;
+                self.close_at(&ends, &[(Opcode::DestroyAddr, temporary)]);
+                return Ok(temporary);
+            }
+        };
+        let lent = self.cursor().value(Inst::new(Opcode::StoreBorrow, [scope, temporary]));
+        self.close_at(&ends, &[(Opcode::EndBorrow, lent)]);
+        Ok(lent)
+    }
+}
