@@ -62,7 +62,8 @@ mod tests {
 
     #[test]
     fn the_analysis_finds_the_copy_and_its_destroy() {
-        Fixture::new(MODULE).check_query(|db, it| dead_copies(db, it).concat().len().to_string(), expect![""]);
+        Fixture::new(MODULE)
+            .check_query(|db, it| dead_copies(db, it).concat().len().to_string(), expect![""]);
     }
 
     #[test]

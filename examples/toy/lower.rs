@@ -23,7 +23,9 @@ pub fn lower<'db>(db: &'db dyn ToyDb, item: Item<'db>) -> Lowered<'db> {
     let (params, ty) = match (item.head(db), signature(db, item)) {
         (Head::Function { params, .. }, Some(ty)) => (params, ty),
         _ if declaration(db, item).is_some() => return Lowered::default(),
-        _ => return Lowered { function: None, error: Some((0, "this uses an unknown type".into())) },
+        _ => {
+            return Lowered { function: None, error: Some((0, "this uses an unknown type".into())) };
+        }
     };
     let (name, header) = (item.name(db), Header::new(ty));
     let built = item.body(db).as_ref().map(|body| {
@@ -198,7 +200,9 @@ impl<'db> Lowering<'db> {
     }
 
     fn expect(&self, at: Offset, value: ValueId, ty: Ty) -> Checked<ValueId> {
-        let show = |ty: Ty| ty.display(self.db).replace("Builtin.Int1", "Bool").replace("Builtin.Int64", "Int");
+        let show = |ty: Ty| {
+            ty.display(self.db).replace("Builtin.Int1", "Bool").replace("Builtin.Int64", "Int")
+        };
         match self.builder.ty(value).ty {
             found if found == ty => Ok(value),
             found => Err((at, format!("expected `{}`, found `{}`", show(ty), show(found)))),
@@ -259,7 +263,11 @@ impl<'db> Lowering<'db> {
         let mut values = Vec::new();
         for (field, arg) in fields.iter().zip(args) {
             let value = if field.is_borrowed { self.place(arg, false)? } else { self.expr(arg)? };
-            values.push(self.expect(arg.0, value, type_named(db, &field.ty).ok_or_else(unknown)?)?);
+            values.push(self.expect(
+                arg.0,
+                value,
+                type_named(db, &field.ty).ok_or_else(unknown)?,
+            )?);
         }
         Ok(match (signature(db, callee), type_named(db, name)) {
             (Some(ty), _) => self.at(at).call(callee.name(db), ty, &values),

@@ -163,7 +163,11 @@ impl<'t> Parser<'t> {
 
     fn statement(&mut self) -> Parsed<Statement> {
         if self.eat("if") {
-            return Ok(Statement::If(self.expr()?, self.block()?, self.after("else", Self::block)?));
+            return Ok(Statement::If(
+                self.expr()?,
+                self.block()?,
+                self.after("else", Self::block)?,
+            ));
         }
         if self.eat("while") {
             return Ok(Statement::While(self.expr()?, self.block()?));
@@ -189,7 +193,8 @@ impl<'t> Parser<'t> {
 
     fn binary(&mut self, signs: &[&str], operand: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
         let mut left = operand(self)?;
-        while let Some(sign) = signs.iter().find(|it| self.eat(it)).and_then(|it| it.chars().next()) {
+        while let Some(sign) = signs.iter().find(|it| self.eat(it)).and_then(|it| it.chars().next())
+        {
             left = Expr(left.0, ExprKind::Binary(sign, Box::new([left, operand(self)?])));
         }
         Ok(left)

@@ -44,6 +44,7 @@ pub(crate) struct LocalBox {
 /// Finds the boxes that could live on the stack.
 #[salsa::tracked(returns(deref))]
 pub(crate) fn local_boxes<'db>(db: &'db dyn Db, function: Function<'db>) -> Box<[LocalBox]> {
+    let _timer = crate::Timer::start(db, "local_boxes");
     let body = function.body(db);
     let local = |alloc| {
         let value = body.result(alloc)?;

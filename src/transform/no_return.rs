@@ -14,6 +14,7 @@ const BOOL_LITERAL: &str = "$sSb22_builtinBooleanLiteralSbBi1__tcfC";
 /// each branch on a literal `true` or `false`, and without the blocks that cannot be reached.
 #[salsa::tracked(returns(copy))]
 pub(crate) fn cut_unreachable<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<'db> {
+    let _timer = crate::Timer::start(db, "cut_unreachable");
     let (body, types) = (function.body(db), TypeEnv::of(db, function));
     let mut reached = FixedBitSet::with_capacity(body.blocks().len());
     let (mut cuts, mut folds) = (Vec::new(), Vec::new());

@@ -15,7 +15,8 @@ pub use layout::Element;
 use layout::Layout;
 
 use crate::ir::{
-    Body, Flag, Function, InitAccessor, InstId, Name, Opcode, Ty, TypeDecl, TypeEnv, ValueId,
+    Body, Field, Flag, Function, InitAccessor, InstId, Name, Opcode, Ty, TyKind, TypeDecl, TypeEnv,
+    ValueId,
 };
 use crate::{Db, Diagnostic};
 
@@ -159,6 +160,7 @@ pub fn element_uses<'db>(
     db: &'db dyn Db,
     function: Function<'db>,
 ) -> Result<Vec<MemoryObject>, Diagnostic> {
+    let _timer = crate::Timer::start(db, "element_uses");
     let types = TypeEnv::of(db, function);
     function
         .body(db)
@@ -187,9 +189,10 @@ fn object<'db>(
     let ty = boxed.map_or(body.ty(storage).ty, |field| field.ty);
     let (name, is_let) = match kind {
         ObjectKind::Variable => variable(db, body, storage),
-        ObjectKind::Result => {
-            (result_name(types, function, storage).unwrap_or_else(|| "result".to_owned()), false)
-        }
+        ObjectKind::Result => match result_property(types, function, storage) {
+            Some(field) => (format!("self.{}", field.name.as_str(db)), field.is_let),
+            None => ("result".to_owned(), false),
+        },
         _ => ("self".to_owned(), false),
     };
     let mut layout = Layout::new(types, kind, ty, is_let)
@@ -261,25 +264,26 @@ fn global_name(symbol: &str) -> &str {
         .map_or(symbol, |(name, _)| name)
 }
 
-/// The property that a result of an `init` accessor stands for. The accessor's last parameter is
-/// the type, and its mangled name holds that of its own property.
-fn result_name(types: &TypeEnv<'_>, function: Function<'_>, result: ValueId) -> Option<String> {
-    let (db, arguments) = (types.db(), function.body(types.db()).arguments());
-    let crate::ir::TyKind::Metatype(_, owner) =
-        function.body(db).ty(*arguments.last()?).ty.kind(db)
-    else {
+/// The property that a result of an `init` accessor stands for.
+///
+/// Nothing in the function names it. Its last parameter is the type; of that type's accessors, it
+/// is the one with as many results, or else the one whose property its mangled name spells out.
+fn result_property(types: &TypeEnv<'_>, function: Function<'_>, result: ValueId) -> Option<Field> {
+    let (db, body) = (types.db(), function.body(types.db()));
+    let TyKind::Metatype(_, owner) = body.ty(*body.arguments().last()?).ty.kind(db) else {
         return None;
     };
-    let is_named = |property: &str| {
-        function.name(db).as_str(db).contains(&format!("{}{property}", property.len()))
-    };
-    let decl = types.decl(*owner)?;
-    let accessor = decl
-        .init_accessors
-        .iter()
-        .find(|it| decl.init_accessors.len() == 1 || is_named(it.property.as_str(db)))?;
-    let field = accessor.initializes.get(arguments.iter().position(|&it| it == result)?)?;
-    Some(format!("self.{}", field.as_str(db)))
+    let (decl, results) = (types.decl(*owner)?, function.header(db).signature(db)?.results.len());
+    let mut accessors: Vec<_> =
+        decl.init_accessors.iter().filter(|it| it.initializes.len() == results).collect();
+    if accessors.len() > 1 {
+        let spelled = |property: &str| format!("{}{property}", property.len());
+        accessors
+            .retain(|it| function.name(db).as_str(db).contains(&spelled(it.property.as_str(db))));
+    }
+    let [accessor] = accessors[..] else { return None };
+    let name = accessor.initializes.get(body.arguments().iter().position(|&it| it == result)?)?;
+    decl.fields.iter().copied().find(|field| field.name == *name)
 }
 
 impl TypeDecl {

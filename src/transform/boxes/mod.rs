@@ -16,6 +16,7 @@ use crate::ir::{Function, Name, Opcode, Specialization};
 /// Replaces each `alloc_box` whose box does not escape with an `alloc_stack`.
 #[salsa::tracked]
 pub fn box_to_stack<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
+    let _timer = crate::Timer::start(db, "box_to_stack");
     if function.body(db).insts_with(Opcode::AllocBox).next().is_none() {
         return Outcome::ok(function);
     }
@@ -34,6 +35,7 @@ pub fn box_to_stack<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'d
 /// version of a function refers to the key.
 #[salsa::tracked(returns(copy))]
 pub fn specialized_closure<'db>(db: &'db dyn Db, key: Specialization) -> Option<Function<'db>> {
+    let _timer = crate::Timer::start(db, "specialized_closure");
     let closure = db.function(key.closure(db))?;
     let header = closure.header(db);
     let mut promoter = Promoter::new(db, closure);

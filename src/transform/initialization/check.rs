@@ -152,8 +152,8 @@ impl Checker<'_, '_> {
                 self.plan.early_metatypes.extend((!state.has_all(elements)).then_some(*inst));
                 Ok(())
             }
-            _ if is_lost => Err(self.errors.lost_self(*inst)),
             ElementUseKind::SelfInit => self.delegation(*inst, state),
+            _ if is_lost => Err(self.errors.lost_self(*inst)),
             ElementUseKind::InitOrAssign => self.write(element_use, state),
             _ if !state.has_all(elements) => Err(self.errors.uninitialized(element_use, state)),
             ElementUseKind::PartialStore | ElementUseKind::Inout => {
@@ -194,12 +194,7 @@ impl Checker<'_, '_> {
     fn delegation(&self, inst: InstId, state: &State) -> Result<(), Box<Diagnostic>> {
         let call = self.object.all().end.saturating_sub(1);
         if state.get(call) != Paths::None {
-            let is_replaced = state.get(State::replaced_bit(self.object)) == Paths::All;
-            return Err(if is_replaced {
-                self.errors.repeated(inst)
-            } else {
-                self.errors.maybe_repeated(inst, state)
-            });
+            return Err(self.errors.repeated(inst));
         }
         if self.object.kind == ObjectKind::DerivedSelf && !state.has_all(&(0..call)) {
             return Err(self.errors.unset_at_super_init(inst, 0..call, state));

@@ -131,8 +131,22 @@ impl Errors<'_> {
             }
             _ => (path, format!("the initializer returns before {missing} initialized")),
         };
-        let error = self.error(Code::IncompleteInit, element_use.inst, path, message);
+        let error = self.error(self.return_code(element_use.inst), element_use.inst, path, message);
         Box::new(self.with_paths(error, element_use, "this path leaves too early"))
+    }
+
+    /// A failable initializer of a class or of an address-only type wraps `self` itself in an
+    /// optional. Swift counts that as a use, and we give the same code.
+    fn return_code(&self, inst: InstId) -> Code {
+        let body = self.function.body(self.db);
+        let destination = body[inst].as_transfer().map(|it| it.destination);
+        let is_payload =
+            destination.is_some_and(|it| body.defined_by(it, Opcode::InitEnumDataAddr).is_some());
+        if is_payload || body[inst].opcode() == Opcode::Enum {
+            Code::UninitUse
+        } else {
+            Code::IncompleteInit
+        }
     }
 
     /// Where paths last meet before a use, labels those that lack an element, unless all do. For
@@ -196,12 +210,6 @@ impl Errors<'_> {
             "self",
             format!("{} may be called more than once", self.delegate()),
         ))
-    }
-
-    /// A second call where the first has run on some paths, or has failed on some.
-    pub fn maybe_repeated(&self, inst: InstId, state: &State) -> Box<Diagnostic> {
-        let has_succeeded = state.get(State::replaced_bit(self.object)) != Paths::None;
-        if has_succeeded { self.repeated(inst) } else { self.lost_self(inst) }
     }
 
     pub fn unset_at_super_init(

@@ -24,6 +24,7 @@ use crate::ir::{Function, Opcode};
 /// `assign_by_wrapper` or `assign_or_init`.
 #[salsa::tracked]
 pub fn definite_init<'db>(db: &'db dyn Db, input: Function<'db>) -> Outcome<'db> {
+    let _timer = crate::Timer::start(db, "definite_init");
     let body = input.body(db);
     if !body.insts().any(|inst| is_raw(body[inst].opcode())) {
         return Outcome::ok(input);
