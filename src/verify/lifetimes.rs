@@ -1,0 +1,359 @@
+//! The rules of lifetimes. Owned values and borrow scopes have one under `[ossa]`; accesses,
+//! `store_borrow`s and runs of a coroutine have one in any function.
+//!
+//! 1. A lifetime ends once on every path that leaves the function, and at most once on any other.
+//! 2. A value is used within its lifetime; a forwarded guaranteed value, or an address within one,
+//!    within the lifetimes of its introducers.
+//! 3. A borrow scope, also after a reborrow, ends within the lifetimes that enclose it.
+//!
+//! Each lifetime is the bit with its value's number. In a dead end, as in Swift, a use is only
+//! wrong if its own block has ended the lifetime.
+
+use std::cell::OnceCell;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use super::checker::Checker;
+use super::control::is_exit;
+use super::flow::{Action, Fault, Script, Step};
+use super::kinds::{Kinds, is_local_scope};
+use crate::Diagnostic;
+use crate::analysis::{
+    BorrowScopes, Borrows, MemoryEffect, OperandOwnership, Use, borrow_scopes, dominators, uses,
+};
+use crate::ir::{BlockId, InstId, Opcode, Ownership, ValueId, id, index};
+
+pub(super) fn check(checker: &Checker<'_>, kinds: &Kinds<'_>) {
+    let mut lifetimes = Lifetimes::new(checker, kinds);
+    if lifetimes.followed.is_clear() {
+        return;
+    }
+    checker.insts_in_order().for_each(|inst| lifetimes.find_holder(inst));
+    checker.body.blocks().for_each(|block| lifetimes.visit_block(block));
+    lifetimes.visit_long_borrows();
+    lifetimes.script.run(checker, |fault, bit| lifetimes.judge(&fault, id(bit)));
+}
+
+/// Why a step is in the script.
+#[derive(Clone, Copy)]
+enum Reason {
+    /// The lifetime begins or ends, or must have ended.
+    Boundary,
+    /// This value is used, and needs the lifetime.
+    Use(ValueId),
+    /// The scope of this value ends, and needed the lifetime.
+    InnerEnd(ValueId),
+}
+
+struct Lifetimes<'a, 'db> {
+    checker: &'a Checker<'db>,
+    kinds: &'a Kinds<'db>,
+    borrows: Borrows<'db>,
+    scopes: OnceCell<&'db BorrowScopes>,
+    /// The values that have a lifetime to check.
+    followed: FixedBitSet,
+    /// For an address within a guaranteed value, that value; for one in a `store_borrow`, its result.
+    holders: FxHashMap<ValueId, ValueId>,
+    /// Where lifetimes first end in each block that is not on a way out of the function.
+    stranded_ends: FxHashMap<(BlockId, ValueId), InstId>,
+    script: Script<Reason>,
+}
+
+impl<'a, 'db> Lifetimes<'a, 'db> {
+    fn new(checker: &'a Checker<'db>, kinds: &'a Kinds<'db>) -> Self {
+        let (body, borrows) = (checker.body, Borrows::of(checker.db, checker.function));
+        let mut followed = FixedBitSet::with_capacity(body.values().len());
+        for value in body.values() {
+            let has_lifetime = match kinds.of(value) {
+                Some(Ownership::Owned) => true,
+                Some(Ownership::Guaranteed) if is_local_scope(checker, &borrows, value) => true,
+                _ => body
+                    .defining_inst(value)
+                    .is_some_and(|it| operation(checker, it) == Some(value)),
+            };
+            followed.set(index(value), has_lifetime);
+        }
+        // Swift asks nothing of the ends of a lifetime that has been extended.
+        for extension in body.insts_with(Opcode::ExtendLifetime) {
+            followed.remove(index(checker.without_renaming(body[extension].operand())));
+        }
+        let steps = if followed.is_clear() { 0 } else { body.insts().len() * 2 };
+        Lifetimes {
+            checker,
+            kinds,
+            borrows,
+            scopes: OnceCell::new(),
+            followed,
+            holders: FxHashMap::default(),
+            stranded_ends: FxHashMap::default(),
+            script: Script::with_capacity(steps),
+        }
+    }
+
+    fn scopes(&self) -> &'db BorrowScopes {
+        self.scopes.get_or_init(|| borrow_scopes(self.checker.db, self.checker.function))
+    }
+
+    fn find_holder(&mut self, id: InstId) {
+        let (body, inst) = (self.checker.body, &self.checker.body[id]);
+        let Some(address) = body.result(id).filter(|&it| body.ty(it).is_address) else { return };
+        let Some(&whole) = inst.operands().first() else { return };
+        let is_projection =
+            || self.checker.operands.effect(Use::new(id, 0)) == MemoryEffect::Project;
+        let holder = match inst.opcode() {
+            Opcode::StoreBorrow => Some(address),
+            _ if body.ty(whole).is_address => {
+                self.holders.get(&whole).copied().filter(|_| is_projection())
+            }
+            opcode => {
+                let is_guaranteed = self.kinds.of(whole) == Some(Ownership::Guaranteed);
+                (is_guaranteed && (opcode == Opcode::ProjectBox || is_projection()))
+                    .then_some(whole)
+            }
+        };
+        self.holders.extend(holder.map(|holder| (address, holder)));
+    }
+
+    fn push(&mut self, inst: InstId, action: Action, lifetime: ValueId, reason: Reason) {
+        if self.followed.contains(index(lifetime)) {
+            let bit = index(lifetime) as u32;
+            self.script.push(inst, action, bit..bit + 1, reason);
+        }
+    }
+
+    fn visit_block(&mut self, block: BlockId) {
+        let (checker, body) = (self.checker, self.checker.body);
+        let (first, last) = (checker.first(block), checker.last(block));
+        body.params(block)
+            .iter()
+            .for_each(|&it| self.push(first, Action::Set, it, Reason::Boundary));
+        for inst in body.insts_of(block) {
+            // What an instruction consumes is gone for its other operands. A branch, though, hands
+            // on a value together with those that depend on it.
+            if body[inst].opcode() == Opcode::Branch {
+                self.visit_uses(inst);
+                self.visit_ends(inst);
+            } else {
+                self.visit_ends(inst);
+                self.visit_uses(inst);
+            }
+            body.results(inst).for_each(|it| self.push(inst, Action::Set, it, Reason::Boundary));
+        }
+        if is_exit(&body[last]) {
+            self.script.push(
+                last,
+                Action::NeedClear,
+                0..body.values().len() as u32,
+                Reason::Boundary,
+            );
+        } else if !checker.order.is_reachable(block) && !checker.dead_ends.contains(block) {
+            // No paths are followed through unreachable code, but a value that stays in its block
+            // needs none.
+            let uses = uses(checker.db, checker.function);
+            for value in body.insts_of(block).flat_map(|inst| body.results(inst)) {
+                if uses.of(value).iter().all(|it| body.block_of(it.inst) == block) {
+                    self.push(last, Action::NeedClear, value, Reason::Boundary);
+                }
+            }
+        }
+    }
+
+    /// The lifetime that a use ends.
+    fn ended_by(&self, operand: Use) -> Option<ValueId> {
+        use Opcode::{AbortApply, EndAccess, EndApply, EndBorrow};
+        let checker = self.checker;
+        let value = checker.without_renaming(operand.value(checker.body));
+        let ends = self.followed.contains(index(value))
+            && (matches!(
+                checker.body[operand.inst].opcode(),
+                EndAccess | EndApply | AbortApply | EndBorrow
+            ) || checker.operands.ownership(operand).ends_lifetime());
+        ends.then_some(value)
+    }
+
+    fn visit_ends(&mut self, inst: InstId) {
+        let block = self.checker.body.block_of(inst);
+        for operand in Use::all(self.checker.body, inst) {
+            let Some(value) = self.ended_by(operand) else { continue };
+            self.push(inst, Action::NeedSet, value, Reason::Boundary);
+            self.push(inst, Action::Clear, value, Reason::Boundary);
+            if !self.checker.is_on_a_way_out(block) {
+                self.stranded_ends.entry((block, value)).or_insert(inst);
+            }
+        }
+    }
+
+    fn visit_uses(&mut self, inst: InstId) {
+        let (checker, body) = (self.checker, self.checker.body);
+        for operand in Use::all(body, inst) {
+            let value = operand.value(body);
+            let is_watched = self.kinds.of(value).is_some_and(|kind| kind != Ownership::None)
+                || (body.ty(value).is_address && self.holders.contains_key(&value));
+            match self.ended_by(operand) {
+                Some(scope) => self.need_enclosing(inst, scope),
+                None if is_watched
+                    && checker.operands.ownership(operand) != OperandOwnership::NonUse =>
+                {
+                    self.need(inst, value, Reason::Use(value));
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// An instruction needs the lifetimes that a value is a part of.
+    fn need(&mut self, inst: InstId, value: ValueId, reason: Reason) {
+        let body = self.checker.body;
+        let value = match body.ty(value).is_address {
+            true => self.holders.get(&value).copied(),
+            false => Some(value),
+        };
+        let Some(value) = value else { return };
+        let is_derived = self.kinds.of(value) == Some(Ownership::Guaranteed)
+            && !self.borrows.is_introducer(value);
+        let own = [value];
+        let lifetimes = if is_derived { self.scopes().introducers(value) } else { &own };
+        lifetimes.iter().for_each(|&lifetime| self.need_lifetime(inst, lifetime, reason));
+    }
+
+    /// A guaranteed value that a coroutine yields lives as long as the coroutine runs.
+    fn need_lifetime(&mut self, inst: InstId, lifetime: ValueId, reason: Reason) {
+        let (checker, body) = (self.checker, self.checker.body);
+        let is_lent = self.kinds.of(lifetime) == Some(Ownership::Guaranteed);
+        let run =
+            body.defining_inst(lifetime).filter(|_| is_lent).and_then(|it| operation(checker, it));
+        self.push(inst, Action::NeedSet, run.unwrap_or(lifetime), reason);
+    }
+
+    /// The end of a scope needs what the scope borrows from.
+    fn need_enclosing(&mut self, end: InstId, scope: ValueId) {
+        let (body, reason) = (self.checker.body, Reason::InnerEnd(scope));
+        match body.defining_inst(scope).map(|inst| &body[inst]) {
+            Some(inst) => match inst.opcode() {
+                Opcode::BeginBorrow | Opcode::LoadBorrow | Opcode::StoreBorrow => {
+                    self.need(end, inst.operand(), reason)
+                }
+                Opcode::BeginAccess => self.need(end, scope, Reason::Use(scope)),
+                _ => {}
+            },
+            None if self.kinds.of(scope) == Some(Ownership::Guaranteed) => {
+                let enclosing = self.scopes().enclosing(scope);
+                enclosing.iter().for_each(|&outer| self.need_lifetime(end, outer, reason));
+            }
+            None => {}
+        }
+    }
+
+    /// Coroutines, closures on the stack and dependent values borrow their operands until they end.
+    fn visit_long_borrows(&mut self) {
+        let (checker, body, borrows) = (self.checker, self.checker.body, self.borrows);
+        let is_long = |&inst: &InstId| {
+            borrows.is_borrowing(inst)
+                && !matches!(body[inst].opcode(), Opcode::BeginBorrow | Opcode::StoreBorrow)
+        };
+        for inst in body.insts().filter(is_long) {
+            let Some(scope) = body.results(inst).next_back() else { continue };
+            let is_lent = |operand: &Use| match body.ty(operand.value(body)).is_address {
+                true => body[inst].opcode() == Opcode::BeginApply,
+                false => checker.operands.ownership(*operand) == OperandOwnership::Borrow,
+            };
+            // Past a phi, nothing says which value stands for the borrowed one.
+            let follows = |end: &Use| {
+                body.block_of(end.inst) == body.block_of(inst)
+                    || dominators(checker.db, checker.function).precedes(body, inst, end.inst)
+            };
+            for end in borrows.ends_of_borrow(inst).into_iter().filter(follows) {
+                for lent in Use::all(body, inst).filter(is_lent) {
+                    self.need(end.inst, lent.value(body), Reason::InnerEnd(scope));
+                }
+            }
+        }
+        self.script.sort();
+    }
+
+    /// Reports a fault, unless it is in code that Swift lets be.
+    fn judge(&self, fault: &Fault<'_, Reason>, lifetime: ValueId) {
+        let checker = self.checker;
+        if let Fault::Unmet(&Step { inst, action: Action::NeedSet, note, .. }) = *fault {
+            let block = checker.body.block_of(inst);
+            let is_end = matches!(note, Reason::Boundary);
+            let ends_first = !is_end && checker.body[inst].opcode() != Opcode::Branch;
+            let is_earlier = |&end: &InstId| end < inst || (end == inst && ends_first);
+            let counts = checker.is_on_a_way_out(block)
+                || (is_end && checker.order.is_reachable(block))
+                || self.stranded_ends.get(&(block, lifetime)).is_some_and(is_earlier);
+            if !counts {
+                return;
+            }
+        }
+        checker.report_once(lifetime, || self.explain(fault, lifetime).with_value(lifetime));
+    }
+
+    fn explain(&self, fault: &Fault<'_, Reason>, lifetime: ValueId) -> Diagnostic {
+        let (checker, body) = (self.checker, self.checker.body);
+        let (subject, ended) = self.words_for(lifetime);
+        let (at, message, inner) = match *fault {
+            Fault::Unbalanced { from, .. } => (
+                checker.last(from),
+                format!("{subject} is not {ended} on this path, as it is on another"),
+                None,
+            ),
+            Fault::Unmet(&Step { inst, action: Action::NeedClear, .. }) => {
+                let message = format!("{subject} is not {ended} before `{}`", checker.name(inst));
+                return checker.value_error(inst, lifetime, message);
+            }
+            Fault::Unmet(&Step { inst, note, .. }) => match note {
+                Reason::Boundary => (inst, format!("{subject} is {ended} a second time"), None),
+                Reason::Use(value) if value == lifetime => {
+                    (inst, format!("{subject} is {ended} before this use"), None)
+                }
+                Reason::Use(value) => (
+                    inst,
+                    format!("{subject} is {ended} before this use of a value that depends on it"),
+                    Some((value, "that value is defined here")),
+                ),
+                Reason::InnerEnd(scope) => (
+                    inst,
+                    format!("{subject} is {ended} before a borrow of it ends"),
+                    Some((scope, "the borrow begins here")),
+                ),
+            },
+        };
+        let mut error = checker.error(at, message);
+        error = match self.script.cause(checker, fault, index(lifetime) as u32) {
+            Some(end) => error.with_label(body.origin(end), format!("it is {ended} here")),
+            None => error.with_label(body.origin_of_value(lifetime), "`{value}` is defined here"),
+        };
+        inner.into_iter().fold(error, |error, (value, label)| {
+            error.with_label(body.origin_of_value(value), label)
+        })
+    }
+
+    /// What to call a lifetime, and its end.
+    fn words_for(&self, lifetime: ValueId) -> (&'static str, &'static str) {
+        let body = self.checker.body;
+        match body.defining_inst(lifetime).map(|inst| body[inst].opcode()) {
+            _ if self.kinds.of(lifetime) == Some(Ownership::Owned) => {
+                ("the owned value `{value}`", "consumed")
+            }
+            Some(Opcode::BeginAccess) => ("the access `{value}`", "ended"),
+            Some(Opcode::BeginApply) => ("the coroutine of `{value}`", "ended"),
+            _ => ("the borrow scope of `{value}`", "ended"),
+        }
+    }
+}
+
+/// The result that stands for the access, `store_borrow` or run of a coroutine that an instruction
+/// begins.
+fn operation(checker: &Checker<'_>, inst: InstId) -> Option<ValueId> {
+    let body = checker.body;
+    match body[inst].opcode() {
+        Opcode::BeginAccess | Opcode::StoreBorrow => body.result(inst),
+        Opcode::BeginApply => {
+            let callee = body.ty(body[inst].operand()).ty.as_function(checker.db)?;
+            body.results(inst).nth(callee.yields.len())
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,99 @@
+//! Which instructions and qualifiers suit a function's stage, its ownership, and a value's type.
+
+use crate::ir::{Flag, Inst, InstId, Opcode, Stage, ValueDef};
+use crate::verify::checker::Checker;
+
+pub(super) fn check(checker: &Checker<'_>, id: InstId) {
+    let inst = &checker.body[id];
+    if let Some(fault) = placement_fault(checker, id).or_else(|| qualifier_fault(checker, inst)) {
+        checker.report(checker.error(id, format!("`{}` {fault}", checker.name(id))));
+    } else if let Some(needed) = operand_fault(checker, inst) {
+        checker.report_type(id, inst.operand(), needed);
+    } else if let Some(needed) = origin_fault(checker, inst) {
+        let message = format!("`{}` needs {needed}, which `{{value}}` is not", checker.name(id));
+        checker.report(checker.value_error(id, inst.operand(), message));
+    }
+}
+
+fn placement_fault(checker: &Checker<'_>, id: InstId) -> Option<&'static str> {
+    use Opcode::*;
+    let (header, inst) = (checker.header, &checker.body[id]);
+    Some(match inst.opcode() {
+        CopyValue | DestroyValue | BeginBorrow | EndBorrow | LoadBorrow | StoreBorrow
+            if !header.is_ossa && !header.opaque_values =>
+        {
+            "needs a function with `[ossa]`"
+        }
+        StrongRetain | StrongRelease | RetainValue | ReleaseValue | StrongRetainUnowned
+        | UnownedRetain | UnownedRelease
+            if header.is_ossa =>
+        {
+            "is not allowed in a function with `[ossa]`"
+        }
+        MarkUninitialized | MarkFunctionEscape | Assign | AssignByWrapper | AssignOrInit
+            if header.stage != Stage::Raw =>
+        {
+            "is only allowed in raw SIL"
+        }
+        DestroyValue | DeallocBox
+            if inst.has(Flag::DeadEnd)
+                && !checker.dead_ends.contains(checker.body.block_of(id)) =>
+        {
+            "has `[dead_end]`, but a path leads from it out of the function"
+        }
+        _ => return None,
+    })
+}
+
+fn qualifier_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
+    if !matches!(inst.opcode(), Opcode::Load | Opcode::Store) {
+        return None;
+    }
+    match (checker.header.is_ossa, inst.flags().iter().count()) {
+        (true, 1) | (false, 0) => None,
+        (true, _) => Some("needs one ownership qualifier in a function with `[ossa]`"),
+        (false, _) => Some("takes no ownership qualifier in a function without `[ossa]`"),
+    }
+}
+
+/// What the type of the first operand should have been.
+fn operand_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
+    use Opcode::*;
+    if !matches!(inst.opcode(), Load | Store | LoadBorrow | CopyValue | DestroyValue) {
+        return None;
+    }
+    let header = checker.header;
+    let facts = checker.types.facts(checker.body.ty(inst.operand()).ty);
+    Some(match inst.opcode() {
+        Load | Store | LoadBorrow if !header.opaque_values && facts.address_only == Some(true) => {
+            "a type that is not address-only"
+        }
+        _ if !header.is_ossa => return None,
+        // An enum case without a payload is stored like a trivial value.
+        Store if inst.has(Flag::Trivial) => return None,
+        Load if inst.has(Flag::Trivial) => {
+            return (facts.trivial == Some(false)).then_some("a trivial type");
+        }
+        _ if facts.trivial == Some(true) => "a type that is not trivial",
+        CopyValue if header.stage != Stage::Raw && facts.noncopyable == Some(true) => {
+            "a copyable type, since this SIL is no longer raw"
+        }
+        _ => return None,
+    })
+}
+
+/// What the first operand should have been made by.
+fn origin_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
+    use Opcode::*;
+    let (body, operand) = (checker.body, *inst.operands().first()?);
+    let (makers, needed): (&[Opcode], _) = match inst.opcode() {
+        EndAccess => (&[BeginAccess], "the result of a `begin_access`"),
+        EndApply | AbortApply => (&[BeginApply], "the token of a `begin_apply`"),
+        EndBorrow if body.ty(operand).is_address => {
+            (&[StoreBorrow], "an object or the result of a `store_borrow`")
+        }
+        _ => return None,
+    };
+    let is_made = makers.iter().any(|&maker| body.defined_by(operand, maker).is_some());
+    (!is_made && body[operand].def() != ValueDef::Undef).then_some(needed)
+}
