@@ -4,6 +4,7 @@
 //! into a body. Bad text gives an error for its own item and leaves the other items alone.
 
 mod decl;
+mod foreign;
 mod parse;
 mod print;
 mod scanner;
@@ -12,6 +13,7 @@ mod source_map;
 mod split;
 
 pub(crate) use decl::{imports_of, root_of_extended, type_decl};
+pub(crate) use foreign::foreign_text;
 pub(crate) use parse::{parse_function, parse_global, parse_initializer};
 pub use print::Dialect;
 pub(crate) use print::{FunctionPrinter, print_global};

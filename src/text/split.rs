@@ -6,7 +6,10 @@
 
 use std::ops::Range;
 
-use super::scanner::{Scanner, SyntaxError, comment_end, is_word_byte, string_end};
+use super::decl::check_declaration;
+use super::scanner::{
+    ByteSet, Parsed, Scanner, SyntaxError, comment_end, is_word_byte, string_end, suggestion,
+};
 use crate::{Code, limits};
 
 /// What a top-level item is, with the name that it is filed under.
@@ -49,6 +52,17 @@ pub(crate) struct Item<'t> {
     pub error: Option<Box<SyntaxError>>,
 }
 
+const TABLES: [&str; 9] = [
+    "sil_scope",
+    "sil_vtable",
+    "sil_witness_table",
+    "sil_default_witness_table",
+    "sil_default_override_table",
+    "sil_differentiability_witness",
+    "sil_property",
+    "sil_coverage_map",
+    "sil_moveonlydeinit",
+];
 const TYPE_KEYWORDS: [&str; 7] =
     ["struct", "class", "enum", "protocol", "actor", "typealias", "extension"];
 const OTHER_KEYWORDS: [&str; 6] = ["func", "var", "let", "operator", "precedencegroup", "macro"];
@@ -93,12 +107,18 @@ pub(crate) struct Splitter<'t> {
     next: Option<(usize, ItemKind<&'t str>, usize)>,
     /// No declaration starts before this offset. It keeps a long run of attributes linear.
     searched: usize,
+    checks_declarations: bool,
 }
 
 impl<'t> Splitter<'t> {
     /// Splits from `start`, which is 0 or the start of an item.
     pub fn new(text: &'t str, start: usize) -> Self {
-        let mut splitter = Splitter { text, next: None, searched: 0 };
+        Splitter { checks_declarations: true, ..Splitter::unchecked(text, start) }
+    }
+
+    /// Splits without looking into the declarations of types, which an interface reads lazily.
+    pub(super) fn unchecked(text: &'t str, start: usize) -> Self {
+        let mut splitter = Splitter { text, next: None, searched: 0, checks_declarations: false };
         if start < text.len() {
             let head = splitter.head(start, false);
             let (kind, end) =
@@ -132,17 +152,7 @@ impl<'t> Splitter<'t> {
                 Some((symbol(scanner).map_or(ItemKind::Stray, ItemKind::Global), end))
             }
             Some("sil_stage") => Some((ItemKind::Stage(scanner.word().unwrap_or("")), end)),
-            Some(
-                "sil_scope"
-                | "sil_vtable"
-                | "sil_witness_table"
-                | "sil_default_witness_table"
-                | "sil_default_override_table"
-                | "sil_differentiability_witness"
-                | "sil_property"
-                | "sil_coverage_map"
-                | "sil_moveonlydeinit",
-            ) => Some((ItemKind::Verbatim, end)),
+            Some(word) if TABLES.contains(&word) => Some((ItemKind::Verbatim, end)),
             _ if is_nested || start < self.searched => None,
             _ => self.declaration(start),
         }
@@ -151,15 +161,15 @@ impl<'t> Splitter<'t> {
     fn declaration(&mut self, start: usize) -> Option<(ItemKind<&'t str>, usize)> {
         let mut scanner = Scanner::starting_at(self.text, start);
         let keyword = loop {
-            let is_attribute = scanner.eat("@");
-            match if is_attribute { path(&mut scanner) } else { scanner.word() } {
-                Some(word) if is_attribute || MODIFIERS.contains(&word) => {}
-                word => break word.unwrap_or(""),
+            if scanner.peek() == b'@' {
+                _ = skip_attribute(&mut scanner);
+            } else {
+                match scanner.word().unwrap_or("") {
+                    word if !MODIFIERS.contains(&word) => break word,
+                    _ if scanner.is_attached() && scanner.peek() == b'(' => _ = scanner.bracketed(),
+                    _ => {}
+                }
             }
-            while scanner.is_attached()
-                && matches!(scanner.peek(), b'(' | b'<')
-                && scanner.bracketed().is_ok()
-            {}
             self.searched = scanner.previous_end();
         };
         let end = scanner.previous_end();
@@ -170,7 +180,7 @@ impl<'t> Splitter<'t> {
             }
             "class" if scanner.sees("func") => ItemKind::Declaration,
             _ if TYPE_KEYWORDS.contains(&keyword) => {
-                path(&mut scanner).map_or(ItemKind::Declaration, ItemKind::Type)
+                ItemKind::Type(path(&mut scanner).unwrap_or(""))
             }
             _ if OTHER_KEYWORDS.contains(&keyword) => ItemKind::Declaration,
             _ => return None,
@@ -197,16 +207,29 @@ impl<'t> Splitter<'t> {
 /// The name of a function or global, after its linkage and attributes.
 fn symbol(mut scanner: Scanner<'_>) -> Option<&str> {
     scanner.word();
-    while scanner.peek() == b'[' {
-        let line = scanner.offset()
-            + memchr::memchr(b'\n', scanner.rest()).unwrap_or(scanner.rest().len());
-        // An attribute that is not closed is looked for no further than a few lines.
-        let horizon = scanner.text.floor_char_boundary(line + 1000);
-        let mut near = Scanner::starting_at(&scanner.text[..horizon], scanner.offset());
-        near.bracketed().ok()?;
-        scanner.advance_to(near.previous_end());
+    let mut depth = 0_usize;
+    while depth > 0 || scanner.peek() == b'[' {
+        // An attribute that is not closed is looked for no further than the next item.
+        if scanner.is_at_end() || scanner.sees("sil") || scanner.sees("sil_global") {
+            return None;
+        }
+        depth = depth + usize::from(scanner.peek() == b'[') - usize::from(scanner.peek() == b']');
+        scanner.skip_token();
     }
     scanner.symbol().ok()
+}
+
+/// Takes a declaration's attribute: `@Name<T>(arguments)`.
+pub(super) fn skip_attribute(scanner: &mut Scanner<'_>) -> Parsed<()> {
+    scanner.expect("@")?;
+    path(scanner).ok_or_else(|| scanner.expected("an attribute"))?;
+    if scanner.is_attached() && scanner.peek() == b'<' {
+        scanner.bracketed()?;
+    }
+    if !scanner.is_on_new_line() && scanner.peek() == b'(' {
+        scanner.bracketed()?;
+    }
+    Ok(())
 }
 
 /// Takes `A.B.C`.
@@ -217,95 +240,115 @@ pub(super) fn path<'t>(scanner: &mut Scanner<'t>) -> Option<&'t str> {
     Some(scanner.since(start))
 }
 
-/// The bytes at which the scan must look.
-static IS_NOTABLE: [bool; 256] = {
-    let (mut table, notable, mut at) = ([false; 256], b"{}\"/\n;", 0);
-    while at < notable.len() {
-        table[notable[at] as usize] = true;
-        at += 1;
+/// How far the scan of one item has come.
+struct Scan<'t> {
+    bytes: &'t [u8],
+    start: usize,
+    at: usize,
+    depth: u32,
+    /// The offset of the outermost brace that is open.
+    outermost: usize,
+    /// The last byte of code, or 0 before the first.
+    previous: u8,
+    error: Option<Box<SyntaxError>>,
+}
+
+impl Scan<'_> {
+    fn fail(&mut self, code: Code, offset: usize, message: &str) {
+        self.error.get_or_insert_with(|| SyntaxError::new(code, offset - self.start, message));
     }
-    table
-};
+
+    /// Skips spaces, comments and semicolons. Returns whether a statement ends among them.
+    fn skip_trivia(&mut self) -> bool {
+        let mut is_boundary = false;
+        while let Some(&byte) = self.bytes.get(self.at) {
+            match byte {
+                b'\n' | b';' => (self.at, is_boundary) = (self.at + 1, true),
+                b' ' | b'\t' | b'\r' => self.at += 1,
+                b'/' if let Some(end) = comment_end(self.bytes, self.at) => {
+                    let comment = &self.bytes[self.at + 1..end];
+                    if comment[0] == b'*' && !comment[1..].ends_with(b"*/") {
+                        self.error = None;
+                        self.fail(Code::Syntax, self.at, OPEN_COMMENT);
+                    }
+                    self.at = end;
+                }
+                _ => break,
+            }
+        }
+        is_boundary
+    }
+
+    /// Skips a brace, a string, or the code up to the next of those, a comment or a line break.
+    fn skip_code(&mut self) {
+        static NOTABLE: ByteSet = ByteSet::of(b"{}\"/\n;");
+        let (bytes, at) = (self.bytes, self.at);
+        self.at = at + 1;
+        match bytes[at] {
+            b'{' => {
+                self.outermost = if self.depth == 0 { at } else { self.outermost };
+                if self.depth == limits::NESTING {
+                    self.fail(
+                        Code::Limit,
+                        at,
+                        &format!("braces nest more than {} deep", self.depth),
+                    );
+                }
+                self.depth += 1;
+            }
+            b'}' if self.depth == 0 => self.fail(Code::Syntax, at, "this `}` closes nothing"),
+            b'}' => self.depth -= 1,
+            b'"' => self.at = string_end(bytes, at).unwrap_or_else(|end| end),
+            _ => self.at = NOTABLE.find(bytes, at + 1),
+        }
+        self.previous = bytes[..self.at].trim_ascii_end().last().map_or(b'x', |&last| last.max(1));
+    }
+}
+
+const OPEN_COMMENT: &str = "this comment is not closed";
 
 impl<'t> Iterator for Splitter<'t> {
     type Item = Item<'t>;
 
     fn next(&mut self) -> Option<Item<'t>> {
-        let (start, kind, mut at) = self.next.take()?;
-        let bytes = self.text.as_bytes();
-        let mut error = None;
-        let mut fail = |code, offset: usize, message: String| {
-            error.get_or_insert_with(|| SyntaxError::new(code, offset - start, message));
-        };
-        let (mut depth, mut outermost) = (0_u32, start);
-        // The last byte of code, and whether an item could start here.
-        let mut previous = if at > start || kind == ItemKind::Stray { b'x' } else { 0 };
-        let mut is_boundary = false;
-        while at < bytes.len() {
-            let byte = bytes[at];
-            match byte {
-                b'\n' | b';' => (at, is_boundary) = (at + 1, true),
-                b' ' | b'\t' | b'\r' => at += 1,
-                b'/' if let Some(end) = comment_end(bytes, at) => {
-                    if bytes[at + 1] == b'*' && !bytes[at + 2..end].ends_with(b"*/") {
-                        fail(Code::Syntax, at, "this comment is not closed".to_owned());
-                    }
-                    at = end;
-                }
-                _ => {
-                    if is_boundary || previous == 0 {
-                        let stray = |this: &Self| {
-                            (depth == 0 && this.is_stray(at, previous, kind))
-                                .then_some((ItemKind::Stray, at))
-                        };
-                        if let Some((kind, end)) = self.head(at, depth > 0).or_else(|| stray(self))
-                        {
-                            self.next = Some((at, kind, end));
-                            break;
-                        }
-                    }
-                    match byte {
-                        b'{' if depth == 0 => (depth, outermost) = (1, at),
-                        b'{' if depth == limits::NESTING => {
-                            fail(Code::Limit, at, format!("braces nest more than {depth} deep"));
-                            depth += 1;
-                        }
-                        b'{' => depth += 1,
-                        b'}' if depth == 0 => {
-                            fail(Code::Syntax, at, "this `}` closes nothing".to_owned())
-                        }
-                        b'}' => depth -= 1,
-                        _ => {}
-                    }
-                    is_boundary = byte == b'}'
-                        && depth == 0
-                        && !matches!(kind, ItemKind::Function(_) | ItemKind::Global(_));
-                    at = match byte {
-                        b'"' => string_end(bytes, at).unwrap_or_else(|end| end),
-                        b'{' | b'}' => at + 1,
-                        _ => {
-                            at + 1
-                                + bytes[at + 1..]
-                                    .iter()
-                                    .take_while(|&&it| !IS_NOTABLE[usize::from(it)])
-                                    .count()
-                        }
-                    };
-                    previous =
-                        bytes[..at].trim_ascii_end().last().map_or(b'x', |&last| last.max(1));
+        let (start, kind, at) = self.next.take()?;
+        let (bytes, is_symbol) =
+            (self.text.as_bytes(), matches!(kind, ItemKind::Function(_) | ItemKind::Global(_)));
+        let previous = if at > start || kind == ItemKind::Stray { b'x' } else { 0 };
+        let mut scan = Scan { bytes, start, at, depth: 0, outermost: start, previous, error: None };
+        loop {
+            let is_closed = scan.previous == b'}' && scan.depth == 0 && !is_symbol;
+            let is_boundary = scan.skip_trivia() || is_closed || scan.previous == 0;
+            let Scan { at, depth, previous, .. } = scan;
+            if at >= bytes.len() {
+                break;
+            }
+            if is_boundary {
+                let head = self.head(at, depth > 0);
+                let is_stray = || depth == 0 && self.is_stray(at, previous, kind);
+                if let Some((kind, end)) =
+                    head.or_else(|| is_stray().then_some((ItemKind::Stray, at)))
+                {
+                    self.next = Some((at, kind, end));
+                    break;
                 }
             }
+            scan.skip_code();
         }
-        if depth > 0 {
-            fail(Code::Syntax, outermost, "this `{` is not closed".to_owned());
+        if scan.depth > 0 {
+            scan.fail(Code::Syntax, scan.outermost, "this `{` is not closed");
         }
+        let text = &self.text[start..scan.at];
         let error = match kind {
-            // The function's parser gives a better place.
-            ItemKind::Function(_) => error.filter(|it| it.message.contains("comment")),
-            ItemKind::Stray => Some(stray_error(&self.text[start..at])),
-            _ => error,
+            // Their parser gives a better place.
+            _ if is_symbol => scan.error.filter(|it| it.message == OPEN_COMMENT),
+            ItemKind::Stray => Some(stray_error(text)),
+            ItemKind::Type(_) if self.checks_declarations => {
+                scan.error.or_else(|| check_declaration(text).err())
+            }
+            _ => scan.error,
         };
-        Some(Item { kind, range: start..at, error })
+        Some(Item { kind, range: start..scan.at, error })
     }
 }
 
@@ -314,7 +357,9 @@ fn stray_error(text: &str) -> Box<SyntaxError> {
     if scanner.sees("sil") || scanner.sees("sil_global") {
         return scanner.error("expected a linkage, attributes in brackets, and `@name`");
     }
-    let mut error = scanner.expected("`sil`, a table or a declaration");
-    error.message.push_str("; if this is Swift source, make SIL of it with `swiftc -emit-silgen`");
+    let mut error = scanner.unexpected("`sil`, a table or a declaration");
+    let known = ["sil", "sil_global", "sil_stage", "import", "func"].into_iter();
+    let word = Scanner::new(text).word().unwrap_or("");
+    error.message.push_str(&suggestion(word, known.chain(TABLES).chain(TYPE_KEYWORDS)));
     error
 }

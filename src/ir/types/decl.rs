@@ -29,6 +29,8 @@ pub struct TypeDecl {
     pub init_accessors: Vec<InitAccessor>,
     /// Whether its values can be copied.
     pub copyability: Copyability,
+    /// Whether it is `~Escapable` whatever its arguments. Its values then have ownership.
+    pub is_nonescapable: bool,
     /// Whether it has a `deinit`.
     pub has_deinit: bool,
     /// Whether its layout is hidden from this module, as that of a resilient or `@_rawLayout` type
@@ -50,6 +52,7 @@ impl TypeDecl {
             requirements: Vec::new(),
             init_accessors: Vec::new(),
             copyability: Copyability::Always,
+            is_nonescapable: false,
             has_deinit: false,
             has_hidden_layout: false,
         }

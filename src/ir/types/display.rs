@@ -358,6 +358,10 @@ impl TypePrinter<'_> {
         self.text("(");
         self.list(&function.params, ", ", |this, param| {
             this.words(param.specifier);
+            let is_inout = param.specifier.is_some_and(|it| it.as_str(this.db) == "inout");
+            let is_function = matches!(param.ty.kind(this.db), TyKind::FormalFunction(_));
+            let is_escaping = is_function && !param.is_noescape && !is_inout && !param.is_variadic;
+            this.attribute(is_escaping.then_some("escaping"));
             this.ty(param.ty);
             this.text(if param.is_variadic { "..." } else { "" });
         });

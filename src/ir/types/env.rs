@@ -127,7 +127,7 @@ impl<'db> TypeEnv<'db> {
     /// The declaration of a nominal type, also under `@moveOnly`.
     pub fn decl(&self, ty: Ty) -> Option<Arc<TypeDecl>> {
         match ty.kind(self.db) {
-            TyKind::Nominal { name, .. } => self.db.type_decl(*name),
+            TyKind::Nominal { .. } => declaration(self.db, ty),
             TyKind::Wrapped(Wrapper::MoveOnly | Wrapper::DynamicSelf, inner) => self.decl(*inner),
             _ => None,
         }
@@ -263,6 +263,15 @@ impl<'db> TypeEnv<'db> {
     pub fn passed(param: super::Param, opaque_values: bool) -> SilType {
         SilType { ty: param.ty, is_address: param.convention.is_address(opaque_values) }
     }
+}
+
+/// The declaration of a nominal type. A generic one's name without arguments means another type,
+/// such as one that is local to a function.
+pub(super) fn declaration(db: &dyn Db, ty: Ty) -> Option<Arc<TypeDecl>> {
+    let TyKind::Nominal { parent, name, args } = ty.kind(db) else { return None };
+    let is_bare = parent.is_none() && args.is_empty();
+    db.type_decl(*name)
+        .filter(|it| !is_bare || it.generics.is_none() || it.kind == DeclKind::Protocol)
 }
 
 #[salsa::tracked(returns(copy))]

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::constraints::Constraints;
+use super::env::declaration;
 use super::lower::representation;
 use super::members::reduced_type;
 use super::ty::TyId;
@@ -149,7 +150,7 @@ impl Classifier<'_> {
         let db = self.db;
         let counted = |has_context| if has_context { Facts::REFERENCE } else { Facts::TRIVIAL };
         Ok(match ty.kind(db) {
-            TyKind::Nominal { name, .. } => match db.type_decl(*name) {
+            TyKind::Nominal { .. } => match declaration(db, ty) {
                 Some(decl) => self.nominal(ty, &decl)?,
                 None => Facts::default(),
             },
@@ -229,6 +230,7 @@ impl Classifier<'_> {
                 if boxed.is_empty() { payloads } else { payloads.and(Facts::REFERENCE) }
             }
         };
+        let layout = if decl.is_nonescapable { layout.and(Facts::REFERENCE) } else { layout };
         Ok(layout.with_noncopyable(match &decl.copyability {
             Copyability::Always => Some(false),
             Copyability::Never => Some(true),

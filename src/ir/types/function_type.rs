@@ -266,6 +266,8 @@ pub struct FormalParam {
     pub specifier: Option<Name>,
     /// Its type.
     pub ty: Ty,
+    /// Whether it is a function that lacks `@escaping`.
+    pub is_noescape: bool,
     /// `T...`.
     pub is_variadic: bool,
 }

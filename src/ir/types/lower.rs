@@ -86,40 +86,73 @@ impl TypeEnv<'_> {
         let db = self.db();
         let mut pattern = Pattern::default();
         let mut function = skeleton(db, formal);
-        let mut lowered = |ty: Ty, [indirect, direct]: [Convention; 2]| {
-            let facts = self.facts(ty);
-            let convention = match (facts.address_only, facts.trivial) {
-                _ if direct.is_inout() => direct,
-                (Some(true), _) => indirect,
-                (Some(false), Some(true)) => Convention::Unowned,
-                (Some(false), Some(false)) => direct,
-                _ => return Param::new(direct, Ty::unknown(db)),
-            };
-            Param::new(convention, pattern.generalized(db, self.lower(ty)))
-        };
+        // C has no ownership: it borrows its arguments, and autoreleases its result.
+        let is_foreign = representation(db, formal).is_some_and(|text| text != "thin");
         for param in &formal.params {
             let ty =
                 if param.is_variadic { Ty::nominal(db, "Array", &[param.ty]) } else { param.ty };
-            let (types, conventions) = match Passing::of(db, param.specifier) {
-                Passing::Inout => (vec![ty], [Convention::Inout; 2]),
-                Passing::Consumed => (flattened(db, ty), [Convention::In, Convention::Owned]),
-                Passing::Borrowed => {
-                    (flattened(db, ty), [Convention::InGuaranteed, Convention::Guaranteed])
-                }
+            let passing = Passing::of(db, param.specifier);
+            let conventions = match passing {
+                Passing::Inout => [Convention::Inout; 2],
+                _ if is_foreign => [Convention::In, Convention::Unowned],
+                Passing::Consumed => [Convention::In, Convention::Owned],
+                Passing::Borrowed => [Convention::InGuaranteed, Convention::Guaranteed],
             };
-            function.params.extend(types.into_iter().map(|ty| lowered(ty, conventions)));
+            let parts = if passing == Passing::Inout { vec![ty] } else { flattened(db, ty) };
+            function.params.extend(parts.into_iter().map(|part| {
+                let lowered = self.component(part, conventions, &mut pattern);
+                Param {
+                    ty: if param.is_noescape { noescape(db, lowered.ty) } else { lowered.ty },
+                    attributes: param.specifier.and_then(|it| lowered_specifier(db, it.as_str(db))),
+                    ..lowered
+                }
+            }));
         }
-        let returned = [Convention::Out, Convention::Owned];
-        function
-            .results
-            .extend(flattened(db, formal.result).into_iter().map(|ty| lowered(ty, returned)));
-        function.error = formal.thrown.map(|thrown| match lowered(thrown, returned) {
-            error if error.convention == Convention::Out => error,
-            error => Param::new(Convention::Owned, error.ty),
+        let direct = if is_foreign { Convention::Autoreleased } else { Convention::Owned };
+        let attributes = formal.is_sending.then(|| lowered_specifier(db, "sending")).flatten();
+        function.results.extend(flattened(db, formal.result).into_iter().map(|part| Param {
+            attributes,
+            ..self.component(part, [Convention::Out, direct], &mut pattern)
+        }));
+        function.error = formal.thrown.map(|thrown| {
+            match self.component(thrown, [Convention::Out, Convention::Owned], &mut pattern) {
+                error if error.convention == Convention::Out => error,
+                error => Param::new(Convention::Owned, error.ty),
+            }
         });
         function.pattern = pattern.finish(db);
         function.intern(db)
     }
+
+    /// A parameter or result, by one convention if it is address-only and by the other if not.
+    fn component(
+        &self,
+        ty: Ty,
+        [indirect, direct]: [Convention; 2],
+        pattern: &mut Pattern,
+    ) -> Param {
+        let facts = self.facts(ty);
+        let convention = match (facts.address_only, facts.trivial) {
+            _ if direct.is_inout() => direct,
+            (Some(true), _) => indirect,
+            (Some(false), Some(true)) => Convention::Unowned,
+            (Some(false), Some(false)) => direct,
+            _ => return Param::new(direct, Ty::unknown(self.db())),
+        };
+        Param::new(convention, pattern.generalized(self.db(), self.lower(ty)))
+    }
+}
+
+fn noescape(db: &dyn Db, function: Ty) -> Ty {
+    match function.as_function(db).filter(|it| it.has_context(db)) {
+        Some(function) => FunctionType { is_noescape: true, ..function.clone() }.intern(db),
+        None => function,
+    }
+}
+
+/// The attribute that SIL has for a word before a parameter's type.
+fn lowered_specifier(db: &dyn Db, specifier: &str) -> Option<Name> {
+    matches!(specifier, "sending" | "isolated").then(|| Name::new(db, &format!("@sil_{specifier}")))
 }
 
 /// A tuple is passed element by element.
@@ -130,6 +163,7 @@ fn flattened(db: &dyn Db, ty: Ty) -> Vec<Ty> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
 enum Passing {
     Borrowed,
     Consumed,

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::outline::{Outline, OutlineKind, Provenance, params_of, read_outlines, without_module};
+use super::outline::{Outline, OutlineKind, Provenance};
+use super::reader::{params_of, read_outlines, without_module};
 use crate::ir::{Name, NameId};
 use crate::text::scanner::Scanner;
 use crate::text::{Interface, ItemKind, SourceDb, Splitter};
@@ -43,7 +44,7 @@ impl Index {
             ..Index::default()
         };
         let mut modules = vec![module];
-        for item in Splitter::new(text, 0) {
+        for item in Splitter::unchecked(text, 0) {
             match item.kind {
                 ItemKind::Import(imported) => modules.push(imported),
                 ItemKind::Type(path) => {
@@ -64,7 +65,7 @@ fn interface_index(db: &dyn SourceDb, interface: Interface) -> Index {
 
 /// The modules that an interface imports. They stand before its first declaration.
 pub(crate) fn imports_of(text: &str) -> impl Iterator<Item = &str> {
-    let head = Splitter::new(text, 0)
+    let head = Splitter::unchecked(text, 0)
         .take_while(|item| !matches!(item.kind, ItemKind::Type(_) | ItemKind::Declaration));
     head.filter_map(|item| match item.kind {
         ItemKind::Import(module) if !is_shim(module) => Some(module),
@@ -112,16 +113,17 @@ fn outlines_under(db: &dyn SourceDb, root: NameId, skips_own: bool) -> FxHashMap
     let is_declared = |outlines: &FxHashMap<String, Outline>| {
         outlines.get(name).is_some_and(|it| it.kind.is_some())
     };
+    // The splitter reports a slip in a declaration. What was read before it stands.
     if !skips_own {
         for text in db.decl_source(Name(root)).texts(db) {
-            read_outlines(text, Provenance::Own, &is_module, &mut outlines);
+            _ = read_outlines(text, Provenance::Own, &is_module, &mut outlines);
         }
     }
     let read = |outlines: &mut _, index: &Index, text: &str| {
         let provenance =
             if index.is_resilient { Provenance::Resilient } else { Provenance::Imported };
         for range in index.items.get(name).into_iter().flatten() {
-            read_outlines(&text[range.clone()], provenance, &is_module, outlines);
+            _ = read_outlines(&text[range.clone()], provenance, &is_module, outlines);
         }
     };
     if !is_declared(&outlines) {

@@ -6,9 +6,11 @@
 
 mod lookup;
 mod outline;
+mod reader;
 mod resolve;
 
 pub(super) use lookup::{Head, all_imported_names, enclosing, head, is_module, params_in_scope};
 pub(crate) use lookup::{imports_of, root_of_extended};
-pub(super) use outline::{OutlineKind, param_names};
+pub(super) use outline::OutlineKind;
+pub(super) use reader::{check_declaration, param_names};
 pub(crate) use resolve::type_decl;

@@ -51,6 +51,7 @@ pub(crate) fn type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>
     }));
     decl.inherits = scope.constraints(&outline.clauses.inherits);
     decl.copyability = scope.copyability(outline, &decl);
+    decl.is_nonescapable = scope.is_nonescapable(outline, &decl);
     decl.inherits.extend(outline.extensions.iter().flat_map(|it| scope.constraints(&it.inherits)));
     decl.associated_types.extend(outline.associated_types.iter().map(|(name, _)| named(name)));
     if kind == DeclKind::Protocol {
@@ -142,26 +143,34 @@ impl Scope<'_> {
         requirements
     }
 
+    /// Whether a constraint is `~protocol`, or a composition with it.
+    fn suppresses(&self, constraint: Ty, protocol: &str) -> bool {
+        match constraint.kind(self.db) {
+            TyKind::Inverse(name) => name.as_str(self.db) == protocol,
+            TyKind::Existential(members) => members.iter().any(|&it| self.suppresses(it, protocol)),
+            _ => false,
+        }
+    }
+
+    /// The extension that adds a conformance to a protocol.
+    fn conformance<'a>(&self, outline: &'a Outline, protocol: &str) -> Option<&'a Clauses> {
+        let db = self.db;
+        let is_it = |ty: &Ty| matches!(ty.kind(db), TyKind::Nominal { name, .. } if name.last_segment(db) == protocol);
+        outline.extensions.iter().find(|it| self.constraints(&it.inherits).iter().any(is_it))
+    }
+
+    fn is_nonescapable(&self, outline: &Outline, decl: &TypeDecl) -> bool {
+        decl.inherits.iter().any(|&it| self.suppresses(it, "Escapable"))
+            && self.conformance(outline, "Escapable").is_none()
+    }
+
     fn copyability(&self, outline: &Outline, decl: &TypeDecl) -> Copyability {
         let db = self.db;
-        let suppresses = |ty: Ty| {
-            let mut found = false;
-            let mut look = |ty: Ty| {
-                found |=
-                    matches!(ty.kind(db), TyKind::Inverse(name) if name.as_str(db) == "Copyable")
-            };
-            look(ty);
-            ty.kind(db).for_each_part(|part, _| look(part));
-            found
-        };
+        let suppresses = |ty: Ty| self.suppresses(ty, "Copyable");
         if !outline.is_move_only && !decl.inherits.iter().copied().any(suppresses) {
             return Copyability::Always;
         }
-        let is_copyable = |ty: &Ty| matches!(ty.kind(db), TyKind::Nominal { name, .. } if name.last_segment(db) == "Copyable");
-        let mut extensions = outline.extensions.iter();
-        let Some(conditional) =
-            extensions.find(|it| self.constraints(&it.inherits).iter().any(is_copyable))
-        else {
+        let Some(conditional) = self.conformance(outline, "Copyable") else {
             return Copyability::Never;
         };
         // An extension requires `Copyable` of each parameter for which it does not suppress that.

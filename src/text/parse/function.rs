@@ -33,6 +33,7 @@ pub(crate) fn parse_function<'db>(
     db: &'db dyn SourceDb,
     source: SymbolSource,
 ) -> Option<ParsedFunction<'db>> {
+    let _timer = crate::Timer::start(db, "parse_function");
     parse_item(db, source, FunctionParser::function)
 }
 

@@ -67,7 +67,8 @@ impl TypeParser<'_, '_> {
         let mut is_known = true;
         match name {
             "convention" if self.scanner.peek() == b'(' => {
-                function.representation = Some(self.bracketed_text()?)
+                let text = self.bracketed_text()?;
+                function.representation = Some(text).filter(|it| it.as_str(self.db) != "thick");
             }
             "callee_guaranteed" => function.callee = CalleeConvention::Guaranteed,
             "callee_owned" => function.callee = CalleeConvention::Owned,
@@ -198,8 +199,16 @@ impl TypeParser<'_, '_> {
         self.scanner.expect("->")?;
         let result = self.element(Position::Formal)?;
         let (is_sending, result) = (result.specifier.is_some(), result.param.ty);
+        let db = self.db;
+        let has = |it: &ListElement, word| {
+            it.param.attributes.is_some_and(|it| it.as_str(db).contains(word))
+        };
         let param = |it: &ListElement| FormalParam {
-            specifier: it.specifier,
+            specifier: it
+                .specifier
+                .or_else(|| has(it, "@autoclosure").then(|| self.name("@autoclosure"))),
+            is_noescape: matches!(it.param.ty.kind(db), TyKind::FormalFunction(_))
+                && !(has(it, "@escaping") || it.is_variadic || it.param.convention.is_inout()),
             ty: it.param.ty,
             is_variadic: it.is_variadic,
         };

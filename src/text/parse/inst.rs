@@ -370,6 +370,10 @@ impl<'t> FunctionParser<'_, 't> {
         let scanner = self.scanner();
         scanner.expect("#")?;
         let start = scanner.offset();
+        // The context of a local type: `<abstract function>`.
+        if scanner.peek() == b'<' {
+            scanner.bracketed()?;
+        }
         loop {
             match scanner.peek() {
                 b'"' => _ = scanner.string()?,

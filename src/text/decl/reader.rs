@@ -1,0 +1,443 @@
+//! Reads Swift declarations into outlines, and skips the members that do not decide layout.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::outline::{
+    AccessorOutline, CaseOutline, Clauses, FieldOutline, Outline, OutlineKind, Provenance,
+};
+use crate::ir::Wrapper;
+use crate::limits;
+use crate::text::scanner::{Parsed, Scanner, suggestion};
+use crate::text::split::{MODIFIERS, path, skip_attribute};
+
+const KEYWORDS: [&str; 15] = [
+    "struct",
+    "enum",
+    "class",
+    "actor",
+    "protocol",
+    "typealias",
+    "associatedtype",
+    "extension",
+    "var",
+    "let",
+    "case",
+    "func",
+    "init",
+    "deinit",
+    "subscript",
+];
+
+/// The attributes and modifiers before a keyword.
+#[derive(Default)]
+struct Prefix<'t>(Vec<&'t str>);
+
+impl Prefix<'_> {
+    fn has(&self, wanted: &str) -> bool {
+        self.0.iter().any(|it| {
+            it.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+        })
+    }
+}
+
+/// The declaration whose braces are being read.
+#[derive(Clone, Copy)]
+struct Container<'a> {
+    path: &'a str,
+    /// `None` in an extension.
+    kind: Option<OutlineKind>,
+    is_indirect: bool,
+    depth: u32,
+}
+
+/// Adds the declarations of one top-level item to a table by path. Of two declarations with one
+/// path, as the branches of an `#if` have them, the first counts.
+pub(super) fn read_outlines(
+    text: &str,
+    provenance: Provenance,
+    is_module: &dyn Fn(&str) -> bool,
+    into: &mut FxHashMap<String, Outline>,
+) -> Parsed<()> {
+    let mut reader = Reader { scanner: Scanner::new(text), provenance, is_module, outlines: into };
+    reader.members(Container { path: "", kind: None, is_indirect: false, depth: 0 })
+}
+
+/// Finds the first slip in the text of one top-level declaration or extension.
+pub(in crate::text) fn check_declaration(text: &str) -> Parsed<()> {
+    read_outlines(text, Provenance::Own, &|_| false, &mut FxHashMap::default())
+}
+
+/// The names that the `<…>` at the scanner introduces, each with whether it is a pack.
+pub(super) fn params_of(mut scanner: Scanner<'_>) -> Vec<(&str, bool)> {
+    let mut names = Vec::new();
+    while scanner.eat(if names.is_empty() { "<" } else { "," }) && !scanner.sees("where") {
+        let is_pack = scanner.eat("each");
+        scanner.eat("let");
+        let Some(name) = scanner.word() else { break };
+        names.push((name, is_pack));
+        _ = scanner.balanced_until(|it| it.peek() == b',' || it.sees("where"));
+    }
+    names
+}
+
+/// The names that the `<…>` at the scanner introduces.
+pub(in crate::text) fn param_names(scanner: Scanner<'_>) -> Vec<&str> {
+    params_of(scanner).into_iter().map(|(name, _)| name).collect()
+}
+
+struct Reader<'a, 't> {
+    scanner: Scanner<'t>,
+    provenance: Provenance,
+    is_module: &'a dyn Fn(&str) -> bool,
+    outlines: &'a mut FxHashMap<String, Outline>,
+}
+
+impl<'t> Reader<'_, 't> {
+    fn outline(&mut self, path: &str) -> &mut Outline {
+        self.outlines.entry(path.to_owned()).or_default()
+    }
+
+    fn members(&mut self, container: Container<'_>) -> Parsed<()> {
+        let mut names = FxHashSet::default();
+        while !self.scanner.is_at_end() && !self.scanner.eat("}") {
+            let start = self.scanner.offset();
+            let prefix = self.prefix()?;
+            let before = self.scanner;
+            match self.scanner.word().unwrap_or("") {
+                "struct" => self.nominal(OutlineKind::Struct, &prefix, container)?,
+                "enum" => self.nominal(OutlineKind::Enum, &prefix, container)?,
+                "class" => self.nominal(OutlineKind::Class, &prefix, container)?,
+                "actor" => self.nominal(OutlineKind::Actor, &prefix, container)?,
+                "protocol" => self.nominal(OutlineKind::Protocol, &prefix, container)?,
+                "typealias" => self.nominal(OutlineKind::Alias, &prefix, container)?,
+                "associatedtype" => {
+                    self.nominal(OutlineKind::AssociatedType, &prefix, container)?
+                }
+                "extension" if container.depth == 0 => self.extension()?,
+                keyword @ ("var" | "let") => {
+                    self.properties(keyword == "let", &prefix, container, &mut names)?
+                }
+                "case" => self.cases(&prefix, container, &mut names)?,
+                keyword => {
+                    self.check_spelling(keyword, before)?;
+                    if keyword == "deinit" {
+                        self.outline(container.path).has_deinit = true;
+                    }
+                    if self.scanner.offset() == start {
+                        self.scanner.skip_part()?;
+                    }
+                    self.skip_rest()?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A member that starts with nearly a keyword, and then a name, must not be skipped: it may be
+    /// a field. Any other word may go on with the member before it.
+    fn check_spelling(&self, word: &str, place: Scanner<'_>) -> Parsed<()> {
+        let mut ahead = self.scanner;
+        let is_suspect = word.starts_with(char::is_lowercase)
+            && !KEYWORDS.contains(&word)
+            && !ahead.is_on_new_line()
+            && ahead.word().is_some();
+        let known = KEYWORDS.into_iter().chain(MODIFIERS).filter(|_| is_suspect);
+        match suggestion(word, known) {
+            near if near.is_empty() => Ok(()),
+            near => Err(place.error(format!("`{word}` starts no declaration{near}"))),
+        }
+    }
+
+    /// Skips to the end of the line or of a body, whichever ends the member.
+    fn skip_rest(&mut self) -> Parsed<()> {
+        let mut is_done = self.scanner.since(0).ends_with(['}', ';']);
+        while !is_done
+            && !self.scanner.is_at_end()
+            && !self.scanner.is_on_new_line()
+            && self.scanner.peek() != b'}'
+        {
+            is_done = matches!(self.scanner.peek(), b'{' | b';');
+            self.scanner.skip_part()?;
+        }
+        Ok(())
+    }
+
+    fn prefix(&mut self) -> Parsed<Prefix<'t>> {
+        let mut prefix = Prefix::default();
+        loop {
+            let (start, mut ahead) = (self.scanner.offset(), self.scanner);
+            let is_member = |next: Scanner<'_>| {
+                let mut starts = KEYWORDS.iter().chain(&MODIFIERS);
+                !next.is_on_new_line() && starts.any(|it| next.sees(it))
+            };
+            if ahead.peek() == b'@' {
+                skip_attribute(&mut ahead)?;
+            } else {
+                let is_modifier = ahead.word().is_some_and(|word| match word {
+                    "class" => ["var", "let", "func", "subscript"]
+                        .iter()
+                        .chain(&MODIFIERS)
+                        .any(|it| ahead.sees(it)),
+                    _ if MODIFIERS.contains(&word) => true,
+                    // A modifier of a newer Swift.
+                    _ => {
+                        !KEYWORDS.contains(&word)
+                            && is_member(ahead)
+                            && suggestion(word, MODIFIERS).is_empty()
+                    }
+                });
+                if !is_modifier {
+                    return Ok(prefix);
+                }
+                if ahead.is_attached() && ahead.peek() == b'(' {
+                    ahead.bracketed()?;
+                }
+            }
+            prefix.0.push(ahead.since(start));
+            self.scanner = ahead;
+        }
+    }
+
+    /// Text up to one of some tokens, or to a line that does not continue it.
+    fn text_until(&mut self, ends: &[&str]) -> Parsed<String> {
+        let start = self.scanner.offset();
+        let text = self.scanner.balanced_until(|it| {
+            let is_open = it.offset() == start
+                || it.since(start).ends_with([',', ':', '&', '='])
+                || it.since(start).ends_with("->");
+            let has_ended = it.is_on_new_line() && !is_open && !it.sees("->") && !it.sees("&");
+            has_ended || matches!(it.peek(), b'{' | b';') || ends.iter().any(|end| it.sees(end))
+        })?;
+        Ok(text.to_owned())
+    }
+
+    /// `= value`, if that comes next.
+    fn initial_value(&mut self) -> Parsed<&'t str> {
+        if !self.scanner.eat("=") {
+            return Ok("");
+        }
+        let start = self.scanner.offset();
+        self.scanner.expression_until(|it| {
+            let has_ended = it.is_on_new_line() && it.peek() != b'.';
+            it.offset() > start && (has_ended || matches!(it.peek(), b',' | b';' | b'{'))
+        })
+    }
+
+    fn clause(&mut self, keyword: &str, ends: &[&str]) -> Parsed<String> {
+        if !self.scanner.eat(keyword) {
+            return Ok(String::new());
+        }
+        let before = self.scanner;
+        let starts_member = ["var", "let", "func", "case"].iter().any(|it| before.sees(it));
+        match self.text_until(ends)? {
+            text if text.is_empty() || starts_member => Err(before.expected("a type")),
+            text => Ok(text),
+        }
+    }
+
+    fn nominal(
+        &mut self,
+        kind: OutlineKind,
+        prefix: &Prefix<'_>,
+        outer: Container<'_>,
+    ) -> Parsed<()> {
+        let name = self.scanner.expect_word("a name")?.trim_matches('`');
+        let path =
+            if outer.path.is_empty() { name.to_owned() } else { format!("{}.{name}", outer.path) };
+        let generics = if self.scanner.peek() == b'<' { self.scanner.bracketed()? } else { "" };
+        let inherits = self.clause(":", &["where", "="])?;
+        let target = self.clause("=", &["where"])?;
+        let clauses = Clauses { inherits, conditions: self.clause("where", &[])? };
+        // `typealias T = M.T` only makes another module's type visible.
+        let is_reexport = outer.depth == 0
+            && !target.starts_with("Builtin.")
+            && without_module(&target, self.is_module) == name;
+        if is_reexport || self.outline(&path).kind.is_some() || outer.depth >= limits::NESTING {
+            return self.skip_rest();
+        }
+        if kind == OutlineKind::AssociatedType {
+            self.outline(outer.path).associated_types.push((name.to_owned(), clauses.clone()));
+        }
+        let is_resilient = self.provenance == Provenance::Resilient
+            && matches!(kind, OutlineKind::Struct | OutlineKind::Enum)
+            && !prefix.has("@frozen")
+            && !prefix.has("@_fixed_layout");
+        let is_imported = self.provenance != Provenance::Own;
+        let outline = self.outline(&path);
+        *outline = Outline {
+            kind: Some(kind),
+            // A protocol's brackets name its primary associated types.
+            generics: if kind == OutlineKind::Protocol { "<Self>" } else { generics }.to_owned(),
+            clauses,
+            target,
+            is_move_only: prefix.has("@_moveOnly"),
+            has_hidden_layout: is_resilient
+                || prefix.has("@_rawLayout")
+                || prefix.has("@_nonfrozen"),
+            is_imported,
+            ..std::mem::take(outline)
+        };
+        if matches!(kind, OutlineKind::Alias | OutlineKind::AssociatedType) {
+            return Ok(());
+        }
+        self.scanner.expect("{")?;
+        self.members(Container {
+            path: &path,
+            kind: Some(kind),
+            is_indirect: prefix.has("indirect"),
+            depth: outer.depth + 1,
+        })
+    }
+
+    fn extension(&mut self) -> Parsed<()> {
+        let written = path(&mut self.scanner).unwrap_or("");
+        let path = without_module(written, self.is_module);
+        self.text_until(&[":", "where"])?;
+        let clauses = Clauses {
+            inherits: self.clause(":", &["where"])?,
+            conditions: self.clause("where", &[])?,
+        };
+        if !clauses.inherits.is_empty() {
+            self.outline(path).extensions.push(clauses);
+        }
+        self.scanner.expect("{")?;
+        self.members(Container { path, kind: None, is_indirect: false, depth: 1 })
+    }
+
+    fn properties(
+        &mut self,
+        is_let: bool,
+        prefix: &Prefix<'_>,
+        container: Container<'_>,
+        names: &mut FxHashSet<&'t str>,
+    ) -> Parsed<()> {
+        let can_store = matches!(
+            container.kind,
+            Some(OutlineKind::Struct | OutlineKind::Class | OutlineKind::Actor)
+        ) && !prefix.has("static")
+            && !prefix.has("class");
+        let storage = match () {
+            () if prefix.has("weak") => Some(Wrapper::Weak),
+            () if prefix.0.contains(&"unowned(unsafe)") => Some(Wrapper::Unmanaged),
+            () => prefix.has("unowned").then_some(Wrapper::Unowned),
+        };
+        // A pattern declares fields that are not read here, so the layout is not known.
+        if can_store && self.scanner.peek() == b'(' {
+            let unknown = FieldOutline { name: "_".to_owned(), ty: String::new(), is_let, storage };
+            self.outline(container.path).fields.push(unknown);
+        }
+        // In `var x, y: T`, the type is that of both.
+        let mut untyped = Vec::new();
+        while self.scanner.peek() != b'(' {
+            let name = self.scanner.expect_word("a property's name")?.trim_matches('`');
+            untyped.push(name);
+            let ty = self.clause(":", &["=", ","])?;
+            let value = self.initial_value()?;
+            let has_value = !value.is_empty();
+            if ty.is_empty() && !has_value && self.scanner.peek() != b',' {
+                return Err(self.scanner.expected("`:` and a type"));
+            }
+            let ty = if ty.is_empty() { literal_type(value).to_owned() } else { ty };
+            let accessors =
+                if self.scanner.peek() == b'{' { self.scanner.bracketed()? } else { "" };
+            let is_stored = prefix.has("@_hasStorage") || has_value || only_observe(accessors);
+            let outline = self.outline(container.path);
+            outline.init_accessors.extend(init_accessor(name, accessors));
+            if !ty.is_empty() || has_value {
+                let fresh =
+                    untyped.drain(..).filter(|&name| can_store && is_stored && names.insert(name));
+                outline.fields.extend(fresh.map(|name| FieldOutline {
+                    name: name.to_owned(),
+                    ty: ty.clone(),
+                    is_let,
+                    storage,
+                }));
+            }
+            if !self.scanner.eat(",") {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn cases(
+        &mut self,
+        prefix: &Prefix<'_>,
+        container: Container<'_>,
+        names: &mut FxHashSet<&'t str>,
+    ) -> Parsed<()> {
+        loop {
+            let name = self.scanner.expect_word("a case's name")?.trim_matches('`');
+            let payload = if self.scanner.peek() == b'(' {
+                Some(self.scanner.bracketed()?.to_owned())
+            } else {
+                None
+            };
+            self.initial_value()?;
+            let is_indirect =
+                payload.is_some() && (container.is_indirect || prefix.has("indirect"));
+            if names.insert(name) {
+                self.outline(container.path).cases.push(CaseOutline {
+                    name: name.to_owned(),
+                    payload,
+                    is_indirect,
+                });
+            }
+            if !self.scanner.eat(",") {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The type of a literal. That of any other expression is not known, and is left empty.
+fn literal_type(value: &str) -> &'static str {
+    match value {
+        "true" | "false" => "Bool",
+        _ if value.parse::<i128>().is_ok() => "Int",
+        _ if value.contains('.') && value.parse::<f64>().is_ok() => "Double",
+        _ if Scanner::new(value).string().is_ok_and(|string| string == value) => "String",
+        _ => "",
+    }
+}
+
+/// Whether a property's braces, if it has any, leave it stored.
+fn only_observe(accessors: &str) -> bool {
+    let mut scanner = Scanner::new(accessors);
+    scanner.eat("{");
+    while scanner.peek() == b'@' && skip_attribute(&mut scanner).is_ok() {}
+    accessors.is_empty() || scanner.sees("willSet") || scanner.sees("didSet")
+}
+
+/// The path without the name of a module before it.
+pub(super) fn without_module<'a>(path: &'a str, is_module: &dyn Fn(&str) -> bool) -> &'a str {
+    path.split_once('.').filter(|(first, _)| is_module(first)).map_or(path, |(_, rest)| rest)
+}
+
+/// Reads `@storageRestrictions(initializes: a, b, accesses: c) init` among a property's accessors.
+fn init_accessor(property: &str, accessors: &str) -> Option<AccessorOutline> {
+    let mut scanner = Scanner::new(accessors);
+    let mut accessor =
+        AccessorOutline { property: property.to_owned(), ..AccessorOutline::default() };
+    memchr::memmem::find(accessors.as_bytes(), b"init")?;
+    scanner.eat("{");
+    while !scanner.sees("init") || scanner.since(0).ends_with('.') {
+        if scanner.eat_all(&["@storageRestrictions", "("]) {
+            let mut is_access = false;
+            while let Some(word) = scanner.word() {
+                match scanner.eat(":") {
+                    true => is_access = word == "accesses",
+                    false if is_access => accessor.accesses.push(word.trim_matches('`').to_owned()),
+                    false => accessor.initializes.push(word.trim_matches('`').to_owned()),
+                }
+                scanner.eat(",");
+            }
+        } else if scanner.is_at_end() {
+            return None;
+        } else if scanner.peek() != b'{' || scanner.bracketed().is_err() {
+            scanner.skip_token();
+        }
+    }
+    Some(accessor)
+}
