@@ -24,7 +24,10 @@ pub fn lower<'db>(db: &'db dyn ToyDb, item: Item<'db>) -> Lowered<'db> {
         (Head::Function { params, .. }, Some(ty)) => (params, ty),
         _ if declaration(db, item).is_some() => return Lowered::default(),
         _ => {
-            return Lowered { function: None, error: Some((0, "this uses an unknown type".into())) };
+            return Lowered {
+                function: None,
+                error: Some((0, "this uses an unknown type".into())),
+            };
         }
     };
     let (name, header) = (item.name(db), Header::new(ty));

@@ -12,6 +12,7 @@ pub(super) struct Constraints {
     pub protocols: Vec<Name>,
     pub is_class: bool,
     pub is_trivial: bool,
+    pub has_fixed_size: bool,
     /// It is marked `~Copyable`.
     pub suppresses_copyable: bool,
     /// One of its protocols needs `Copyable`.
@@ -121,7 +122,10 @@ impl Constraints {
                 TyKind::Nominal { name, .. } => match (name.as_str(db), db.type_decl(*name)) {
                     ("Copyable", _) => self.needs_copyable = true,
                     ("Escapable", _) => {}
-                    (layout, None) if layout.starts_with("_Trivial") => self.is_trivial = true,
+                    (layout, None) if layout.starts_with("_Trivial") => {
+                        self.is_trivial = true;
+                        self.has_fixed_size |= layout.starts_with("_Trivial(");
+                    }
                     (
                         "_Class" | "_NativeClass" | "_RefCountedObject" | "_NativeRefCountedObject",
                         None,

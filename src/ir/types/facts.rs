@@ -200,7 +200,9 @@ impl Classifier<'_> {
         let constraints = Constraints::of(self.db, self.generics, ty);
         let facts = match constraints {
             Constraints { is_class: true, .. } => Facts::REFERENCE,
-            Constraints { is_trivial: true, .. } => Facts::known(true, true),
+            Constraints { is_trivial: true, has_fixed_size, .. } => {
+                Facts::known(true, !has_fixed_size)
+            }
             Constraints { is_incomplete: true, .. } => {
                 Facts { address_only: None, ..Facts::IN_MEMORY }
             }
