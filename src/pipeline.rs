@@ -39,6 +39,11 @@ impl Pass {
         Pass::new("box-to-stack", crate::transform::box_to_stack),
         Pass::new("definite-init", crate::transform::definite_init),
         Pass::new("address-lowering", crate::transform::lower_addresses),
+        Pass {
+            is_default: false,
+            ..Pass::new("borrow-to-destructure", crate::transform::borrow_to_destructure)
+        },
+        Pass::new("move-only", crate::transform::move_only),
     ]);
 
     /// A host's own pass.

@@ -10,6 +10,7 @@ mod dead_ends;
 mod dominator_tree;
 mod elements;
 mod live;
+pub(crate) mod moves;
 mod operands;
 mod storage_map;
 mod table;

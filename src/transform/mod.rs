@@ -6,12 +6,14 @@
 mod address_lowering;
 mod boxes;
 mod initialization;
+mod moves;
 pub(crate) mod no_return;
 pub(crate) mod stack_nesting;
 
 pub use address_lowering::lower_addresses;
 pub use boxes::{box_to_stack, specialized_closure};
 pub use initialization::definite_init;
+pub use moves::{borrow_to_destructure, move_only};
 
 use crate::ir::Function;
 use crate::{Db, Diagnostic};

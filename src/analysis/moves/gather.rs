@@ -1,0 +1,427 @@
+//! Finds the roots, and keeps the books while their views are walked.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
+
+use super::{
+    Action, Event, Lender, PathId, Point, Reason, Refusal, Root, Selection, Source, Storage, Taker,
+};
+use crate::analysis::{
+    Borrows, Dominators, Operands, Ownerships, Use, Uses, dominators, ownership, rpo, uses,
+};
+use crate::ir::{
+    BlockId, Body, Flag, Function, Inst, InstId, Name, Opcode, Ownership, Ty, TypeEnv, ValueId,
+    index,
+};
+use crate::{Db, limits};
+
+/// Whether an instruction asks for its operand to be checked.
+pub(crate) fn is_mark(inst: &Inst) -> bool {
+    inst.opcode() == Opcode::MarkUnresolvedNonCopyableValue
+}
+
+/// The type that an instruction copies without the source asking for it.
+pub(crate) fn copied_type(body: &Body, inst: InstId) -> Option<Ty> {
+    let data = &body[inst];
+    let is_copy = match data.opcode() {
+        Opcode::CopyValue | Opcode::MarkUnresolvedMoveAddr => true,
+        Opcode::Load => data.has(Flag::Copy),
+        Opcode::CopyAddr => !data.has(Flag::Take),
+        _ => false,
+    };
+    is_copy.then(|| body.ty(data.operand()).ty)
+}
+
+/// Whether an instruction is a mark that lets its value be used but not consumed.
+pub(super) fn is_lending_mark(inst: &Inst) -> bool {
+    is_mark(inst) && !inst.has(Flag::ConsumableAndAssignable)
+}
+
+/// A value that stands for a part of a root.
+#[derive(Clone)]
+pub(super) struct View {
+    pub root: usize,
+    pub value: ValueId,
+    pub path: PathId,
+    pub lender: Option<Lender>,
+    /// The innermost borrow or access.
+    pub scope: Option<Rc<Scope>>,
+    pub source: Option<Source>,
+}
+
+impl View {
+    /// The same part as another value.
+    pub fn renamed(&self, value: ValueId) -> View {
+        View { value, ..self.clone() }
+    }
+}
+
+/// A stretch of code in which a view is valid.
+pub(super) struct Scope {
+    /// The first instruction in it.
+    pub start: InstId,
+    /// The instructions before which it ends, in ascending order.
+    pub ends: Vec<InstId>,
+}
+
+/// A use that opens an enum or an existential. Whether it consumes or only reads depends on what
+/// happens to the payloads, which are roots of their own.
+struct Opening {
+    view: View,
+    operand: Use,
+    payloads: Range<usize>,
+}
+
+pub(super) struct Gatherer<'db> {
+    pub db: &'db dyn Db,
+    pub function: Function<'db>,
+    pub body: &'db Body,
+    pub types: TypeEnv<'db>,
+    pub uses: &'db Uses,
+    pub ownerships: &'db Ownerships,
+    pub operands: Operands<'db>,
+    pub borrows: Borrows<'db>,
+    pub tree: &'db Dominators,
+    pub roots: Vec<Root>,
+    pub pending: Vec<View>,
+    /// The instructions that leave the function.
+    pub exits: Vec<InstId>,
+    /// The instructions that fill, destroy and free the temporaries which stand in for a part.
+    pub scaffolding: FxHashSet<InstId>,
+    /// The instructions whose first operand has been visited.
+    visited: FixedBitSet,
+    openings: Vec<Opening>,
+    /// For each payload's root, where it ends.
+    payload_scopes: Vec<(usize, Rc<Scope>)>,
+}
+
+pub(super) fn roots(db: &dyn Db, function: Function<'_>, selection: Selection) -> Vec<Root> {
+    let mut gatherer = Gatherer::new(db, function);
+    let body = gatherer.body;
+    let insts = || rpo(db, function).blocks().iter().flat_map(|&block| body.insts_of(block));
+    for mark in insts().filter(|&inst| is_mark(&body[inst])) {
+        gatherer.follow_mark(mark, selection);
+    }
+    for copy in insts().filter(|_| selection == Selection::All) {
+        if copied_type(body, copy).is_some_and(|ty| gatherer.types.is_noncopyable(ty) == Some(true))
+        {
+            gatherer.follow_operand_of(copy);
+        }
+    }
+    gatherer.roots
+}
+
+impl<'db> Gatherer<'db> {
+    fn new(db: &'db dyn Db, function: Function<'db>) -> Self {
+        use Opcode::{Return, Throw, ThrowAddr, Unwind};
+        let body = function.body(db);
+        let terminators = body.blocks().filter_map(|block| body.terminator(block));
+        Gatherer {
+            db,
+            function,
+            body,
+            types: TypeEnv::of(db, function),
+            uses: uses(db, function),
+            ownerships: ownership(db, function),
+            operands: Operands::of(db, function),
+            borrows: Borrows::of(db, function),
+            tree: dominators(db, function),
+            roots: Vec::new(),
+            pending: Vec::new(),
+            exits: terminators
+                .filter(|&it| matches!(body[it].opcode(), Return | Throw | ThrowAddr | Unwind))
+                .collect(),
+            visited: FixedBitSet::with_capacity(body.insts().len()),
+            scaffolding: FxHashSet::default(),
+            openings: Vec::new(),
+            payload_scopes: Vec::new(),
+        }
+    }
+
+    fn follow_mark(&mut self, mark: InstId, selection: Selection) {
+        let (data, Some(marked)) = (&self.body[mark], self.body.result(mark)) else { return };
+        let is_address = self.body.ty(marked).is_address;
+        let is_variable = !is_address && !is_lending_mark(data);
+        if (self.visited[index(mark)] && !is_variable)
+            || (is_address && selection != Selection::All)
+        {
+            return;
+        }
+        if is_address && self.body.defined_by(data.operand(), Opcode::AllocStack).is_some() {
+            self.start_in_memory(data.operand());
+        } else if is_address {
+            self.start_in_memory(marked);
+        } else if is_variable || selection == Selection::Destructured {
+            self.start_object(marked, Storage::Owned);
+        } else {
+            return self.follow_operand_of(mark);
+        }
+        self.walk();
+        self.visited.insert(index(mark));
+    }
+
+    /// Follows whatever an instruction's first operand is a view of.
+    fn follow_operand_of(&mut self, inst: InstId) {
+        while !self.visited[index(inst)] {
+            let mut value = self.body[inst].operand();
+            while let Some(maker) = self.body.defining_inst(value).filter(|&it| self.makes_view(it))
+            {
+                value = self.body[maker].operand();
+            }
+            match self.ownerships.of(value) {
+                _ if self.body.ty(value).is_address => self.start_in_memory(value),
+                Ownership::Owned | Ownership::None => self.start_object(value, Storage::Owned),
+                _ => self.start_object(value, Storage::Borrowed),
+            }
+            self.walk();
+        }
+    }
+
+    fn makes_view(&self, inst: InstId) -> bool {
+        use Opcode::*;
+        let data = &self.body[inst];
+        !self.visited[index(inst)]
+            && match data.opcode() {
+                CopyValue | BeginBorrow | LoadBorrow | StructExtract | TupleExtract => true,
+                StructElementAddr | TupleElementAddr | UncheckedTakeEnumDataAddr | BeginAccess => {
+                    true
+                }
+                DestructureStruct | DestructureTuple | UncheckedEnumData => {
+                    self.ownerships.of(data.operand()) == Ownership::Guaranteed
+                }
+                Load => data.has(Flag::Copy),
+                _ => false,
+            }
+    }
+
+    /// Adds a root, and returns the view of all of it.
+    pub fn add_root(&mut self, value: ValueId, storage: Storage) -> View {
+        let mut root = Root::new(value, self.body.ty(value).ty, storage);
+        if self.body.defined_by(value, Opcode::DropDeinit).is_some() {
+            root.paths.disarm(PathId::WHOLE);
+        }
+        self.roots.push(root);
+        let root = self.roots.len() - 1;
+        View { root, value, path: PathId::WHOLE, lender: None, scope: None, source: None }
+    }
+
+    fn walk(&mut self) {
+        while let Some(view) = self.pending.pop() {
+            for &operand in self.uses.of(view.value) {
+                let is_known = operand.operand() == 0 && self.visited.put(index(operand.inst));
+                if self.scaffolding.contains(&operand.inst) {
+                    continue;
+                }
+                if is_known && is_mark(&self.body[operand.inst]) {
+                    self.record(&view, Action::Read, operand.inst);
+                } else if self.body.ty(view.value).is_address {
+                    self.visit_address(&view, operand);
+                } else {
+                    self.visit_object(&view, operand);
+                }
+            }
+        }
+        // A payload's own openings were made after the one that it comes from.
+        while let Some(opening) = self.openings.pop() {
+            self.settle(opening);
+        }
+    }
+
+    pub fn record(&mut self, view: &View, action: Action, inst: InstId) -> usize {
+        self.record_at(view, action, Point::At(inst), inst, None)
+    }
+
+    pub fn record_at(
+        &mut self,
+        view: &View,
+        action: Action,
+        point: Point,
+        inst: InstId,
+        since: Option<usize>,
+    ) -> usize {
+        let events = &mut self.roots[view.root].events;
+        events.push(Event { action, path: view.path, point, inst, since });
+        events.len() - 1
+    }
+
+    /// Records a use of an object. If that was loaded, the part must not have changed since.
+    pub fn record_use(&mut self, view: &View, action: Action, inst: InstId) -> usize {
+        let load = view.source.filter(|_| action != Action::Describe);
+        let since = load.map(|source| self.record(view, Action::Read, source.load));
+        self.record_at(view, action, Point::At(inst), inst, since)
+    }
+
+    pub fn refuse(&mut self, view: &View, inst: InstId, reason: Reason) {
+        self.roots[view.root].refusals.push(Refusal { inst, path: view.path, reason });
+    }
+
+    /// Records that a use moves the part out, unless it may not.
+    pub fn take(&mut self, view: &View, operand: Use) {
+        match self.obstacle(view) {
+            Some(reason) => self.refuse(view, operand.inst, reason),
+            None => {
+                let taker = Taker { operand, source: view.source };
+                self.record_use(view, Action::Take(taker), operand.inst);
+            }
+        }
+    }
+
+    fn obstacle(&self, view: &View) -> Option<Reason> {
+        let paths = &self.roots[view.root].paths;
+        if let Some(lender) = view.lender {
+            return Some(Reason::NotOwned(lender));
+        }
+        if paths.is_disarmed(view.path) && self.roots[view.root].storage != Storage::Owned {
+            return Some(Reason::InDeinit);
+        }
+        paths.lineage(view.path).skip(1).find_map(|outer| {
+            let decl = self.types.decl(paths.ty(outer))?;
+            if decl.has_deinit && !paths.is_disarmed(outer) {
+                return Some(Reason::HasDeinit(outer));
+            }
+            decl.has_hidden_layout.then_some(Reason::UnknownLayout(outer))
+        })
+    }
+
+    /// Whether a copy of a view must go. A type that nothing tells about is refused.
+    pub fn is_noncopyable(&mut self, view: &View, copy: InstId) -> bool {
+        if self.body.defined_by(view.value, Opcode::MoveOnlyWrapperToCopyableAddr).is_some() {
+            return true;
+        }
+        let is_marked = self.roots[view.root].parent.is_none() && view.path == PathId::WHOLE;
+        let known = self.types.is_noncopyable(self.body.ty(view.value).ty);
+        if known.is_none() && !is_marked {
+            self.refuse(view, copy, Reason::UnknownCopyability);
+        }
+        known.unwrap_or(is_marked)
+    }
+
+    /// The view of the field that a projection names, if the field is known.
+    pub fn projected(&mut self, view: &View, projection: InstId) -> Option<View> {
+        let (data, ty) = (&self.body[projection], self.body.ty(view.value).ty);
+        let (index, name) = match data.member() {
+            Some(member) => self.types.field(ty, member).map(|(index, part)| (index, part.name))?,
+            None => {
+                let elements = ty.without_move_only(self.db).as_tuple(self.db)?;
+                (data.index()?, elements.get(data.index()?)?.label)
+            }
+        };
+        let is_shallow =
+            self.roots[view.root].paths.lineage(view.path).count() < limits::NESTING as usize;
+        let value = self.body.result(projection).filter(|_| is_shallow)?;
+        Some(self.field_view(view, index, name, value))
+    }
+
+    pub fn field_view(
+        &mut self,
+        view: &View,
+        index: usize,
+        name: Option<Name>,
+        value: ValueId,
+    ) -> View {
+        let path = self.roots[view.root].paths.add(view.path, index, name, self.body.ty(value).ty);
+        View { path, ..view.renamed(value) }
+    }
+
+    /// The view that a mark makes.
+    pub fn marked(&self, view: &View, mark: InstId, value: ValueId) -> View {
+        let lender = is_lending_mark(&self.body[mark]).then_some(Lender { value, path: view.path });
+        View { lender: lender.or(view.lender), ..view.renamed(value) }
+    }
+
+    /// The scope that an instruction opens and that users of its result with this opcode close.
+    pub fn scope(&self, start: InstId, value: ValueId, closer: Opcode) -> Rc<Scope> {
+        let users = self.uses.of(value).iter().map(|it| it.inst);
+        Rc::new(Scope {
+            start,
+            ends: users.filter(|&it| self.body[it].opcode() == closer).collect(),
+        })
+    }
+
+    /// Makes roots of the payloads that a use exposes.
+    pub fn open(&mut self, view: &View, operand: Use, payloads: &[ValueId], storage: Storage) {
+        let first = self.roots.len();
+        for &payload in payloads {
+            let mut inner = self.add_root(payload, storage);
+            inner.lender = view.lender.map(|it| Lender { path: PathId::WHOLE, ..it });
+            inner.scope = view.scope.as_ref().and_then(|outer| self.narrowed(outer, payload));
+            self.roots[inner.root].parent = Some((view.root, view.path));
+            self.payload_scopes.extend(inner.scope.clone().map(|scope| (inner.root, scope)));
+            self.pending.push(inner);
+        }
+        let payloads = first..self.roots.len();
+        self.openings.push(Opening { view: view.clone(), operand, payloads });
+    }
+
+    /// The part of a scope that a value's definition dominates.
+    fn narrowed(&self, outer: &Scope, value: ValueId) -> Option<Rc<Scope>> {
+        let (body, home) = (self.body, self.body.defining_block(value)?);
+        let start = body.insts_of(home).find(|_| body.defining_inst(value).is_none());
+        let start = start.or_else(|| self.next(body.defining_inst(value)?))?;
+        let mut ends = Vec::new();
+        let mut seen = FxHashSet::from_iter([home]);
+        let mut pending = vec![start];
+        while let Some(first) = pending.pop() {
+            let block = body.block_of(first);
+            let is_inside = |next: BlockId| next != home && self.tree.dominates(home, next);
+            let end = outer.ends.get(outer.ends.partition_point(|&end| end < first));
+            match end.filter(|&&end| body.block_of(end) == block) {
+                Some(&end) => ends.push(end),
+                None if body.successors(block).all(is_inside) => {
+                    let new = body.successors(block).filter(|&next| seen.insert(next));
+                    pending.extend(new.filter_map(|next| body.insts_of(next).next()));
+                }
+                None => ends.extend(body.terminator(block)),
+            }
+        }
+        ends.sort_unstable();
+        Some(Rc::new(Scope { start, ends }))
+    }
+
+    /// The instruction after another in its block.
+    fn next(&self, inst: InstId) -> Option<InstId> {
+        let mut insts = self.body.insts_of(self.body.block_of(inst));
+        let first = insts.next()?;
+        insts.nth(index(inst) - index(first))
+    }
+
+    /// Decides whether an opening consumes, now that its payloads have been walked.
+    fn settle(&mut self, Opening { view, operand, payloads }: Opening) {
+        let is_memory = self.body.ty(view.value).is_address;
+        let is_consumed = self.roots[payloads.clone()].iter().any(|payload| {
+            let has = |test: fn(Action) -> bool| payload.events.iter().any(|it| test(it.action));
+            let is_destroyed =
+                has(|it| matches!(it, Action::Destroy(_))) && !has(|it| it == Action::Init);
+            payload.takes().next().is_some() || (is_memory && is_destroyed)
+        });
+        while let Some((root, scope)) = self.payload_scopes.pop_if(|it| it.0 >= payloads.start) {
+            let value = self.roots[root].value;
+            let whole = View { root, value, path: PathId::WHOLE, ..view.clone() };
+            let action = if is_consumed { Action::Destroy(value) } else { Action::Expire };
+            for &end in scope.ends.iter().filter(|_| is_consumed || !is_memory) {
+                self.record_at(&whole, action, Point::Before(end), end, None);
+            }
+        }
+        if is_consumed {
+            self.take(&view, operand);
+        } else if is_memory {
+            self.record(&view, Action::Read, operand.inst);
+            let inner = self.roots[payloads].iter().flat_map(|payload| &payload.events);
+            for event in inner.copied().collect::<Vec<_>>() {
+                let action = if event.action.is_change() { Action::Modify } else { event.action };
+                self.record_at(&view, action, event.point, event.inst, None);
+            }
+        } else {
+            for payload in &mut self.roots[payloads] {
+                payload.storage = Storage::Borrowed;
+                let destroys =
+                    payload.events.iter_mut().filter(|it| matches!(it.action, Action::Destroy(_)));
+                destroys.for_each(|event| event.action = Action::Describe);
+            }
+            self.lend(&view, operand);
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Puts the refusals and faults of the roots into words.
+
+use super::names::{self, Home};
+use crate::analysis::moves::{Action, Event, Fault, Lender, PathId, Reason, Refusal, Root};
+use crate::analysis::rpo;
+use crate::ir::{Body, Function, InstId, Opcode, Origin, TypeEnv};
+use crate::{Code, Db, Diagnostic};
+
+/// The errors of all roots, in the order of their instructions.
+pub(super) fn diagnose(db: &dyn Db, function: Function<'_>, roots: &[Root]) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    for root in roots.iter().filter(|it| !it.refusals.is_empty() || !it.flow.faults.is_empty()) {
+        let reporter = Reporter::new(db, function, roots, root);
+        errors.extend(root.refusals.iter().map(|refusal| reporter.refusal(refusal)));
+        // Without the move that was refused, the flow would tell of a program that nobody wrote.
+        if root.refusals.iter().all(|it| matches!(it.reason, Reason::NotOwned(_))) {
+            let by_cause = root.flow.faults.chunk_by(|a, b| a.cause == b.cause);
+            errors.extend(by_cause.flat_map(|faults| reporter.faults(faults)));
+        }
+    }
+    errors.sort_by_key(|error| error.origin);
+    errors.dedup();
+    errors
+}
+
+/// How a part is spoken of.
+struct Mention {
+    /// `p.a`, if the variable has a name.
+    path: Option<String>,
+    /// The path in backquotes, or a description.
+    text: String,
+}
+
+impl Mention {
+    fn error(&self, code: Code, origin: Origin, message: String) -> Diagnostic {
+        let error = Diagnostic::new(code, origin, message);
+        self.path.iter().fold(error, Diagnostic::with_path)
+    }
+}
+
+struct Reporter<'a, 'db> {
+    db: &'db dyn Db,
+    function: Function<'db>,
+    body: &'db Body,
+    root: &'a Root,
+    variable: names::Variable,
+}
+
+impl<'a, 'db> Reporter<'a, 'db> {
+    fn new(db: &'db dyn Db, function: Function<'db>, roots: &[Root], root: &'a Root) -> Self {
+        let mut variable = names::variable(db, function, root.value);
+        if let (None, Some((parent, path))) = (&variable.name, root.parent) {
+            let outer = names::variable(db, function, roots[parent].value).name;
+            let fields = names::fields(db, &roots[parent], PathId::WHOLE, path);
+            variable.name = outer.map(|outer| format!("{outer}{fields}!"));
+        }
+        Reporter { db, function, body: function.body(db), root, variable }
+    }
+
+    /// Where to point for an instruction. An unwrapping often has no place in the source.
+    fn origin(&self, inst: InstId) -> Origin {
+        let data = &self.body[inst];
+        let is_unwrapping = data.opcode() == Opcode::MoveOnlyWrapperToCopyable;
+        let copy = is_unwrapping.then(|| self.body.defining_inst(data.operand())).flatten();
+        self.body
+            .origin(copy.filter(|&it| self.body[it].opcode() == Opcode::CopyValue).unwrap_or(inst))
+    }
+
+    fn mention(&self, path: PathId) -> Mention {
+        self.mention_within(self.variable.name.as_deref(), PathId::WHOLE, path)
+    }
+
+    fn mention_within(&self, name: Option<&str>, outer: PathId, path: PathId) -> Mention {
+        let fields = names::fields(self.db, self.root, outer, path);
+        let ty = self.root.paths.ty(outer).without_move_only(self.db).display(self.db).to_string();
+        let text = match name {
+            Some(name) => format!("`{name}{fields}`"),
+            None if fields.is_empty() => format!("a value of type `{ty}`"),
+            None => format!("`{}` of a value of type `{ty}`", &fields[1..]),
+        };
+        Mention { path: name.map(|name| format!("{name}{fields}")), text }
+    }
+
+    fn refusal(&self, &Refusal { inst, path, reason }: &Refusal) -> Diagnostic {
+        let (part, origin) = (self.mention(path), self.origin(inst));
+        let unknown = |path, question| {
+            TypeEnv::of(self.db, self.function).unknown(self.root.paths.ty(path), origin, question)
+        };
+        match reason {
+            Reason::NotOwned(lender) => self.not_owned(inst, path, lender),
+            Reason::HasDeinit(outer) => {
+                let (text, outer) = (&part.text, self.mention(outer).text);
+                let message = format!("{text} cannot be moved out, since {outer} has a `deinit`");
+                part.error(Code::PartialConsume, origin, message)
+                    .with_help("the `deinit` needs every field: `swap` another value in, or make the field optional and `take()` it")
+            }
+            Reason::InDeinit => {
+                let message = format!("{} cannot be consumed in its own `deinit`", part.text);
+                part.error(Code::ConsumeBorrowed, origin, message)
+                    .with_help("its fields can be consumed one by one")
+            }
+            Reason::UnknownCopyability => unknown(path, "whether {} can be copied"),
+            Reason::UnknownLayout(outer) => {
+                let (text, outer) = (&part.text, self.mention(outer).text);
+                let message =
+                    format!("{text} cannot be moved out, since the type of {outer} is not frozen");
+                part.error(Code::PartialConsume, origin, message)
+            }
+            Reason::SharedReborrow => {
+                let message = format!(
+                    "cannot follow this borrow of {}: it joins the borrow of another value",
+                    part.text
+                );
+                part.error(Code::Unsupported, origin, message)
+            }
+        }
+    }
+
+    fn not_owned(&self, inst: InstId, path: PathId, lender: Lender) -> Diagnostic {
+        let variable = names::variable(self.db, self.function, lender.value);
+        let part = self.mention_within(variable.name.as_deref(), lender.path, path);
+        let swap = "`swap` another value in, or make it optional and `take()` it";
+        let (why, help) = match variable.home {
+            Home::Parameter => ("it is borrowed", Some("a `consuming` parameter can be consumed")),
+            Home::Capture => ("the closure only borrows it", None),
+            Home::Box => ("an escaping closure shares it", None),
+            Home::ClassField => ("it is stored in a class", Some(swap)),
+            Home::Global => ("it is global, or behind a pointer", Some(swap)),
+            Home::Binding => {
+                ("it is borrowed", Some("`switch consume` gives its patterns their payloads"))
+            }
+            Home::Other => ("it is borrowed", None),
+        };
+        let is_capture = self.body[inst].opcode() == Opcode::PartialApply;
+        let what = if is_capture { "captured by an escaping closure" } else { "consumed" };
+        let message = format!("{} cannot be {what}, since {why}", part.text);
+        let error = part
+            .error(Code::ConsumeBorrowed, self.origin(inst), message)
+            .with_label(self.body.origin_of_value(lender.value), "borrowed here");
+        let is_copyable = self.root.paths.ty(path).is_move_only_wrapped(self.db);
+        let help =
+            if is_copyable { Some("`copy` makes a value that can be consumed") } else { help };
+        help.into_iter().fold(error, Diagnostic::with_help)
+    }
+
+    /// One error for all that an event spoils. An exit counts only if nothing else is wrong.
+    fn faults(&self, faults: &[Fault]) -> Option<Diagnostic> {
+        let events = &self.root.events;
+        let cause = &events[faults.first()?.cause];
+        let is_victim = |event: usize| faults.binary_search_by_key(&event, |it| it.victim).is_ok();
+        let victims = faults.iter().map(|it| &events[it.victim]);
+        let (exits, mut uses): (Vec<&Event>, Vec<&Event>) = victims
+            .filter(|victim| !victim.since.is_some_and(is_victim))
+            .partition(|victim| victim.action == Action::HandBack);
+        uses.sort_by_key(|it| {
+            (self.is_next_iteration(cause, it), self.position(it.inst), it.action == Action::Read)
+        });
+        uses.dedup_by_key(|it| it.inst);
+        let Some((first, others)) = uses.split_first() else {
+            return Some(self.missing_reinit(cause, &exits));
+        };
+        let label = |error: Diagnostic, other: &&Event| {
+            error.with_label(self.origin(other.inst), "also used here")
+        };
+        let error = match cause.action {
+            Action::Take(_) => self.use_after_consume(cause, first),
+            _ => self.broken_loan(cause, first),
+        };
+        Some(others.iter().fold(error, label))
+    }
+
+    fn position(&self, inst: InstId) -> (Option<usize>, InstId) {
+        (rpo(self.db, self.function).number(self.body.block_of(inst)), inst)
+    }
+
+    /// Whether only the back edge of a loop leads from the cause to the victim.
+    fn is_next_iteration(&self, cause: &Event, victim: &Event) -> bool {
+        std::ptr::eq(cause, victim) || self.position(victim.inst) < self.position(cause.inst)
+    }
+
+    fn use_after_consume(&self, cause: &Event, victim: &Event) -> Diagnostic {
+        let (gone, used) = (self.mention(cause.path), self.mention(victim.path));
+        let is_refill = matches!(victim.action, Action::Init | Action::Assign(_));
+        let verb = match victim.action {
+            Action::Take(_) => "consumed",
+            Action::Modify => "mutated",
+            _ if is_refill => "assigned",
+            _ => "used",
+        };
+        let other = if cause.path == victim.path { "it" } else { &gone.text };
+        let is_loop = self.is_next_iteration(cause, victim);
+        let message = match victim.since {
+            _ if is_loop => format!(
+                "{} is {verb} in the next iteration of a loop, after {other} was consumed",
+                used.text
+            ),
+            _ if cause.inst == victim.inst => {
+                format!("{} is {verb} by the instruction that also consumes {other}", used.text)
+            }
+            Some(_) if victim.action == Action::Read => {
+                format!("{} is still borrowed after {other} was consumed", used.text)
+            }
+            _ => format!("{} is {verb} after {other} was consumed", used.text),
+        };
+        let mut error = used.error(Code::UseAfterConsume, self.origin(victim.inst), message);
+        if cause.inst != victim.inst {
+            let when = if is_loop { ", in the iteration before" } else { "" };
+            error = error.with_label(self.origin(cause.inst), format!("consumed here{when}"));
+        }
+        if is_refill {
+            let whole = self.mention(PathId::WHOLE).text;
+            error.with_help(format!("only {whole} as a whole can be given a new value"))
+        } else if self.root.paths.ty(cause.path).is_move_only_wrapped(self.db) {
+            error.with_help("consume a `copy` of it the first time")
+        } else {
+            error
+        }
+    }
+
+    /// A copy that was only read, and so should have been a borrow, outlives what it copies.
+    fn broken_loan(&self, cause: &Event, victim: &Event) -> Diagnostic {
+        let part = self.mention(victim.path);
+        let (code, why, label) = match cause.action {
+            Action::Expire => {
+                (Code::Unsupported, "the borrow that it was made from has ended", "ends here")
+            }
+            Action::Destroy(_) | Action::Deallocate => {
+                (Code::Unsupported, "the original is gone", "destroyed here")
+            }
+            _ => (Code::UseAfterConsume, "the original has changed", "changed here"),
+        };
+        let message = format!("{} would have to be copied for this use, since {why}", part.text);
+        part.error(code, self.origin(victim.inst), message)
+            .with_label(self.origin(cause.inst), label)
+    }
+
+    fn missing_reinit(&self, cause: &Event, exits: &[&Event]) -> Diagnostic {
+        let (part, whole) = (self.mention(cause.path), self.mention(PathId::WHOLE).text);
+        let owner = if self.variable.home == Home::Capture { "is captured" } else { "is `inout`" };
+        let message = format!("{} is consumed and not given a new value", part.text);
+        let error = part
+            .error(Code::MissingReinit, self.origin(cause.inst), message)
+            .with_help(format!("{whole} {owner}, so assign to it on every path out"));
+        exits
+            .iter()
+            .fold(error, |error, exit| error.with_label(self.origin(exit.inst), "still empty here"))
+    }
+}

@@ -1,0 +1,90 @@
+//! Move-only checking: proves that no noncopyable value needs a copy, and removes the copies.
+//!
+//! Invariant: a function that passes has no mark, no `@moveOnly` wrapper and no implicit copy of a
+//! noncopyable value, and destroys each part of such a value exactly once.
+
+mod closures;
+mod errors;
+mod explicit;
+mod names;
+mod pieces;
+mod rewrite;
+mod wrappers;
+
+use super::Outcome;
+use super::no_return::cut_unreachable;
+use crate::Db;
+use crate::analysis::moves::{Selection, copied_type, is_mark, move_roots};
+use crate::ir::{Editor, Function, Opcode, Stage, TypeEnv};
+
+/// The attribute of a function whose errors nobody wants, since nothing calls it.
+const IGNORE_ERRORS: &str = "_semantics \"sil.optimizer.moveonly.diagnostic.ignore\"";
+
+/// Checks the uses of noncopyable values, and rewrites their copies into moves and borrows.
+#[salsa::tracked]
+pub fn move_only<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
+    let _timer = crate::Timer::start(db, "move_only");
+    if !has_work(db, function) {
+        return Outcome::ok(function);
+    }
+    if function.header(db).has_attribute(db, IGNORE_ERRORS) {
+        return Outcome::ok(wrappers::remove(db, explicit::make_copies_explicit(db, function)));
+    }
+    let folded = cut_unreachable(db, function);
+    match resolve(db, closures::borrow_captures(db, folded), Selection::All) {
+        Ok(resolved) => Outcome::ok(wrappers::remove(db, resolved)),
+        Err(errors) => Outcome::failed(function, errors),
+    }
+}
+
+/// Turns the copies of a marked object's borrowed fields into moves out of an owned destructure.
+///
+/// This is one step of [`move_only`]. It keeps the marks, and leaves memory alone.
+#[salsa::tracked]
+pub fn borrow_to_destructure<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
+    let _timer = crate::Timer::start(db, "borrow_to_destructure");
+    let body = function.body(db);
+    if !function.header(db).is_ossa || !body.insts().any(|inst| is_mark(&body[inst])) {
+        return Outcome::ok(function);
+    }
+    match resolve(db, cut_unreachable(db, function), Selection::Destructured) {
+        Ok(resolved) => Outcome::ok(resolved),
+        Err(errors) => Outcome::failed(function, errors),
+    }
+}
+
+fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
+    let (header, body, types) = (function.header(db), function.body(db), TypeEnv::of(db, function));
+    let is_raw = header.stage == Stage::Raw;
+    header.is_ossa
+        && body.insts().any(|inst| {
+            is_mark(&body[inst])
+                || wrappers::is_conversion(body[inst].opcode())
+                || (is_raw
+                    && copied_type(body, inst)
+                        .is_some_and(|it| types.is_noncopyable(it) == Some(true)))
+        })
+}
+
+fn resolve<'db>(
+    db: &'db dyn Db,
+    function: Function<'db>,
+    selection: Selection,
+) -> Result<Function<'db>, Vec<crate::Diagnostic>> {
+    let roots = move_roots(db, function, selection);
+    let errors = errors::diagnose(db, function, roots);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let mut editor = Editor::new(db, function);
+    rewrite::rewrite(&mut editor, function, roots);
+    if selection == Selection::All {
+        let marks = function.body(db).insts_with(Opcode::MarkUnresolvedNonCopyableValue);
+        for mark in marks {
+            if editor.block_of(mark).is_some() {
+                editor.bypass(mark);
+            }
+        }
+    }
+    Ok(editor.finish())
+}

@@ -1,0 +1,98 @@
+//! What errors call a root and its parts.
+
+use crate::Db;
+use crate::analysis::moves::{PathId, Root};
+use crate::analysis::uses;
+use crate::ir::{Flag, Function, InstId, Opcode, ParamAttributes, ValueDef, ValueId};
+
+/// What kind of place a value is kept in, as far as that decides how to mend an error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Home {
+    Parameter,
+    /// A variable of an enclosing function.
+    Capture,
+    /// A variable that an escaping closure shares.
+    Box,
+    ClassField,
+    /// A global, or what a pointer leads to.
+    Global,
+    /// A binding of a pattern.
+    Binding,
+    Other,
+}
+
+/// The variable that a value belongs to.
+pub(super) struct Variable {
+    pub name: Option<String>,
+    pub home: Home,
+}
+
+/// Goes from a value towards its storage, and notes the first name on the way.
+pub(super) fn variable(db: &dyn Db, function: Function<'_>, mut value: ValueId) -> Variable {
+    use Opcode::*;
+    let (body, uses) = (function.body(db), uses(db, function));
+    let named = |inst: InstId| body[inst].variable()?.name.map(|name| name.as_str(db).to_owned());
+    let described = |value: ValueId| {
+        let mut users = uses.of(value).iter().filter(|it| body[it.inst].opcode() == DebugValue);
+        users.find_map(|it| named(it.inst))
+    };
+    let marks =
+        uses.of(value).iter().filter(|it| body[it.inst].opcode() == MarkUnresolvedNonCopyableValue);
+    let mut name = marks.filter_map(|it| body.result(it.inst)).find_map(described);
+    loop {
+        name = name.or_else(|| described(value));
+        let inst = match body[value].def() {
+            ValueDef::Result(inst, _) => inst,
+            _ if body[value].attributes().contains(ParamAttributes::CLOSURE_CAPTURE) => {
+                return Variable { name, home: Home::Capture };
+            }
+            _ if body.arguments().contains(&value) => {
+                return Variable { name, home: Home::Parameter };
+            }
+            _ => return Variable { name, home: Home::Other },
+        };
+        let data = &body[inst];
+        name = name.or_else(|| named(inst));
+        let home = match data.opcode() {
+            MarkUnresolvedNonCopyableValue if data.has(Flag::Strict) => Home::Binding,
+            MarkUnresolvedNonCopyableValue
+            | MarkUninitialized
+            | BeginAccess
+            | BeginBorrow
+            | CopyValue
+            | MoveValue
+            | CopyableToMoveOnlyWrapper
+            | CopyableToMoveOnlyWrapperAddr => {
+                value = data.operand();
+                continue;
+            }
+            ProjectBox => {
+                let mut owner = data.operand();
+                while let Some(outer) = body
+                    .defined_by(owner, BeginBorrow)
+                    .or(body.defined_by(owner, MarkUninitialized))
+                {
+                    owner = outer.operand();
+                }
+                name = name.or_else(|| named(body.defining_inst(owner)?));
+                Home::Box
+            }
+            RefElementAddr => {
+                name = data.member().map(|member| member.as_str(db).to_owned());
+                Home::ClassField
+            }
+            GlobalAddr | PointerToAddress => Home::Global,
+            _ => Home::Other,
+        };
+        return Variable { name, home };
+    }
+}
+
+/// `.left.key`: the fields that lead from one path of a root to another.
+pub(super) fn fields(db: &dyn Db, root: &Root, outer: PathId, inner: PathId) -> String {
+    let field = |path| match root.paths.name(path) {
+        Some(name) => format!(".{}", name.as_str(db)),
+        None => format!(".{}", root.paths.index(path)),
+    };
+    root.paths.between(outer, inner).into_iter().map(field).collect()
+}

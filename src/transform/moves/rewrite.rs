@@ -1,0 +1,320 @@
+//! Gives each use of a checked root what it needs, straight from where the value is kept: a narrow
+//! borrow, or the part itself. The views, and with them all copies, are then unused and go.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::pieces::{Piece, Pieces};
+use crate::analysis::moves::{
+    Action, Borrower, Drop, DropSite, Event, Loan, PathId, Point, Root, Storage, Taker,
+};
+use crate::analysis::{Dominators, Use, dominators};
+use crate::ir::{
+    BlockId, Body, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership,
+    ValueDef, ValueId,
+};
+
+pub(super) fn rewrite<'db>(editor: &mut Editor<'db>, function: Function<'db>, roots: &[Root]) {
+    let db = editor.db();
+    let mut rewriter = Rewriter {
+        editor,
+        body: function.body(db),
+        tree: dominators(db, function),
+        edge_blocks: FxHashMap::default(),
+        obsolete: Vec::new(),
+    };
+    let pieces: Vec<Option<Pieces<'_>>> = (roots.iter())
+        .map(|root| {
+            (root.storage == Storage::Owned)
+                .then(|| Pieces::new(rewriter.editor, function, root))?
+        })
+        .collect();
+    // What goes before one instruction must come in this order, whichever root it is for.
+    let all =
+        || roots.iter().zip(&pieces).map(|(root, pieces)| Holder { root, pieces: pieces.as_ref() });
+    for holder in all() {
+        holder.root.loans.iter().for_each(|loan| rewriter.lend(holder, loan));
+    }
+    for holder in all() {
+        holder.root.events.iter().for_each(|event| rewriter.take(holder, event));
+    }
+    // Variables are destroyed in the reverse order of their declarations.
+    for holder in all().rev() {
+        holder.root.flow.drops.iter().for_each(|drop| rewriter.drop(holder, drop));
+    }
+    roots.iter().for_each(|root| rewriter.retire_views(root));
+    rewriter.obsolete.into_iter().for_each(|inst| editor.remove(inst));
+}
+
+/// A root, with its pieces if it has any.
+#[derive(Clone, Copy)]
+struct Holder<'a> {
+    root: &'a Root,
+    pieces: Option<&'a Pieces<'a>>,
+}
+
+struct Rewriter<'a, 'db> {
+    editor: &'a mut Editor<'db>,
+    body: &'db Body,
+    tree: &'db Dominators,
+    /// The blocks that were put on critical edges.
+    edge_blocks: FxHashMap<(BlockId, BlockId), BlockId>,
+    /// Removed last, since new code is placed relative to them.
+    obsolete: Vec<InstId>,
+}
+
+impl Rewriter<'_, '_> {
+    fn pieces_at<'a>(&self, holder: Holder<'a>, inst: InstId) -> Option<&'a Pieces<'a>> {
+        holder.pieces.filter(|pieces| pieces.exist_at(self.body, self.tree, inst))
+    }
+
+    fn set_operand(&mut self, operand: Use, value: ValueId) {
+        self.editor.inst_mut(operand.inst).operands_mut()[operand.operand()] = value;
+    }
+
+    fn lend(&mut self, holder: Holder<'_>, loan: &Loan) {
+        let root = holder.root;
+        if root.flow.stale.binary_search(&loan.event).is_ok() {
+            return self.obsolete.push(loan.start);
+        }
+        let pieces = self.pieces_at(holder, loan.start);
+        let mut cursor = self.editor.before(loan.start);
+        let mut borrows = Borrows::new();
+        let value = match loan.source {
+            Some(source) => {
+                let address =
+                    project(&mut cursor, source.address, &root.paths.steps(source.path, loan.path));
+                load_lent(&mut cursor, address, loan.borrower, &mut borrows)
+            }
+            None => lend_object(&mut cursor, root, pieces, loan, &mut borrows),
+        };
+        match loan.borrower {
+            Borrower::Any(operand) | Borrower::Guaranteed(operand) => {
+                self.set_operand(operand, value)
+            }
+            Borrower::Trivial(field) => self.editor.replace_uses(field, value),
+        }
+        for (&end, &borrow) in
+            loan.ends.iter().flat_map(|end| borrows.iter().map(move |it| (end, it)))
+        {
+            self.end_borrow(end, borrow);
+        }
+    }
+
+    fn end_borrow(&mut self, end: Point, borrow: ValueId) {
+        match end {
+            Point::Before(inst) => _ = self.editor.before(inst).effect(Opcode::EndBorrow, borrow),
+            Point::At(inst) if self.body[inst].opcode().is_terminator() => {
+                let from = self.body.block_of(inst);
+                for to in self.body.successors(from) {
+                    self.editor.at_start(to).effect(Opcode::EndBorrow, borrow);
+                }
+            }
+            Point::At(inst) => _ = self.editor.after(inst).effect(Opcode::EndBorrow, borrow),
+        }
+    }
+
+    fn take(&mut self, holder: Holder<'_>, event: &Event) {
+        let Action::Take(Taker { operand, source }) = event.action else { return };
+        let (inst, paths) = (operand.inst, &holder.root.paths);
+        let given = operand.value(self.body);
+        if self.body.ty(given).is_address {
+            self.allow_writing(given);
+            return make_taking(self.editor, inst);
+        }
+        let value = match source {
+            Some(source) => {
+                self.allow_writing(source.address);
+                let mut cursor = self.editor.before(inst);
+                let address =
+                    project(&mut cursor, source.address, &paths.steps(source.path, event.path));
+                cursor.load(Flag::Take, address)
+            }
+            None => {
+                let pieces = self.pieces_at(holder, inst);
+                let steps = paths.steps(PathId::WHOLE, event.path);
+                take_object(&mut self.editor.before(inst), holder.root, pieces, &steps)
+            }
+        };
+        self.set_operand(operand, value);
+        match (self.body[inst].opcode(), self.body.result(inst)) {
+            (Opcode::CopyValue, Some(copy)) => {
+                self.editor.replace_uses(copy, value);
+                self.obsolete.push(inst);
+            }
+            (Opcode::SwitchEnum | Opcode::UncheckedEnumData, _) => self.make_consuming(inst),
+            _ => {}
+        }
+    }
+
+    /// Makes the payloads that an instruction exposes owned.
+    fn make_consuming(&mut self, inst: InstId) {
+        let is_forwarding =
+            |it: &Immediate| matches!(it, Immediate::Forwarding(Ownership::Guaranteed));
+        self.editor.inst_mut(inst).edit_immediates(|all| all.retain(|it| !is_forwarding(it)));
+        for &payload in self.body[inst].targets().flat_map(|target| self.body.params(target.block))
+        {
+            if self.body[payload].declared_ownership() == Ownership::Guaranteed {
+                self.editor.redeclare_param(
+                    payload,
+                    Ownership::Owned,
+                    self.body[payload].attributes(),
+                );
+            }
+        }
+    }
+
+    /// Makes the accesses around an address that is moved from exclusive.
+    fn allow_writing(&mut self, mut address: ValueId) {
+        while let ValueDef::Result(inst, _) = self.body[address].def() {
+            let data = &self.body[inst];
+            if data.opcode() == Opcode::BeginAccess && data.has(Flag::Read) {
+                let flags =
+                    data.flags().iter().map(|it| if it == Flag::Read { Flag::Modify } else { it });
+                *self.editor.inst_mut(inst).flags_mut() = flags.collect();
+            }
+            match data.operands().first() {
+                Some(&outer) if self.body.ty(outer).is_address => address = outer,
+                _ => break,
+            }
+        }
+    }
+
+    fn drop(&mut self, holder: Holder<'_>, drop: &Drop) {
+        let root = holder.root;
+        let Some(mut inst) = drop.site.inst(self.body, root) else { return };
+        let pieces = self.pieces_at(holder, inst);
+        let mut base = root.value;
+        match drop.site {
+            DropSite::Edge { from, to } => inst = self.on_edge(from, to).unwrap_or(inst),
+            DropSite::Event(event) => match root.events[event] {
+                Event { action: Action::Assign(address), .. } => {
+                    base = address;
+                    make_initializing(self.editor, inst);
+                }
+                Event { action: Action::Destroy(address), point, .. } => {
+                    base = address;
+                    self.obsolete.extend((point == Point::At(inst)).then_some(inst));
+                }
+                _ => {}
+            },
+        }
+        let mut cursor = self.editor.before(inst);
+        for steps in &drop.parts {
+            if root.storage == Storage::Owned {
+                let part = take_object(&mut cursor, root, pieces, steps);
+                cursor.effect(Opcode::DestroyValue, part);
+            } else {
+                let part = project(&mut cursor, base, steps);
+                cursor.effect(Opcode::DestroyAddr, part);
+            }
+        }
+    }
+
+    /// The instruction before which code runs only on one edge into a join.
+    fn on_edge(&mut self, from: BlockId, to: BlockId) -> Option<InstId> {
+        let terminator = self.body.terminator(from)?;
+        if self.body[terminator].opcode() == Opcode::Branch {
+            return Some(terminator);
+        }
+        if !self.edge_blocks.contains_key(&(from, to)) {
+            let edge = self.body.successors(from).position(|it| it == to)?;
+            self.edge_blocks.insert((from, to), self.editor.split_edge(terminator, edge)?);
+        }
+        self.editor.terminator(self.edge_blocks[&(from, to)])
+    }
+
+    fn retire_views(&mut self, root: &Root) {
+        self.obsolete.extend(&root.views);
+        for &(temporary, address) in &root.stand_ins {
+            self.editor.replace_uses(temporary, address);
+        }
+    }
+}
+
+/// The scopes that were opened for a loan.
+type Borrows = SmallVec<[ValueId; 1]>;
+
+fn project(cursor: &mut Cursor<'_, '_>, whole: ValueId, steps: &[usize]) -> ValueId {
+    steps.iter().fold(whole, |outer, &index| cursor.project(outer, index))
+}
+
+fn load_lent(
+    cursor: &mut Cursor<'_, '_>,
+    address: ValueId,
+    borrower: Borrower,
+    borrows: &mut Borrows,
+) -> ValueId {
+    if let Borrower::Trivial(_) = borrower {
+        return cursor.load(Flag::Trivial, address);
+    }
+    let borrow = cursor.unary(Opcode::LoadBorrow, address);
+    borrows.push(borrow);
+    borrow
+}
+
+fn lend_object(
+    cursor: &mut Cursor<'_, '_>,
+    root: &Root,
+    pieces: Option<&Pieces<'_>>,
+    loan: &Loan,
+    borrows: &mut Borrows,
+) -> ValueId {
+    let steps = root.paths.steps(PathId::WHOLE, loan.path);
+    let mut borrow = |cursor: &mut Cursor<'_, '_>, value: ValueId| {
+        let ty = cursor.ty(value).ty;
+        if root.storage == Storage::Borrowed || cursor.editor().types().is_trivial(ty) == Some(true)
+        {
+            return value;
+        }
+        borrows.push(cursor.unary(Opcode::BeginBorrow, value));
+        borrows[borrows.len() - 1]
+    };
+    let (value, rest) = match pieces.map(|pieces| (pieces, pieces.find(&steps))) {
+        Some((pieces, Piece::Apart(path))) => return pieces.assemble(cursor, path, &mut borrow),
+        Some((_, Piece::Within(value, rest))) => (value, rest),
+        None => (root.value, &steps[..]),
+    };
+    if rest.is_empty() && !matches!(loan.borrower, Borrower::Guaranteed(_)) {
+        return value;
+    }
+    let borrowed = borrow(cursor, value);
+    project(cursor, borrowed, rest)
+}
+
+/// A part of an owned root. Whatever is moved or destroyed by itself is a piece.
+fn take_object(
+    cursor: &mut Cursor<'_, '_>,
+    root: &Root,
+    pieces: Option<&Pieces<'_>>,
+    steps: &[usize],
+) -> ValueId {
+    match pieces.map(|pieces| (pieces, pieces.find(steps))) {
+        Some((pieces, Piece::Apart(path))) => pieces.assemble(cursor, path, &mut |_, piece| piece),
+        Some((_, Piece::Within(value, _))) => value,
+        None => root.value,
+    }
+}
+
+/// Makes a copy out of memory a move.
+fn make_taking(editor: &mut Editor<'_>, inst: InstId) {
+    let data = &editor[inst];
+    let flags = match data.opcode() {
+        Opcode::Load if data.has(Flag::Copy) => vec![Flag::Take],
+        Opcode::CopyAddr if !data.has(Flag::Init) => vec![Flag::Take],
+        Opcode::CopyAddr | Opcode::MarkUnresolvedMoveAddr => vec![Flag::Take, Flag::Init],
+        _ => return,
+    };
+    let opcode = if data.opcode() == Opcode::Load { Opcode::Load } else { Opcode::CopyAddr };
+    *editor.inst_mut(inst) = Inst::new(opcode, data.operands().to_vec()).with_flags(flags);
+}
+
+/// Makes an assignment expect its destination to be empty.
+fn make_initializing(editor: &mut Editor<'_>, inst: InstId) {
+    let data = editor.inst_mut(inst);
+    if data.opcode() == Opcode::Assign {
+        *data = Inst::new(Opcode::Store, data.operands().to_vec());
+    }
+    data.flags_mut().remove(Flag::Assign);
+    data.flags_mut().insert(Flag::Init);
+}
