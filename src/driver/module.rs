@@ -17,19 +17,25 @@ pub(super) struct Piece {
     pub kind: ItemKind<Name>,
     pub text: Arc<str>,
     pub error: Option<Box<SyntaxError>>,
+    /// Whether splitting it took no look far ahead, as that of broken text may.
+    pub is_settled: bool,
 }
 
 impl Piece {
     /// The pieces of a text from `start` on, each with the offset of its end.
     pub fn split(db: &dyn Db, text: &str, start: usize) -> impl Iterator<Item = (Piece, usize)> {
-        Splitter::new(text, start).map(move |item| {
+        let mut splitter = Splitter::new(text, start);
+        std::iter::from_fn(move || {
+            let item = splitter.next()?;
             let (kind, end) = (item.kind.map(|name| Name::new(db, name)), item.range.end);
-            (Piece { kind, text: text[item.range].into(), error: item.error }, end)
+            let (text, error) = (text[item.range].into(), item.error);
+            let is_settled = error.is_none() && splitter.is_at_rest();
+            Some((Piece { kind, text, error, is_settled }, end))
         })
     }
 
     pub fn line_break() -> Self {
-        Piece { kind: ItemKind::Verbatim, text: "\n".into(), error: None }
+        Piece { kind: ItemKind::Verbatim, text: "\n".into(), error: None, is_settled: false }
     }
 
     fn is_symbol(&self) -> bool {
@@ -104,8 +110,7 @@ impl Module {
     /// How to get from the present text to another. Only what lies between the pieces that agree
     /// at the start and those that agree at the end is split.
     pub fn difference(&self, db: &dyn Db, text: &str) -> Splice {
-        // In broken text the splitter may have looked far ahead for a closing bracket.
-        let is_reusable = self.is_split_whole && self.pieces.iter().all(|it| it.error.is_none());
+        let is_reusable = self.is_split_whole && self.pieces.iter().all(|it| it.is_settled);
         let (first, start) = if is_reusable { self.common_start(text) } else { (0, 0) };
         let (mut kept, mut kept_start) = (self.pieces.len(), text.len());
         while is_reusable
@@ -117,6 +122,9 @@ impl Module {
         }
         let mut new = Vec::new();
         for (mut piece, end) in Piece::split(db, text, start) {
+            if !piece.is_settled {
+                (kept, kept_start) = (self.pieces.len(), text.len());
+            }
             while kept_start < end - piece.text.len() {
                 kept_start += self.pieces[kept].text.len();
                 kept += 1;

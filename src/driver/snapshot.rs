@@ -14,7 +14,7 @@ use crate::inspect::{Analysis, Inspection};
 use crate::ir::{Function, Name};
 use crate::pipeline::{Links, Runs, Unit};
 use crate::profile::locked;
-use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, parse_global};
+use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, parse_global, print_global};
 use crate::{Db, Pipeline, Run, Timer};
 
 /// Is told how many functions of a batch are done, and how many it has.
@@ -196,10 +196,16 @@ impl Snapshot {
             let pieces = positions.iter().map(|&at| (at, &module.pieces()[at].text));
             let mut out = String::with_capacity(pieces.clone().map(|(_, text)| text.len()).sum());
             for (at, text) in pieces {
-                let unit = module.function_at(at).map(Unit::Source);
-                if unit.and_then(|unit| print_unit(db, unit, &mut out)).is_none() {
-                    out.push_str(text);
-                }
+                let printed = match module.pieces()[at].kind {
+                    kind if module.position(kind) != Some(at) => None,
+                    ItemKind::Function(name) => print_unit(db, Unit::Source(name), &mut out),
+                    ItemKind::Global(name) => {
+                        print_global(db, db.global_source(name), dialect, &mut out);
+                        Some(())
+                    }
+                    _ => None,
+                };
+                out.push_str(if printed.is_none() { text } else { "" });
             }
             out
         };

@@ -131,6 +131,12 @@ impl<'t> Splitter<'t> {
         splitter
     }
 
+    /// Whether it has read no further than the head of the next item. After a bracket that is not
+    /// closed it has, and a splitter that resumes there may find other items.
+    pub fn is_at_rest(&self) -> bool {
+        self.next.is_none_or(|(_, _, head_end)| self.searched <= head_end)
+    }
+
     /// The kind of the item that starts at an offset, and the end of the words that tell it.
     /// Within braces only SIL's own items count, so that a lost brace spoils one item alone.
     fn head(&mut self, start: usize, is_nested: bool) -> Option<(ItemKind<&'t str>, usize)> {

@@ -105,7 +105,7 @@ impl Version {
             _ = match causes.join(", ") {
                 _ if !explain => writeln!(text, "  @{name}"),
                 causes if causes.is_empty() => writeln!(text, "  @{name}: asked for anew"),
-                causes => writeln!(text, "  @{name}: a change to {causes}"),
+                causes => writeln!(text, "  @{name}: because of {causes}"),
             };
         }
         text
