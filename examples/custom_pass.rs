@@ -63,18 +63,27 @@ mod tests {
     #[test]
     fn the_analysis_finds_the_copy_and_its_destroy() {
         Fixture::new(MODULE)
-            .check_query(|db, it| dead_copies(db, it).concat().len().to_string(), expect![""]);
+            .check_query(|db, it| dead_copies(db, it).concat().len().to_string(), expect!["@f: 2"]);
     }
 
     #[test]
     fn a_copy_that_is_used_stays() {
-        Fixture::new(MODULE).check_passes(&[PASS], expect![""]);
+        Fixture::new(MODULE).check_passes(
+            &[PASS],
+            expect![[r#"
+            sil [ossa] @f : $@convention(thin) (@guaranteed C) -> @owned C {
+            bb0(%0 : @guaranteed $C):
+              %1 = copy_value %0
+              return %1
+            }
+        "#]],
+        );
     }
 
     #[test]
     fn a_comment_only_parses_again() {
         let edit = ["%result = copy_value %c", "%result = copy_value %c // why"];
         let ran = Fixture::new(MODULE).recomputed_after(&[PASS], edit, |it| _ = it.check());
-        expect![""].assert_eq(&ran);
+        expect!["[] parse_function, source_version"].assert_eq(&ran);
     }
 }
