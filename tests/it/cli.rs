@@ -1,0 +1,286 @@
+//! The `ossein` command, run on files in a folder of each test's own.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use expect_test::expect;
+use serde_json::{Value, json};
+
+use crate::driver::samples::{COPYABLE, PRELUDE, call, closure, constant, owner};
+
+struct Folder(tempfile::TempDir);
+
+struct Finished {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| folder.write(name, text));
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Arguments are split at spaces, and `~` stands for a space within one.
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ossein"));
+        command.args(arguments.split(' ').map(|it| it.replace('~', " "))).current_dir(&self.0);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    fn run(&self, arguments: &str) -> Finished {
+        let output = self.command(arguments).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        Finished { status: output.status.code().unwrap(), out, err }
+    }
+}
+
+fn module(is_initialized: bool, number: usize) -> String {
+    [PRELUDE, COPYABLE, &owner("f", is_initialized, ""), &constant("g", number)].concat()
+}
+
+#[test]
+fn an_error_is_shown_in_each_format_and_leaves_the_output_alone() {
+    let folder = Folder::with(&[("a.sil", &module(false, 1)), ("out.sil", "earlier")]);
+    let runs = ["human", "short", "json"]
+        .map(|it| folder.run(&format!("opt a.sil -o out.sil --format {it}")));
+    assert!(runs.iter().all(|run| run.status == 1 && run.out.is_empty()));
+    assert_eq!(folder.read("out.sil"), "earlier");
+    expect![[r#"
+        uninit_use
+
+          × `s` is captured before it is initialized
+            ╭─[a.sil:14:3]
+          9 │ bb0:
+         10 │   %cell = alloc_box ${ var S }, var, name "s"
+            ·   ──┬──
+            ·     ╰── `s` is declared here
+         11 │   %unset = mark_uninitialized [var] %cell
+         12 │   %box = begin_borrow [lexical] [var_decl] %unset
+         13 │   %address = project_box %box, 0
+         14 │   mark_function_escape %address
+            ·   ────────────────────
+         15 │   end_borrow %box
+            ╰────
+
+        a.sil:14:3: error: `s` is captured before it is initialized
+        a.sil:10:3: note: `s` is declared here
+        {"severity":"error","code":"uninit_use","message":"`s` is captured before it is initialized","function":"f","subject":"s","location":{"file":"a.sil","line":14,"column":3},"labels":[{"message":"`s` is declared here","location":{"file":"a.sil","line":10,"column":3}}],"help":null}
+    "#]].assert_eq(&runs.map(|run| run.err).concat());
+}
+
+#[test]
+fn wrong_usage_and_unreadable_files_have_status_2() {
+    let folder = Folder::with(&[("a.sil", &module(true, 1)), ("b.sil", "import M\n")]);
+    folder.write("modules/M.swiftinterface", [0xff]);
+    let lines = [
+        "check absent.sil",
+        "check a.sil -I absent",
+        "check b.sil -I modules",
+        "opt a.sil -o absent/out.sil",
+        "opt a.sil --passes none --print-after box-to-stack",
+        "opt a.sil --diff --function absent",
+        "query rpo a.sil --function absent",
+        "watch -",
+        "watch a.sil -o ./a.sil",
+    ];
+    let runs = lines.map(|line| folder.run(line));
+    assert_eq!(runs.each_ref().map(|run| run.status), [2; 9]);
+    let messages =
+        runs.map(|run| run.err.split(" (os error").next().unwrap().trim_end().to_owned());
+    expect![[r#"
+        ossein: cannot read absent.sil: No such file or directory
+        ossein: -I absent: no such folder
+        ossein: cannot read modules/M.swiftinterface: stream did not contain valid UTF-8
+        ossein: cannot write absent/out.sil: No such file or directory
+        ossein: --print-after box-to-stack: that pass is not in `--passes`
+        ossein: a.sil has no function `@absent` with a body
+        ossein: a.sil has no function `@absent` with a body
+        ossein: standard input cannot be watched
+        ossein: the output must not be the watched file"#]]
+    .assert_eq(&messages.map(|it| it.split(" at path").next().unwrap().to_owned()).join("\n"));
+}
+
+#[test]
+fn print_after_and_diff_show_a_function_between_passes() {
+    let folder = Folder::with(&[("a.sil", &module(true, 1))]);
+    let after = folder.run("opt a.sil --no-operand-types --print-after box-to-stack --function g");
+    expect![[r#"
+        // @g after box-to-stack
+        sil [ossa] @g : $@convention(thin) () -> Builtin.Int64 {
+        bb0:
+          %0 = integer_literal $Builtin.Int64, 1
+          return %0
+        }
+
+    "#]]
+    .assert_eq(&after.out);
+    let diff = folder.run("opt a.sil --no-operand-types --print-after definite-init --diff");
+    expect![[r#"
+        --- @f before definite-init
+        +++ @f after definite-init
+        @@ -1,11 +1,9 @@
+         sil [ossa] @f : $@convention(thin) () -> () {
+         bb0:
+           %0 = alloc_stack [lexical] [var_decl] $S, var, name "s"
+        -  %1 = mark_uninitialized [var] %0
+           %1 = function_ref @make : $@convention(thin) () -> @owned S
+           %2 = apply %1() : $@convention(thin) () -> @owned S
+        -  assign %3 to %1
+        -  mark_function_escape %1
+        +  store %2 to [init] %0
+           destroy_addr %0
+           dealloc_stack %0
+           %6 = tuple ()
+    "#]]
+    .assert_eq(&diff.out);
+}
+
+#[test]
+fn a_depfile_lists_the_input_and_each_interface_that_was_read() {
+    let folder = Folder::with(&[
+        ("my file.sil", "import A\n"),
+        ("lib/A.swiftinterface", "import B\n"),
+        ("lib/B.swiftmodule/x.swiftinterface", ""),
+        ("lib/B.swiftmodule/x.private.swiftinterface", ""),
+        ("lib/Unused.swiftinterface", ""),
+    ]);
+    assert_eq!(folder.run("opt my~file.sil -I lib -o $out.sil --depfile out.d").status, 0);
+    expect![[r#"
+        $$out.sil: my\ file.sil lib/A.swiftinterface lib/B.swiftmodule/x.swiftinterface
+    "#]]
+    .assert_eq(&folder.read("out.d"));
+}
+
+#[test]
+fn replay_explains_each_recomputed_function() {
+    let version = |statements: &str| {
+        module(true, 1) + &owner("h", true, &call("k")) + &closure("k", statements)
+    };
+    let folder = Folder::with(&[("0.sil", &version("")), ("1.sil", &version(&call("escape")))]);
+    let text = folder.run("replay 0.sil 1.sil --explain").out;
+    let untimed = text.lines().map(|line| line.split(" in ").next().unwrap());
+    expect![[r#"
+        0.sil: no errors; 4 of 4 functions recomputed
+          @f: because of its own code
+          @g: because of its own code
+          @h: because of its own code
+          @k: because of its own code
+        1.sil: no errors; 2 of 4 functions recomputed
+          @h: because of the function @k
+          @k: because of its own code"#]]
+    .assert_eq(&untimed.collect::<Vec<_>>().join("\n"));
+    let lines = folder.run("replay 0.sil 1.sil --explain --format json --out-dir out").out;
+    let last: Value = serde_json::from_str(lines.lines().last().unwrap()).unwrap();
+    assert_eq!(last["causes"]["h"], json!([{ "kind": "function", "name": "k" }]));
+    assert_eq!(folder.read("out/1.sil"), folder.run("opt 1.sil").out);
+}
+
+#[test]
+fn stats_count_queries_and_leave_the_output_valid() {
+    let folder = Folder::with(&[("a.sil", &module(true, 1))]);
+    let stats: Value =
+        serde_json::from_str(&folder.run("check a.sil --stats --format json").out).unwrap();
+    let row = &stats["stats"]["definite_init"];
+    assert_eq!([&row["executed"], &row["memos"]], [2, 2]);
+    assert!(stats["stats"]["split"]["seconds"].is_f64() && row["bytes"].as_u64() > Some(0));
+    folder.write("b.sil", folder.run("opt a.sil --stats").out);
+    assert!(folder.read("b.sil").contains("// definite_init "));
+    assert_eq!(folder.run("check b.sil").status, 0);
+}
+
+#[test]
+fn completions_know_the_passes() {
+    let run = Folder::with(&[]).run("completions bash");
+    assert!(run.status == 0 && run.out.contains("box-to-stack definite-init"));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let many: String = (0..3000).map(|at| constant(&format!("f{at}"), at)).collect();
+    let folder = Folder::with(&[("a.sil", &many)]);
+    for line in ["opt a.sil --passes none", "query types a.sil"] {
+        let mut child = folder.command(line).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
+    }
+}
+
+struct Watching {
+    child: Child,
+    lines: mpsc::Receiver<Value>,
+}
+
+impl Watching {
+    /// The next report that is of a new text. On a busy machine one save may be reported twice.
+    fn next(&self) -> (Value, Value) {
+        loop {
+            let line = self.lines.recv_timeout(Duration::from_secs(60)).expect("a report");
+            if line["recomputed"] != json!([]) {
+                return (line["recomputed"].clone(), line["errors"].clone());
+            }
+        }
+    }
+}
+
+impl Drop for Watching {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+#[test]
+fn watch_follows_each_way_of_saving() {
+    let folder = Folder::with(&[("a.sil", &module(true, 1))]);
+    let mut child = folder.command("watch a.sil -o out.sil --format json").spawn().unwrap();
+    let (out, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
+    let watching = Watching { child, lines };
+    std::thread::spawn(move || {
+        out.lines()
+            .map_while(Result::ok)
+            .try_for_each(|it| sender.send(serde_json::from_str(&it).unwrap()))
+    });
+    assert_eq!(watching.next(), (json!(["f", "g"]), json!(0)));
+
+    let save_by_rename = |text: String| {
+        folder.write("a.sil.new", text);
+        fs::rename(folder.path("a.sil.new"), folder.path("a.sil")).unwrap();
+    };
+    save_by_rename(module(true, 2));
+    assert_eq!(watching.next(), (json!(["g"]), json!(0)));
+    save_by_rename(module(false, 2));
+    assert_eq!(watching.next(), (json!(["f"]), json!(1)));
+    assert!(folder.read("out.sil").contains("Int64, 2"));
+
+    fs::rename(folder.path("a.sil"), folder.path("a.sil.bak")).unwrap();
+    std::thread::sleep(Duration::from_millis(150));
+    folder.write("a.sil", module(true, 3));
+    assert_eq!(watching.next(), (json!(["f", "g"]), json!(0)));
+
+    folder.write("a.sil", module(true, 4));
+    watching.next();
+    assert_eq!(folder.read("out.sil"), folder.run("opt a.sil").out);
+    assert!(folder.read("out.sil").contains("Int64, 4"));
+}

@@ -1,0 +1,182 @@
+//! Edits to single items, and what they recompute.
+
+use expect_test::{Expect, expect};
+use ossein::ir::{Function, Name, Origin};
+use ossein::testing::render;
+use ossein::transform::Outcome;
+use ossein::{Code, Db, Diagnostic, Dialect, Driver, EditError, Pass, Pipeline};
+
+use super::samples::*;
+
+fn compiled() -> Driver {
+    let (f, inner) = (owner("f", true, &call("inner")), closure("inner", ""));
+    let mut driver = driver_of(&[COPYABLE, &f, &inner, &constant("one", 1)]);
+    assert_eq!(driver.check(), []);
+    driver.take_recomputed();
+    driver
+}
+
+#[track_caller]
+fn check_causes(edit: impl FnOnce(&mut Driver), expect: Expect) {
+    let mut driver = compiled();
+    edit(&mut driver);
+    driver.check();
+    expect.assert_eq(&format!("{:?}", driver.take_recomputed().causes));
+    assert_equals_fresh(&driver);
+}
+
+#[test]
+fn an_edit_to_a_body_recomputes_that_function() {
+    check_causes(
+        |it| it.set_function(&constant("one", 2)).unwrap(),
+        expect![[r#"{"one": [OwnCode]}"#]],
+    );
+    check_causes(
+        |it| it.set_function(&constant("two", 2)).unwrap(),
+        expect![[r#"{"two": [OwnCode]}"#]],
+    );
+}
+
+#[test]
+fn a_closure_reaches_its_user_only_when_it_starts_to_let_the_box_escape() {
+    let harmless = closure("inner", "  %unused = tuple ()\n");
+    check_causes(|it| it.set_function(&harmless).unwrap(), expect![[r#"{"inner": [OwnCode]}"#]]);
+    check_causes(
+        |it| it.set_function(&closure("inner", &call("escape"))).unwrap(),
+        expect![[r#"{"f": [Function("inner")], "inner": [OwnCode]}"#]],
+    );
+    check_causes(
+        |it| assert!(it.remove_function("inner")),
+        expect![[r#"{"f": [Function("inner")]}"#]],
+    );
+}
+
+#[test]
+fn a_type_is_the_cause_and_not_the_text_that_moved_with_it() {
+    let edit = |driver: &mut Driver| {
+        let text = driver.text().replace("bb0", "entry").replace("class C {}", "struct C {}");
+        driver.set_text("test.sil", &text);
+    };
+    check_causes(edit, expect![[r#"{"f": [Type("C")]}"#]]);
+}
+
+#[test]
+fn the_same_text_with_other_line_breaks_executes_nothing() {
+    let mut driver = compiled();
+    driver
+        .set_text("test.sil", &format!("\u{feff}// New.\n{}", driver.text()).replace('\n', "\r\n"));
+    assert_eq!(driver.check(), []);
+    assert_eq!(driver.take_recomputed().to_string(), "[] ");
+}
+
+#[test]
+fn a_question_about_one_function_compiles_no_other() {
+    let mut driver = driver_of(&[COPYABLE, &owner("f", false, ""), &constant("one", 1)]);
+    assert_eq!(driver.check_function("one"), Some(vec![]));
+    assert_eq!(driver.check_function("two"), None);
+    expect![[r#"
+        sil [ossa] @one : $@convention(thin) () -> Builtin.Int64 {
+        bb0:
+          %0 = integer_literal $Builtin.Int64, 1
+          return %0
+        }
+    "#]]
+    .assert_eq(&driver.output("one", Dialect::NoOperandTypes).unwrap());
+    let recomputed = driver.take_recomputed();
+    assert_eq!(Vec::from_iter(recomputed.functions), ["one"]);
+    assert_eq!(recomputed.profile.executed["parse_function"], 1);
+}
+
+#[test]
+fn an_error_follows_its_function_down_the_file_without_being_recomputed() {
+    let mut driver = driver_of(&[COPYABLE, &constant("one", 1), &owner("f", false, "")]);
+    let line = driver.check()[0].primary.location.line;
+    driver.take_recomputed();
+    driver.set_function(&constant("one", 1).replace("bb0:", "\n\nbb0:")).unwrap();
+    assert_eq!(driver.check()[0].primary.location.line, line + 2);
+    assert_eq!(driver.take_recomputed().functions.len(), 0);
+}
+
+#[test]
+fn items_on_one_line_have_their_columns() {
+    let driver = driver_of(&["struct A {}; struct B {}; sil_stage odd; sil_stage odder"]);
+    let places = driver.check().into_iter().map(|it| it.primary.location);
+    assert_eq!(Vec::from_iter(places.map(|it| (it.line, it.column))), [(7, 27), (7, 42)]);
+}
+
+#[test]
+fn a_text_that_is_not_one_item_is_refused_and_changes_nothing() {
+    let mut driver = compiled();
+    let before = driver.text();
+    for text in ["", "// nothing", "sil @", COPYABLE, &(constant("a", 1) + &constant("b", 2))] {
+        assert_eq!(driver.set_function(text), Err(EditError::NotOneFunction), "{text}");
+    }
+    for text in ["", "struct A {}\nstruct B {}", &constant("a", 1)] {
+        assert_eq!(driver.set_type(text), Err(EditError::NotOneType), "{text}");
+    }
+    assert!(!driver.remove_function("absent") && !driver.remove_type("Absent"));
+    assert_eq!(driver.text(), before);
+}
+
+#[test]
+fn a_function_without_its_closing_brace_spoils_no_other_item() {
+    let mut driver = driver_of(&[&constant("one", 1), COPYABLE, &owner("f", true, "")]);
+    driver.set_function(&constant("one", 1).replace('}', "")).unwrap();
+    expect![[r#"
+        7: syntax: this `{` is not closed
+    "#]]
+    .assert_eq(&render(&driver.check()));
+    driver.set_text("test.sil", &driver.text());
+    assert_equals_fresh(&driver);
+}
+
+#[test]
+fn the_second_of_two_functions_with_one_name_takes_over_when_the_first_goes() {
+    let mut driver = driver_of(&[&constant("one", 1), &constant("one", 2)]);
+    expect![[r#"
+        12: syntax: `@one` is declared twice
+    "#]]
+    .assert_eq(&render(&driver.check()));
+    driver.set_text("test.sil", &driver.text().replace(&constant("one", 1), ""));
+    assert!(driver.output("one", Dialect::default()).unwrap().contains("Int64, 2"));
+}
+
+#[test]
+fn options_may_follow_the_text() {
+    let mut driver = Driver::default();
+    driver.set_text("test.sil", "import M\nsil @f : $@convention(thin) (Pair) -> ()\n");
+    let interface = |module: &str| (module == "M").then(|| "public struct Pair {}".to_owned());
+    let driver = driver.with_importer(interface).with_profiling();
+    assert!(driver.function("f").is_some());
+    assert!(driver.db().type_decl(Name::new(driver.db(), "Pair")).is_some());
+}
+
+/// Reads a function that the body does not name.
+#[salsa::tracked]
+fn needs_main<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
+    let error = Diagnostic::new(Code::Unsupported, Origin::FUNCTION, "there is no `main`");
+    Outcome::failed(function, db.function(Name::new(db, "main")).is_none().then_some(error))
+}
+
+#[test]
+fn a_hosts_pass_may_read_any_function() {
+    let mut driver = Driver::new(Pipeline::new([Pass::new("needs-main", needs_main)]));
+    driver.set_function(&constant("one", 1)).unwrap();
+    assert_eq!(driver.check().len(), 1);
+    driver.set_function(&constant("main", 0)).unwrap();
+    assert_eq!(driver.check(), []);
+}
+
+#[test]
+fn what_the_database_keeps_levels_off() {
+    let mut driver = compiled();
+    let mut memos_after = |edits| {
+        for edit in 0..edits {
+            let statements = if edit % 2 == 0 { call("escape") } else { String::new() };
+            driver.set_function(&closure("inner", &statements)).unwrap();
+            driver.check();
+        }
+        driver.memory().values().map(|memory| memory.count).sum::<usize>()
+    };
+    assert_eq!(memos_after(10), memos_after(100));
+}
