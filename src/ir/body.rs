@@ -361,6 +361,15 @@ impl Body {
         self.values[value].ty = ty;
     }
 
+    /// Its bytes, short of the rare long list of operands and of debug variables.
+    pub(super) fn heap_size(&self) -> usize {
+        let immediates: usize = self.insts.values().map(|it| size_of_val(it.immediates())).sum();
+        self.blocks.len() * size_of::<Block>()
+            + self.insts.len() * (size_of::<Inst>() + size_of::<Placement>())
+            + self.values.len() * size_of::<Value>()
+            + immediates
+    }
+
     pub(crate) fn shrink_to_fit(&mut self) {
         self.blocks.shrink_to_fit();
         self.insts.shrink_to_fit();

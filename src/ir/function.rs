@@ -8,7 +8,7 @@ use crate::Db;
 /// One version of a function: its source, or what a pass has made of it.
 ///
 /// Analyses are memoized per version, so a pass that changes nothing returns the version that it got.
-#[salsa::tracked(debug)]
+#[salsa::tracked(debug, heap_size = body_size)]
 pub struct Function<'db> {
     /// Its name, without the `@`.
     #[returns(copy)]
@@ -20,6 +20,10 @@ pub struct Function<'db> {
     #[tracked]
     #[returns(deref)]
     pub body: Arc<Body>,
+}
+
+fn body_size((_, _, body): &(Name, Header, Arc<Body>)) -> usize {
+    body.heap_size()
 }
 
 /// How far a function has come through Swift's pipeline.
