@@ -44,6 +44,10 @@ impl Pass {
             ..Pass::new("borrow-to-destructure", crate::transform::borrow_to_destructure)
         },
         Pass::new("move-only", crate::transform::move_only),
+        Pass {
+            is_checking: false,
+            ..Pass::new("destroy-hoisting", crate::transform::hoist_destroys)
+        },
     ]);
 
     /// A host's own pass.

@@ -22,6 +22,7 @@ impl DeadEnds {
 /// Finds the dead-end blocks.
 #[salsa::tracked]
 pub fn dead_end_blocks<'db>(db: &'db dyn Db, function: Function<'db>) -> DeadEnds {
+    let _timer = crate::Timer::start(db, "dead_end_blocks");
     use Opcode::{Return, ReturnBorrow, Throw, ThrowAddr, Unwind};
     let (body, predecessors) = (function.body(db), predecessors(db, function));
     let is_exit = |&block: &BlockId| {

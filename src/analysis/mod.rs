@@ -1,6 +1,6 @@
 //! Analyses: memoized queries that take any version of a function and leave it alone.
 //!
-//! Each is one memo per function, with a dense table as its result. They expect a function that
+//! Most are one memo per function, with a dense table as the result. They expect a function that
 //! [`verify_structure`](crate::verify::verify_structure) accepts.
 
 mod borrows;
@@ -9,9 +9,11 @@ mod cfg;
 mod dead_ends;
 mod dominator_tree;
 mod elements;
+mod lexical;
 mod live;
 pub(crate) mod moves;
 mod operands;
+mod regions;
 mod storage_map;
 mod table;
 mod type_tree;
@@ -24,11 +26,13 @@ pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
 pub use elements::{Element, ElementUse, ElementUseKind, MemoryObject, ObjectKind, element_uses};
+pub(crate) use lexical::{LexicalValues, lexical_values};
 pub use live::{
-    Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, interior_liveness,
-    liveness,
+    Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, field_liveness,
+    interior_liveness, liveness,
 };
 pub use operands::{MemoryEffect, OperandOwnership, Operands};
+pub(crate) use regions::{Regions, single_entry_regions};
 pub(crate) use storage_map::Extents;
 pub use storage_map::{Point, Slot, Storage, StorageMap, storage};
 pub use type_tree::{Subelements, subelements};

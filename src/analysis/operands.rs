@@ -190,18 +190,15 @@ impl<'db> Operands<'db> {
                     kind => forwarding(kind),
                 };
             }
-            _ if operand.operand() == 0 && inst.as_call().is_some() => match self
-                .body
-                .ty(value)
-                .ty
-                .as_function(self.db)
-            {
-                Some(callee) if callee.callee == CalleeConvention::Owned && !callee.is_noescape => {
-                    Ownership::Owned
+            _ if operand.operand() == 0 && inst.as_call().is_some() => {
+                match self.body.ty(value).ty.as_function(self.db) {
+                    Some(callee) if callee.callee == CalleeConvention::Owned => Ownership::Owned,
+                    Some(callee) if callee.callee != CalleeConvention::Unowned => {
+                        Ownership::Guaranteed
+                    }
+                    _ => Ownership::Unowned,
                 }
-                Some(callee) if callee.callee != CalleeConvention::Unowned => Ownership::Guaranteed,
-                _ => Ownership::Unowned,
-            },
+            }
             _ => self.convention(operand).map_or(Ownership::Unowned, Convention::ownership),
         };
         match given {

@@ -54,6 +54,22 @@ pub(super) fn interior_liveness(subject: &Subject<'_>) -> Result<Found, Diagnost
     }))
 }
 
+pub(super) fn field_liveness(subject: &Subject<'_>) -> Result<Found, Diagnostic> {
+    let Subject { db, function, body, .. } = *subject;
+    let is_mark =
+        |&value: &ValueId| body.defined_by(value, Opcode::MarkUnresolvedNonCopyableValue).is_some();
+    let results = subject.values().filter(is_mark).map(|value| {
+        let fields = analysis::field_liveness(db, function, value).map_err(|fault| {
+            fault.diagnostic(db, body.ty(value).ty, body.origin_of_value(value))
+        })?;
+        let leaves = fields.runs().iter().flat_map(|(leaves, range)| {
+            std::iter::repeat_n(Datum::Record(boundary(subject, range)), leaves.len())
+        });
+        Ok((value, leaves.collect()))
+    });
+    results.collect::<Result<_, _>>().map(Found::Values)
+}
+
 /// The owned and the guaranteed values.
 fn managed(subject: &Subject<'_>) -> impl Iterator<Item = ValueId> {
     let ownership = analysis::ownership(subject.db, subject.function);

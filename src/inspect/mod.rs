@@ -1,6 +1,7 @@
 //! Analyses by name, with their results as data and as a listing that people and snapshots read.
 
 mod elements;
+mod graph;
 mod lifetimes;
 mod listing;
 mod memory;
@@ -118,6 +119,7 @@ impl Analysis {
         Analysis { name: "scope-ends", run: lifetimes::scope_ends },
         Analysis { name: "liveness", run: lifetimes::liveness },
         Analysis { name: "interior-liveness", run: lifetimes::interior_liveness },
+        Analysis { name: "field-liveness", run: lifetimes::field_liveness },
         Analysis { name: "storage", run: memory::storage },
     ];
 

@@ -5,6 +5,7 @@
 
 mod address_lowering;
 mod boxes;
+mod destroy_hoisting;
 mod initialization;
 mod moves;
 pub(crate) mod no_return;
@@ -12,6 +13,7 @@ pub(crate) mod stack_nesting;
 
 pub use address_lowering::lower_addresses;
 pub use boxes::{box_to_stack, specialized_closure};
+pub use destroy_hoisting::hoist_destroys;
 pub use initialization::definite_init;
 pub use moves::{borrow_to_destructure, move_only};
 

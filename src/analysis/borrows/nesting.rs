@@ -48,6 +48,7 @@ impl BorrowScopes {
 /// Finds the borrow introducers, enclosing values and inner adjacent phis of all values.
 #[salsa::tracked]
 pub fn borrow_scopes<'db>(db: &'db dyn Db, function: Function<'db>) -> BorrowScopes {
+    let _timer = crate::Timer::start(db, "borrow_scopes");
     let borrows = Borrows::of(db, function);
     let body = borrows.body;
     let own: Box<[_]> = body.values().map(|it| borrows.has_lifetime(it).then_some(it)).collect();

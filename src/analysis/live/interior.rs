@@ -32,7 +32,7 @@ pub struct InteriorUses {
 }
 
 impl Borrows<'_> {
-    /// Finds the users of an owned or guaranteed value. This costs their number.
+    /// Finds the users of an owned or guaranteed value, or of an address. This costs their number.
     pub fn interior_uses(&self, value: ValueId, reach: Reach) -> InteriorUses {
         let mut search = Search {
             borrows: self,
@@ -46,7 +46,8 @@ impl Borrows<'_> {
             let scopes = borrow_scopes(self.db, self.function);
             scopes.inner_adjacent_phis(value).iter().for_each(|&phi| search.push_phi(phi));
         }
-        search.visit(value, Part::Outer);
+        search
+            .visit(value, if self.body.ty(value).is_address { Part::Address } else { Part::Outer });
         while let Some((value, part)) = search.pending.pop() {
             search.visit(value, part);
         }
@@ -134,6 +135,9 @@ impl Search<'_, '_> {
             GuaranteedForwarding if opcode == Opcode::Branch => self.cross(operand),
             GuaranteedForwarding => {
                 borrows.forwarded_to(operand).into_iter().for_each(|it| self.push(it, part));
+            }
+            DestroyingConsume if part == Part::Dependent && opcode == Opcode::Store => {
+                self.escape(inst)
             }
             ForwardingConsume | DestroyingConsume if part == Part::Dependent => {
                 borrows.forwarded_to(operand).into_iter().for_each(|it| self.push(it, part));

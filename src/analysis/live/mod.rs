@@ -4,10 +4,12 @@
 
 mod fields;
 mod interior;
+mod marked;
 mod range;
 
 pub use fields::FieldRanges;
 pub use interior::{InteriorUses, Reach};
+pub use marked::field_liveness;
 pub use range::{Boundary, Definition, LiveRange};
 
 use super::Borrows;
@@ -36,6 +38,7 @@ impl Liveness {
 /// The live range of an owned or guaranteed value, as far as [`Reach::Simple`].
 #[salsa::tracked]
 pub fn liveness<'db>(db: &'db dyn Db, function: Function<'db>, value: ValueId) -> Liveness {
+    let _timer = crate::Timer::start(db, "liveness");
     Liveness::of(db, function, value, Reach::Simple)
 }
 
@@ -46,5 +49,6 @@ pub fn interior_liveness<'db>(
     function: Function<'db>,
     value: ValueId,
 ) -> Liveness {
+    let _timer = crate::Timer::start(db, "interior_liveness");
     Liveness::of(db, function, value, Reach::Interior)
 }
