@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::timeline::{Region, Timeline};
 use super::{Context, Storage, StorageMap};
 use crate::Db;
-use crate::analysis::{Use, dominators};
+use crate::analysis::Use;
 use crate::ir::{BlockId, Flag, Function, InstId, Opcode, Ownership, ValueId, id, index};
 
 /// A place between the effects of two instructions.
@@ -51,7 +51,7 @@ pub(super) fn slots(
     map: &StorageMap,
     regions: &FxHashMap<ValueId, Region>,
 ) -> Vec<Slot> {
-    let Context { db, function, body, .. } = *context;
+    let body = context.body;
     let mut demands: FxHashMap<ValueId, Demand> = FxHashMap::default();
     for (value, entry) in map.entries.iter() {
         let root = map.root(body, value);
@@ -70,12 +70,8 @@ pub(super) fn slots(
             demand.needs.extend(dependent_uses(context, map, value).iter().map(|it| it.inst));
         }
     }
-    let tree = dominators(db, function);
     let slot = |(value, demand): (ValueId, Demand)| {
-        let block =
-            demand.needs.iter().map(|&it| body.block_of(it)).reduce(|a, b| tree.common(a, b))?;
-        let first = demand.needs.iter().copied().filter(|&it| body.block_of(it) == block).min();
-        let start = first.or(body.terminator(block))?;
+        let start = demand.needs.iter().copied().reduce(|a, b| context.common_dominator(a, b))?;
         let held = regions.get(&value).map(|region| (timeline, region));
         let ends = Boundary::find(context, start, &demand, held);
         Some(Slot { value, start, ends, is_lexical: demand.is_lexical })

@@ -12,7 +12,9 @@ mod timeline;
 pub(crate) use extent::Extents;
 pub use extent::{Point, Slot};
 
-use super::{Operands, Ownerships, Predecessors, Rpo, Use, Uses};
+use rustc_hash::FxHashMap;
+
+use super::{Dominators, Operands, Ownerships, Predecessors, Rpo, Use, Uses};
 use crate::ir::{Body, Function, InstId, Opcode, TypeEnv, ValueDef, ValueId, ValueMap};
 use crate::{Db, Diagnostic};
 
@@ -57,6 +59,8 @@ struct Entry {
 pub struct StorageMap {
     entries: ValueMap<Entry>,
     slots: Vec<Slot>,
+    /// Coalesced values in an enum's payload, by the instruction that dominates all writes to them.
+    payloads: FxHashMap<InstId, Vec<ValueId>>,
 }
 
 impl StorageMap {
@@ -73,6 +77,12 @@ impl StorageMap {
     /// The stack slots, in the order of the instructions that they are allocated before.
     pub fn slots(&self) -> &[Slot] {
         &self.slots
+    }
+
+    /// The values whose address must be computed before an instruction: a payload can be projected
+    /// only while its enum is uninitialized, so not anew on each path.
+    pub(crate) fn projected_before(&self, inst: InstId) -> &[ValueId] {
+        self.payloads.get(&inst).map_or(&[], Vec::as_slice)
     }
 
     /// The value that stands for all that have exactly the memory of this one.
@@ -105,6 +115,7 @@ impl StorageMap {
 /// Slots are placed for a function without critical edges.
 #[salsa::tracked]
 pub fn storage<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<StorageMap, Diagnostic> {
+    let _timer = crate::Timer::start(db, "storage");
     if !function.header(db).opaque_values || !origins::has_opaque_values(db, function)? {
         return Ok(StorageMap::default());
     }
@@ -124,6 +135,7 @@ struct Context<'db> {
     types: TypeEnv<'db>,
     order: &'db Rpo,
     predecessors: &'db Predecessors,
+    tree: &'db Dominators,
     uses: &'db Uses,
     ownership: &'db Ownerships,
     operands: Operands<'db>,
@@ -138,6 +150,7 @@ impl<'db> Context<'db> {
             types: TypeEnv::of(db, function),
             order: super::rpo(db, function),
             predecessors: super::predecessors(db, function),
+            tree: super::dominators(db, function),
             uses: super::uses(db, function),
             ownership: super::ownership(db, function),
             operands: Operands::of(db, function),
@@ -164,6 +177,13 @@ impl<'db> Context<'db> {
             .defining_inst(value)
             .into_iter()
             .chain(terminators.filter(|&it| self.is_reachable(it)))
+    }
+
+    /// The latest instruction that is, or dominates, each of two.
+    fn common_dominator(&self, a: InstId, b: InstId) -> InstId {
+        let block = self.tree.common(self.body.block_of(a), self.body.block_of(b));
+        let inside = [a, b].into_iter().filter(|&it| self.body.block_of(it) == block).min();
+        inside.or(self.body.terminator(block)).unwrap_or(a)
     }
 
     fn is_phi(&self, value: ValueId) -> bool {

@@ -94,6 +94,9 @@ impl Classifier<'_, '_> {
             Storage::Borrowed if opcode == Some(Opcode::BeginApply) => {
                 maker.and_then(|call| self.context.token(call))
             }
+            Storage::Borrowed => {
+                maker.map(|it| body[it].operand()).filter(|&it| self.has_own_scope(it))
+            }
             _ => None,
         };
         self.keepers.extend(keeper.filter(|_| !entry.owns).map(|keeper| (value, keeper)));
@@ -208,6 +211,15 @@ impl Classifier<'_, '_> {
             .entry(keeper)
             .or_insert_with(|| timeline.lifetime(context, keeper, &context.ends(keeper)));
         if kept.covers(&timeline.lifetime(context, copy, &ends)) { storage } else { Storage::Slot }
+    }
+
+    /// Whether the uses of a loadable value tell where it ends.
+    fn has_own_scope(&self, value: ValueId) -> bool {
+        let Context { body, ownership, .. } = *self.context;
+        ownership.of(value) == Ownership::Owned
+            || body.defining_inst(value).map_or(body.defining_block(value) == body.entry(), |it| {
+                matches!(body[it].opcode(), Opcode::BeginBorrow | Opcode::LoadBorrow)
+            })
     }
 
     fn keeper(&self, value: ValueId) -> Option<ValueId> {

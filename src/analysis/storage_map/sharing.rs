@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::timeline::{Region, Timeline};
 use super::{Context, Storage, StorageMap};
-use crate::analysis::{Use, dominators};
+use crate::analysis::Use;
 use crate::ir::{Convention, Immediate, InstId, Opcode, ValueId};
 
 /// How many aggregates deep a value is built in place. Each level costs a projection per value.
@@ -26,6 +26,7 @@ pub(super) fn share(
         map,
         own: FxHashMap::default(),
         total: FxHashMap::default(),
+        starts: FxHashMap::default(),
         classes: FxHashMap::default(),
     };
     let parts = sharing.parts();
@@ -45,6 +46,8 @@ struct Sharing<'a, 'db> {
     own: FxHashMap<ValueId, Region>,
     /// For each outermost value, the lifetimes of all that lives in its storage.
     total: FxHashMap<ValueId, Region>,
+    /// For each outermost value, the instruction that dominates all writes to its storage.
+    starts: FxHashMap<ValueId, InstId>,
     /// For each leader of coalesced values, how many they are.
     classes: FxHashMap<ValueId, usize>,
 }
@@ -77,8 +80,8 @@ impl Sharing<'_, '_> {
     }
 
     fn nest_values(&mut self, parts: &[(Use, ValueId)]) {
-        let Context { db, body, function, .. } = *self.context;
-        let (tree, openers) = (dominators(db, function), openers(self.context));
+        let Context { db, body, tree, .. } = *self.context;
+        let openers = openers(self.context);
         for &(operand, whole) in parts {
             let Some(part) =
                 self.movable(operand.value(body)).filter(|&it| !self.context.is_phi(it))
@@ -112,20 +115,24 @@ impl Sharing<'_, '_> {
 
     fn measure(&mut self) {
         let context = self.context;
-        for (value, entry) in self.map.entries.iter().filter(|(_, entry)| entry.owns) {
+        for value in context.body.values() {
+            let Some(entry) = self.map.entries.get(value).copied().filter(|it| it.owns) else {
+                continue;
+            };
             if matches!(self.map.of(entry.base), Some(Storage::Slot | Storage::Into(_))) {
-                let lifetime = self.timeline.lifetime(
-                    context,
-                    context.filled_with(self.map, value),
-                    &context.ends(value),
-                );
-                self.total
-                    .entry(self.map.root(context.body, value))
-                    .or_default()
-                    .absorb(lifetime.clone());
+                let (root, filler) =
+                    (self.map.root(context.body, value), context.filled_with(self.map, value));
+                let lifetime = self.timeline.lifetime(context, filler, &context.ends(value));
+                self.total.entry(root).or_default().absorb(lifetime.clone());
                 self.own.entry(entry.base).or_default().absorb(lifetime);
+                context.makers(filler).for_each(|maker| self.note_write(root, maker));
             }
         }
+    }
+
+    fn note_write(&mut self, root: ValueId, write: InstId) {
+        let start = self.starts.entry(root).or_insert(write);
+        *start = self.context.common_dominator(*start, write);
     }
 
     fn coalesce_phis(&mut self) {
@@ -165,6 +172,7 @@ impl Sharing<'_, '_> {
         self.map.entries[value].storage = storage;
         let region = self.total.remove(&value).unwrap_or_default();
         self.total.entry(root).or_default().absorb(region);
+        self.starts.remove(&value).into_iter().for_each(|start| self.note_write(root, start));
     }
 
     /// Gives each indirect result, and an indirect error, to the first value that leaves in it.
@@ -205,27 +213,36 @@ impl Sharing<'_, '_> {
         let Context { db, body, .. } = *self.context;
         let is_joined = |it: &ValueId| self.classes.contains_key(it) || self.context.is_phi(*it);
         let Some(part) = self.movable(operand.value(body)).filter(is_joined) else { return };
-        let root = self.map.root(body, whole);
-        let mut outer = whole;
-        let mut is_shared = false;
-        loop {
-            if self.is_existential(outer) || body.ty(outer).ty.summary(db).has_opened {
-                return;
-            }
-            is_shared |= self.classes.contains_key(&self.map.leader(outer));
-            let Some(Storage::Into(next)) = self.map.of(self.map.leader(outer)) else { break };
-            let Some(next) = body.result(next.inst) else { break };
-            outer = next;
+        let (root, start) = (self.map.root(body, whole), self.starts[&part]);
+        let aggregates = Vec::from_iter(std::iter::successors(Some(whole), |&inner| {
+            let Some(Storage::Into(next)) = self.map.of(self.map.leader(inner)) else {
+                return None;
+            };
+            body.result(next.inst)
+        }));
+        if root == part
+            || aggregates
+                .iter()
+                .any(|&it| self.is_existential(it) || body.ty(it).ty.summary(db).has_opened)
+        {
+            return;
         }
-        let handover = Some(self.timeline.at(operand.inst));
-        let is_free = |region: &Region| !region.overlaps(&self.total[&part], handover);
-        // In an aggregate that shares nothing, the other fields are no obstacle.
-        let fits = match is_shared {
-            true => is_free(&self.total[&root]),
-            false => self.map.containers(body, whole).all(|it| is_free(&self.own[&it])),
+        let is_payload = aggregates.iter().any(|&it| body.defined_by(it, Opcode::Enum).is_some());
+        let is_free = |region: &Region| {
+            !(region.overlaps(&self.total[&part], Some(self.timeline.at(operand.inst)))
+                || (is_payload && region.contains(self.timeline.at(start))))
         };
-        if fits && root != part {
+        // In an aggregate that shares nothing, the other fields are no obstacle.
+        let fits =
+            match aggregates.iter().any(|&it| self.classes.contains_key(&self.map.leader(it))) {
+                true => is_free(&self.total[&root]),
+                false => aggregates.iter().all(|it| is_free(&self.own[it])),
+            };
+        if fits {
             self.place(part, Storage::Into(operand), root);
+        }
+        if fits && is_payload {
+            self.map.payloads.entry(start).or_default().push(part);
         }
     }
 }

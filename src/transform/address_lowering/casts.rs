@@ -2,35 +2,39 @@
 //! class references and metatypes are.
 
 use super::rewriter::{Rewriter, Rewritten, Source};
-use crate::ir::{Immediate, Inst, InstId, Name, Opcode, Ownership, Ty, TyKind, ValueId};
+use crate::ir::{
+    Body, Immediate, Inst, InstId, Name, Opcode, Ownership, Ty, TyKind, TypeEnv, ValueId,
+};
+
+/// Whether code generation can make a checked cast without memory.
+pub(super) fn is_scalar_cast(types: &TypeEnv<'_>, body: &Body, cast: &Inst) -> bool {
+    let (db, mut formal) = (types.db(), cast.formal_types());
+    let Some(to) = formal.next_back() else { return false };
+    let from = formal.next().unwrap_or(body.ty(cast.operand()).ty);
+    let from = from.optional_payload(db).unwrap_or(from);
+    let is_metatype =
+        |ty: Ty| matches!(ty.kind(db), TyKind::Metatype(..) | TyKind::ExistentialMetatype(..));
+    let is_reference = |ty: Ty| match ty.kind(db) {
+        TyKind::Nominal { .. } | TyKind::Wrapped(..) => {
+            types.decl(ty).is_some_and(|it| it.is_class())
+        }
+        TyKind::Existential(members)
+            if members.len() == 1 && members[0] == Ty::nominal(db, "Error", &[]) =>
+        {
+            false
+        }
+        TyKind::Param(_)
+        | TyKind::Member(..)
+        | TyKind::Opened(..)
+        | TyKind::Existential(_)
+        | TyKind::AnyObject => types.is_address_only(ty) == Some(false),
+        _ => false,
+    };
+    (is_reference(from) && is_reference(to))
+        || (is_metatype(from) && (is_metatype(to) || is_reference(to)))
+}
 
 impl Rewriter<'_> {
-    /// Whether code generation can make a checked cast without memory.
-    fn is_scalar_cast(&self, from: Ty, to: Ty) -> bool {
-        let (db, types) = (self.db, self.editor.types());
-        let from = from.optional_payload(db).unwrap_or(from);
-        let is_metatype =
-            |ty: Ty| matches!(ty.kind(db), TyKind::Metatype(..) | TyKind::ExistentialMetatype(..));
-        let is_reference = |ty: Ty| match ty.kind(db) {
-            TyKind::Nominal { .. } | TyKind::Wrapped(..) => {
-                types.decl(ty).is_some_and(|it| it.is_class())
-            }
-            TyKind::Existential(members)
-                if members.len() == 1 && members[0] == Ty::nominal(db, "Error", &[]) =>
-            {
-                false
-            }
-            TyKind::Param(_)
-            | TyKind::Member(..)
-            | TyKind::Opened(..)
-            | TyKind::Existential(_)
-            | TyKind::AnyObject => types.is_address_only(ty) == Some(false),
-            _ => false,
-        };
-        (is_reference(from) && is_reference(to))
-            || (is_metatype(from) && (is_metatype(to) || is_reference(to)))
-    }
-
     /// The formal type that a lowered one stands for.
     fn formal(&self, lowered: Ty) -> Rewritten<Ty> {
         let db = self.db;
@@ -76,7 +80,7 @@ impl Rewriter<'_> {
     pub(super) fn lower_forced_cast(&mut self, inst: InstId) -> Rewritten {
         let data = &self.body[inst];
         let to = data.formal_types().next_back().ok_or_else(|| self.malformed(inst))?;
-        if self.is_scalar_cast(self.body.ty(data.operand()).ty, to) {
+        if is_scalar_cast(self.editor.types(), self.body, data) {
             return Ok(());
         }
         self.cast_in_memory(inst, Opcode::UnconditionalCheckedCastAddr, to)
@@ -98,14 +102,11 @@ impl Rewriter<'_> {
 
     pub(super) fn lower_cast_branch(&mut self, inst: InstId) -> Rewritten {
         let (body, data) = (self.body, &self.body[inst]);
-        let (types, blocks) = (
-            Vec::from_iter(data.formal_types()),
-            Vec::from_iter(data.targets().map(|it| it.block)),
-        );
-        let (&[from, to], &[success, failure]) = (&types[..], &blocks[..]) else {
+        let blocks = Vec::from_iter(data.targets().map(|it| it.block));
+        let &[success, failure] = &blocks[..] else {
             return Err(self.malformed(inst));
         };
-        if self.is_scalar_cast(from, to) {
+        if is_scalar_cast(self.editor.types(), body, data) {
             return Ok(());
         }
         let (value, result) =

@@ -15,32 +15,32 @@ use rewriter::Rewriter;
 
 use super::Outcome;
 use super::stack_nesting::fix_stack_nesting;
-use crate::analysis::{StorageMap, predecessors, rpo, storage};
-use crate::ir::{Convention, Editor, Function, FunctionType, InstId, Opcode, Origin};
+use crate::analysis::{predecessors, rpo, storage};
+use crate::ir::{Convention, Editor, Function, FunctionType, Inst, Opcode, Origin, TypeEnv};
 use crate::{Code, Db, Diagnostic};
 
-/// Rewrites a function with opaque values into one without. Any other is returned as it is.
+/// Rewrites a function with opaque values into one without. A function that has none, and passes
+/// nothing indirectly, reads the same either way and is returned as it is.
 #[salsa::tracked]
 pub fn lower_addresses<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
-    if !function.header(db).opaque_values {
+    if !function.header(db).opaque_values || function.body(db).is_empty() {
         return Outcome::ok(function);
     }
+    let _timer = crate::Timer::start(db, "lower_addresses");
     lower(db, function).map_or_else(|error| Outcome::failed(function, [error]), Outcome::ok)
 }
 
 fn lower<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<Function<'db>, Diagnostic> {
-    let storage_of = |version| storage(db, version).as_ref().map_err(Diagnostic::clone);
-    if !has_work(db, function, storage_of(function)?) {
-        let mut editor = Editor::new(db, function);
-        editor.header_mut().opaque_values = false;
-        return Ok(editor.finish());
+    if !has_work(db, function) {
+        return Ok(function);
     }
     if !function.header(db).is_ossa {
         let message = "a function that passes values indirectly needs `[ossa]` to be lowered";
         return Err(Diagnostic::new(Code::Unsupported, Origin::FUNCTION, message));
     }
     let function = with_simple_edges(db, function);
-    let lowered = Rewriter::run(db, function, storage_of(function)?)?;
+    let map = storage(db, function).as_ref().map_err(Diagnostic::clone)?;
+    let lowered = Rewriter::run(db, function, map)?;
     Ok(fix_stack_nesting(db, lowered))
 }
 
@@ -53,19 +53,22 @@ fn changes(signature: &FunctionType) -> bool {
     signature.components().any(|it| moves_to_memory(it.convention))
 }
 
-fn has_work(db: &dyn Db, function: Function<'_>, map: &StorageMap) -> bool {
-    let body = function.body(db);
-    let needs_memory = |inst: InstId| match body[inst].as_call() {
-        Some(call) => body.ty(call.callee()).ty.as_function(db).is_some_and(changes),
-        None => matches!(
-            body[inst].opcode(),
-            Opcode::CheckedCastBranch | Opcode::UnconditionalCheckedCast
-        ),
+/// Whether the function would read differently without opaque values, or may do so.
+fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
+    let (body, types) = (function.body(db), TypeEnv::of(db, function));
+    let needs_memory = |inst: &Inst| match inst.opcode() {
+        Opcode::CheckedCastBranch | Opcode::UnconditionalCheckedCast => {
+            !casts::is_scalar_cast(&types, body, inst)
+        }
+        _ => inst
+            .as_call()
+            .and_then(|call| body.ty(call.callee()).ty.as_function(db))
+            .is_some_and(changes),
     };
+    let mut objects = body.values().map(|value| body.ty(value)).filter(|ty| !ty.is_address);
     function.header(db).signature(db).is_some_and(changes)
-        || body.insts().any(needs_memory)
-        || body.values().any(|value| map.of(value).is_some())
-        || body.blocks().any(|block| !rpo(db, function).is_reachable(block))
+        || body.insts().any(|inst| needs_memory(&body[inst]))
+        || objects.any(|object| types.is_address_only(object.ty) != Some(false))
 }
 
 /// The function without unreachable blocks, and with only `br` leading to a block that merges

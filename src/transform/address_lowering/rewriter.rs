@@ -90,6 +90,7 @@ impl<'db> Rewriter<'db> {
         (self.anchor, self.origin) = (inst, self.body.origin(inst));
         self.close(Point::Before(inst));
         self.allocate_slots(inst);
+        self.map.projected_before(inst).iter().try_for_each(|&it| self.address(it).map(drop))?;
         match self.body[inst].opcode() {
             Opcode::Apply | Opcode::TryApply => self.lower_call(inst),
             Opcode::BeginApply => self.lower_coroutine_call(inst),
