@@ -38,7 +38,7 @@ pub enum Storage {
     Into(Use),
     /// The storage of another value, with which a phi has joined it.
     Coalesced(ValueId),
-    /// None: it is a copy that this store makes straight into its destination.
+    /// The destination of this store, which is its only use.
     Stored(InstId),
     /// None: it is the tuple of several results, each of which has its own.
     Scattered,

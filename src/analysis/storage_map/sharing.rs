@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::timeline::{Region, Timeline};
 use super::{Context, Storage, StorageMap};
 use crate::analysis::Use;
-use crate::ir::{Convention, Immediate, InstId, Opcode, ValueId};
+use crate::ir::{Convention, Flag, Immediate, InstId, Opcode, ValueId, index};
 
 /// How many aggregates deep a value is built in place. Each level costs a projection per value.
 const DEPTH: usize = 16;
@@ -31,6 +31,7 @@ pub(super) fn share(
     };
     let parts = sharing.parts();
     sharing.nest_values(&parts);
+    sharing.fill_destinations();
     sharing.measure();
     sharing.coalesce_phis();
     sharing.claim_results();
@@ -53,16 +54,23 @@ struct Sharing<'a, 'db> {
 }
 
 impl Sharing<'_, '_> {
-    /// The address-only operands of aggregates and existentials, with what they go into. Outer ones
-    /// come first.
+    /// The address-only operands of aggregates, existentials and marks, with what they go into.
+    /// Outer ones come first.
     fn parts(&self) -> Vec<(Use, ValueId)> {
         use Opcode::*;
         let body = self.context.body;
         let mut parts = Vec::new();
         for inst in self.context.insts().rev() {
-            if matches!(body[inst].opcode(), Struct | Tuple | Enum | InitExistentialValue)
-                && let Some(whole) = body.result(inst).and_then(|it| self.movable(it))
-            {
+            let takes_parts = match body[inst].opcode() {
+                Struct | Tuple | Enum | InitExistentialValue => true,
+                MarkUnresolvedNonCopyableValue => {
+                    self.context.uses.only(body[inst].operand()).is_some()
+                }
+                _ => false,
+            };
+            let has_slot =
+                |&it: &ValueId| self.map.of(it) == Some(Storage::Slot) && self.map.owns(it);
+            if takes_parts && let Some(whole) = body.result(inst).filter(has_slot) {
                 let operands = Use::all(body, inst).filter(|it| self.map.owns(it.value(body)));
                 parts.extend(operands.map(|operand| (operand, whole)));
             }
@@ -73,8 +81,7 @@ impl Sharing<'_, '_> {
     /// The leader of a value, if it has a slot that it could give up.
     fn movable(&self, value: ValueId) -> Option<ValueId> {
         let leader = self.map.leader(value);
-        let is_marked =
-            self.context.body.defined_by(leader, Opcode::MarkUnresolvedNonCopyableValue).is_some();
+        let is_marked = self.is_made_by(leader, Opcode::MarkUnresolvedNonCopyableValue);
         (self.map.of(leader) == Some(Storage::Slot) && self.map.owns(leader) && !is_marked)
             .then_some(leader)
     }
@@ -99,7 +106,7 @@ impl Sharing<'_, '_> {
                         openers.get(&opened).is_some_and(|&it| tree.precedes(body, it, maker));
                 });
                 // Preparing an existential may allocate, so no path may leave it half made.
-                let is_finished = !self.is_existential(outer)
+                let is_finished = !self.is_made_by(outer, Opcode::InitExistentialValue)
                     || body.defining_block(outer) == Some(body.block_of(maker));
                 depth < DEPTH && is_open && is_finished
             };
@@ -109,8 +116,35 @@ impl Sharing<'_, '_> {
         }
     }
 
-    fn is_existential(&self, value: ValueId) -> bool {
-        self.context.body.defined_by(value, Opcode::InitExistentialValue).is_some()
+    fn is_made_by(&self, value: ValueId, opcode: Opcode) -> bool {
+        self.context.body.defined_by(value, opcode).is_some()
+    }
+
+    /// Makes a value in the memory that the very next instruction initializes with it.
+    fn fill_destinations(&mut self) {
+        let Context { body, uses, .. } = *self.context;
+        for store in self
+            .context
+            .insts()
+            .filter(|&it| body[it].opcode() == Opcode::Store && body[it].has(Flag::Init))
+        {
+            let value = body[store].operand();
+            let Some(maker) = body.defining_inst(value).filter(|&it| index(it) + 1 == index(store))
+            else {
+                continue;
+            };
+            // A take may come from the same memory, and a part that is made earlier may find it in use.
+            let is_whole = Use::all(body, maker)
+                .all(|it| self.map.of(self.map.leader(it.value(body))) != Some(Storage::Into(it)));
+            let is_plain = body.results(maker).len() == 1 && !body[maker].has(Flag::Take);
+            if is_whole
+                && is_plain
+                && uses.only(value).is_some()
+                && self.movable(value) == Some(value)
+            {
+                self.map.entries[value].storage = Storage::Stored(store);
+            }
+        }
     }
 
     fn measure(&mut self) {
@@ -220,14 +254,15 @@ impl Sharing<'_, '_> {
             };
             body.result(next.inst)
         }));
-        if root == part
-            || aggregates
-                .iter()
-                .any(|&it| self.is_existential(it) || body.ty(it).ty.summary(db).has_opened)
-        {
+        let is_fixed = |&it: &ValueId| {
+            self.is_made_by(it, Opcode::InitExistentialValue)
+                || self.is_made_by(it, Opcode::MarkUnresolvedNonCopyableValue)
+                || body.ty(it).ty.summary(db).has_opened
+        };
+        if root == part || aggregates.iter().any(is_fixed) {
             return;
         }
-        let is_payload = aggregates.iter().any(|&it| body.defined_by(it, Opcode::Enum).is_some());
+        let is_payload = aggregates.iter().any(|&it| self.is_made_by(it, Opcode::Enum));
         let is_free = |region: &Region| {
             !(region.overlaps(&self.total[&part], Some(self.timeline.at(operand.inst)))
                 || (is_payload && region.contains(self.timeline.at(start))))

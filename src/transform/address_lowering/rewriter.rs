@@ -205,6 +205,7 @@ impl<'db> Rewriter<'db> {
             Some(Storage::Into(operand)) => Some(self.part_address(operand)?),
             Some(Storage::Result(index)) => self.results.get(&index).copied(),
             Some(Storage::Error) => self.error,
+            Some(Storage::Stored(store)) => self.body[store].as_transfer().map(|it| it.destination),
             _ => None,
         };
         let Some(address) = known else {
@@ -214,7 +215,7 @@ impl<'db> Rewriter<'db> {
         Ok(address)
     }
 
-    /// Where an operand of an aggregate or existential belongs within the result.
+    /// Where an operand of an aggregate, existential or mark belongs within the result.
     pub fn part_address(&mut self, operand: Use) -> Rewritten<ValueId> {
         let inst = &self.body[operand.inst];
         let whole = self.body.result(operand.inst).ok_or_else(|| self.malformed(operand.inst))?;
@@ -226,6 +227,9 @@ impl<'db> Rewriter<'db> {
             }
             (Opcode::InitExistentialValue, _, Some(concrete)) => {
                 Inst::new(Opcode::InitExistentialAddr, [whole]).with(Immediate::Type(concrete))
+            }
+            (Opcode::MarkUnresolvedNonCopyableValue, ..) => {
+                Inst::new(inst.opcode(), [whole]).with_flags(inst.flags().iter())
             }
             _ => return self.field_address(whole, operand.operand()),
         };

@@ -140,18 +140,26 @@ impl Rewriter<'_> {
             | Opcode::EndLifetime
             | Opcode::EndBorrow
             | Opcode::ExtendLifetime => {}
-            Opcode::Store | Opcode::Assign => {
-                let original = self.body.defined_by(value, Opcode::CopyValue).map(Inst::operand);
-                let original =
-                    original.filter(|_| self.map.of(value) == Some(Storage::Stored(inst)));
-                let from = self.address(original.unwrap_or(value))?;
-                let take = (original.is_none() && self.map.owns(value)).then_some(Flag::Take);
-                let init = (data.has(Flag::Init) || data.has(Flag::Trivial)).then_some(Flag::Init);
-                self.cursor().copy_addr(from, data.operands()[1], take.into_iter().chain(init));
-            }
+            Opcode::Store | Opcode::Assign => self.lower_store(inst)?,
             Opcode::DestructureStruct | Opcode::DestructureTuple => {}
             _ => return self.cannot_lower(inst),
         }
+        Ok(())
+    }
+
+    fn lower_store(&mut self, inst: InstId) -> Rewritten {
+        let data = &self.body[inst];
+        let value = data.operand();
+        let (from, source) =
+            match (self.map.of(value), self.body.defined_by(value, Opcode::CopyValue)) {
+                (Some(Storage::Stored(_)), Some(copy)) => (copy.operand(), Source::Kept),
+                (Some(Storage::Stored(_)), None) => return Ok(()),
+                _ => (value, self.source(value)),
+            };
+        let from = self.address(from)?;
+        let take = (source == Source::Taken).then_some(Flag::Take);
+        let init = (data.has(Flag::Init) || data.has(Flag::Trivial)).then_some(Flag::Init);
+        self.cursor().copy_addr(from, data.operands()[1], take.into_iter().chain(init));
         Ok(())
     }
 
@@ -187,11 +195,9 @@ impl Rewriter<'_> {
             UnownedCopyValue => self.initialize_with(inst, StoreUnowned, result),
             Builtin => self.lower_builtin(inst, result),
             MarkUnresolvedNonCopyableValue if self.map.of(result) == Some(Storage::Slot) => {
-                let mut mark = data.clone();
-                mark.operands_mut()[0] = self.address(result)?;
-                let marked = self.cursor().value(mark);
+                let marked = self.fill_part(Use::new(inst, 0))?;
                 self.set_address(result, marked);
-                self.put(data.operand(), marked)
+                Ok(())
             }
             opcode => match address_projection(opcode) {
                 Some(opcode) => self.lower_projection(inst, opcode, result),
@@ -227,15 +233,19 @@ impl Rewriter<'_> {
         self.filled(result)
     }
 
-    fn lower_aggregate(&mut self, inst: InstId, result: ValueId) -> Rewritten {
-        let (body, map) = (self.body, self.map);
-        for operand in Use::all(body, inst) {
-            let part = operand.value(body);
-            if map.of(map.leader(part)) != Some(Storage::Into(operand)) {
-                let to = self.part_address(operand)?;
-                self.put(part, to)?;
-            }
+    /// Moves an operand into its user's result, unless it was made there. Returns its address.
+    fn fill_part(&mut self, operand: Use) -> Rewritten<ValueId> {
+        let part = operand.value(self.body);
+        if self.map.of(self.map.leader(part)) == Some(Storage::Into(operand)) {
+            return self.address(part);
         }
+        let to = self.part_address(operand)?;
+        self.put(part, to).map(|()| to)
+    }
+
+    fn lower_aggregate(&mut self, inst: InstId, result: ValueId) -> Rewritten {
+        let body = self.body;
+        Use::all(body, inst).try_for_each(|operand| self.fill_part(operand).map(drop))?;
         if let Some(case) = body[inst].member() {
             let whole = self.address(result)?;
             self.cursor()
