@@ -1,5 +1,6 @@
 //! Tests that use the public API alone.
 
+mod address_lowering;
 #[cfg(feature = "cli")]
 mod cli;
 mod driver;

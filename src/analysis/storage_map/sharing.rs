@@ -255,11 +255,12 @@ impl Sharing<'_, '_> {
             body.result(next.inst)
         }));
         let is_fixed = |&it: &ValueId| {
-            self.is_made_by(it, Opcode::InitExistentialValue)
+            matches!(self.map.of(it), Some(Storage::Stored(_)))
+                || self.is_made_by(it, Opcode::InitExistentialValue)
                 || self.is_made_by(it, Opcode::MarkUnresolvedNonCopyableValue)
                 || body.ty(it).ty.summary(db).has_opened
         };
-        if root == part || aggregates.iter().any(is_fixed) {
+        if root == part || aggregates.len() > DEPTH || aggregates.iter().any(is_fixed) {
             return;
         }
         let is_payload = aggregates.iter().any(|&it| self.is_made_by(it, Opcode::Enum));

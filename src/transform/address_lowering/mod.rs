@@ -16,7 +16,9 @@ use rewriter::Rewriter;
 use super::Outcome;
 use super::stack_nesting::fix_stack_nesting;
 use crate::analysis::{predecessors, rpo, storage};
-use crate::ir::{Convention, Editor, Function, FunctionType, Inst, Opcode, Origin, TypeEnv};
+use crate::ir::{
+    Convention, Editor, Function, FunctionType, Inst, Opcode, Origin, SilType, TypeEnv,
+};
 use crate::{Code, Db, Diagnostic};
 
 /// Rewrites a function with opaque values into one without. A function that has none, and passes
@@ -41,7 +43,20 @@ fn lower<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<Function<'db>,
     let function = with_simple_edges(db, function);
     let map = storage(db, function).as_ref().map_err(Diagnostic::clone)?;
     let lowered = Rewriter::run(db, function, map)?;
+    check_complete(db, lowered)?;
     Ok(fix_stack_nesting(db, lowered))
+}
+
+/// Refuses a function in which an instruction that the rewrite does not know defines an opaque value.
+fn check_complete(db: &dyn Db, lowered: Function<'_>) -> Result<(), Diagnostic> {
+    let (body, types) = (lowered.body(db), TypeEnv::new(db, lowered.header(db).generics(db)));
+    let is_opaque = |ty: SilType| !ty.is_address && types.is_address_only(ty.ty) == Some(true);
+    let Some(value) = body.values().find(|&it| is_opaque(body.ty(it))) else { return Ok(()) };
+    let message = format!(
+        "this `{}` is address-only, and cannot be moved to memory",
+        body.ty(value).ty.display(db)
+    );
+    Err(Diagnostic::new(Code::Unsupported, body.origin_of_value(value), message))
 }
 
 /// Whether lowering turns an object that is passed this way into an address.

@@ -30,8 +30,8 @@ fn address_form(opcode: Opcode) -> Option<Opcode> {
         StrongCopyUnownedValue => LoadUnowned,
         DeinitExistentialValue => DeinitExistentialAddr,
         FixLifetime | ValueMetatype | ExistentialMetatype | WitnessMethod | MarkDependence
-        | MarkDependenceAddr | IgnoredUse | MergeIsolationRegion | Builtin | Keypath
-        | AssignByWrapper | AssignOrInit | TupleAddrConstructor => opcode,
+        | MarkDependenceAddr | IgnoredUse | MergeIsolationRegion | Keypath | AssignByWrapper
+        | AssignOrInit | TupleAddrConstructor => opcode,
         _ => return None,
     })
 }
@@ -51,6 +51,7 @@ impl Rewriter<'_> {
         match (data.opcode(), body.result(inst), address_form(data.opcode())) {
             (SwitchEnum, ..) => self.lower_switch(inst),
             (DebugValue, ..) => self.lower_debug_value(inst),
+            (Builtin, Some(result), _) => self.lower_builtin(inst, result),
             (
                 UncheckedBitwiseCast
                 | UncheckedTrivialBitCast
@@ -93,7 +94,11 @@ impl Rewriter<'_> {
             if self.is_opaque(value) {
                 let is_taken = matches!(
                     opcode,
-                    Opcode::AssignByWrapper | Opcode::AssignOrInit | Opcode::TupleAddrConstructor
+                    Opcode::AssignByWrapper
+                        | Opcode::AssignOrInit
+                        | Opcode::TupleAddrConstructor
+                        | Opcode::Keypath
+                        | Opcode::Builtin
                 );
                 lowered.operands_mut()[position] =
                     if is_taken { self.give(value, inst)? } else { self.address(value)? };
@@ -193,7 +198,6 @@ impl Rewriter<'_> {
             ExplicitCopyValue => self.initialize_with(inst, ExplicitCopyAddr, result),
             WeakCopyValue => self.initialize_with(inst, StoreWeak, result),
             UnownedCopyValue => self.initialize_with(inst, StoreUnowned, result),
-            Builtin => self.lower_builtin(inst, result),
             MarkUnresolvedNonCopyableValue if self.map.of(result) == Some(Storage::Slot) => {
                 let marked = self.fill_part(Use::new(inst, 0))?;
                 self.set_address(result, marked);
@@ -216,13 +220,27 @@ impl Rewriter<'_> {
 
     fn lower_builtin(&mut self, inst: InstId, result: ValueId) -> Rewritten {
         let data = &self.body[inst];
-        match (data.literal().map(|name| name.as_str(self.db)), data.operands()) {
-            (Some("\"copy\""), [_]) => {
-                let (from, to) = (self.address(data.operand())?, self.address(result)?);
-                self.cursor()
-                    .push(Inst::new(Opcode::ExplicitCopyAddr, [from, to]).with_flags([Flag::Init]));
+        let name = data.literal().map_or("", |name| name.as_str(self.db).trim_matches('"'));
+        match (name, data.operands()) {
+            (
+                "resumeNonThrowingContinuationReturning" | "resumeThrowingContinuationReturning",
+                _,
+            ) => {
+                *self.editor.inst_mut(inst) = self.on_addresses(inst, Opcode::Builtin)?;
+                return Ok(());
             }
-            (Some("\"zeroInitializer\""), []) => {
+            ("addressOfBorrowOpaque" | "unprotectedAddressOfBorrowOpaque", &[value]) => {
+                let protection = (name == "addressOfBorrowOpaque").then_some(Flag::StackProtection);
+                let cast = Inst::new(Opcode::AddressToPointer, [self.address(value)?])
+                    .with_flags(protection);
+                *self.editor.inst_mut(inst) = cast.with(Immediate::Type(self.body.ty(result)));
+                return Ok(());
+            }
+            ("copy", &[value]) => {
+                let to = self.address(result)?;
+                self.put(value, to)?;
+            }
+            ("zeroInitializer", []) => {
                 let (mut zero, nothing) = (data.clone(), Ty::tuple(self.db, []).object());
                 zero.operands.push(self.address(result)?);
                 zero.edit_immediates(|all| all.retain(|it| !matches!(it, Immediate::Type(_))));
@@ -230,6 +248,7 @@ impl Rewriter<'_> {
             }
             _ => return self.cannot_lower(inst),
         }
+        self.discard(inst);
         self.filled(result)
     }
 
