@@ -46,6 +46,21 @@ impl<'db> Requirements<'db> {
         other_sides(&self.known, ty)
     }
 
+    /// The types that a chain of requirements equates with a type. Only the type itself and those
+    /// that the signature names bring in more requirements, or the chain would have no end.
+    fn all_equal_to(&mut self, ty: Ty) -> Vec<Ty> {
+        let (mut equals, mut seen, mut next) = (vec![ty], FxHashSet::from_iter([ty]), 0);
+        while let Some(&equal) = equals.get(next).filter(|_| next < limits::NESTING as usize) {
+            if next == 0 || !other_sides(&self.known[..self.stated], equal).is_empty() {
+                self.expand_base(equal);
+            }
+            equals
+                .extend(other_sides(&self.known, equal).into_iter().filter(|&it| seen.insert(it)));
+            next += 1;
+        }
+        equals
+    }
+
     /// Adds what the protocols of `T` require, for `T.Member`. Returns whether some is missing.
     fn expand_base(&mut self, ty: Ty) -> bool {
         let db = self.db;
@@ -104,7 +119,7 @@ impl Constraints {
     /// The constraints on a generic parameter, an associated type, an opened type or an existential.
     pub fn of(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Constraints {
         let mut requirements = Requirements::new(db, generics);
-        let equals = requirements.equal_to(ty);
+        let equals = requirements.all_equal_to(ty);
         requirements.constraints(ty, equals)
     }
 

@@ -1,13 +1,14 @@
 //! Finds a declaration by its path: in the module, then in its imports, then in the built-in table.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outline::{Outline, OutlineKind, Provenance};
-use super::reader::{params_of, read_outlines, without_module};
+use super::reader::{aliased_path, params_of, read_outlines, with_extended_type, without_module};
 use crate::ir::{Name, NameId};
+use crate::limits;
 use crate::text::scanner::Scanner;
 use crate::text::{Interface, ItemKind, SourceDb, Splitter};
 
@@ -32,8 +33,36 @@ pub(crate) struct Head {
 /// The items of an interface, by the top-level type that they declare or extend.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 struct Index {
-    items: FxHashMap<Box<str>, Vec<Range<usize>>>,
+    items: FxHashMap<Box<str>, Vec<IndexEntry>>,
     is_resilient: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+struct IndexEntry {
+    range: Range<usize>,
+    /// The type that it extends, if it names that by an alias.
+    extended: Option<Box<str>>,
+}
+
+/// What each top-level alias of a named type stands for. An extension of one extends that type.
+struct Aliases<'a>(FxHashMap<&'a str, &'a str>);
+
+impl<'a> Aliases<'a> {
+    /// Takes each item's path and text.
+    fn new(
+        items: impl Iterator<Item = (&'a str, &'a str)>,
+        is_module: &dyn Fn(&str) -> bool,
+    ) -> Self {
+        let alias = |(path, text)| Some((path, without_module(aliased_path(text)?, is_module)));
+        Aliases(items.filter_map(alias).collect())
+    }
+
+    /// The path of the type that an item extends through an alias.
+    fn extended_by(&self, path: &str, text: &str) -> Option<&'a str> {
+        let targets = std::iter::successors(self.0.get(path), |&it| self.0.get(it));
+        let target = targets.take(limits::NESTING as usize).last();
+        target.copied().filter(|_| aliased_path(text).is_none())
+    }
 }
 
 impl Index {
@@ -43,16 +72,22 @@ impl Index {
             is_resilient: flags.is_some_and(|it| it.contains("-enable-library-evolution")),
             ..Index::default()
         };
-        let mut modules = vec![module];
+        let (mut modules, mut types) = (FxHashSet::from_iter([module]), Vec::new());
         for item in Splitter::unchecked(text, 0) {
             match item.kind {
-                ItemKind::Import(imported) => modules.push(imported),
-                ItemKind::Type(path) => {
-                    let root = root_of(without_module(path, &|it| modules.contains(&it)));
-                    index.items.entry(root.into()).or_default().push(item.range);
-                }
+                ItemKind::Import(imported) => _ = modules.insert(imported),
+                ItemKind::Type(path) => types.push((path, item.range)),
                 _ => {}
             }
+        }
+        let is_module = |it: &str| modules.contains(it);
+        let items = types.iter().map(|(path, range)| (*path, &text[range.clone()]));
+        let aliases = Aliases::new(items, &is_module);
+        for (path, range) in types {
+            let path = without_module(path, &is_module);
+            let extended = aliases.extended_by(path, &text[range.clone()]);
+            let entries = index.items.entry(root_of(extended.unwrap_or(path)).into()).or_default();
+            entries.push(IndexEntry { range, extended: extended.map(Box::from) });
         }
         index
     }
@@ -95,6 +130,23 @@ pub(crate) fn root_of_extended<'a>(db: &dyn SourceDb, path: &'a str) -> &'a str 
     root_of(without_module(path, &|it| is_module(db, it)))
 }
 
+/// The texts of a module's declarations and extensions, given with their paths, by top-level type.
+pub(crate) fn texts_by_root<'a>(
+    db: &dyn SourceDb,
+    items: impl Iterator<Item = (&'a str, &'a Arc<str>)> + Clone,
+) -> FxHashMap<Name, Vec<Arc<str>>> {
+    let aliases =
+        Aliases::new(items.clone().map(|(path, text)| (path, &**text)), &|it| is_module(db, it));
+    let mut texts: FxHashMap<Name, Vec<Arc<str>>> = FxHashMap::default();
+    for (path, text) in items {
+        let target = aliases.extended_by(path, text);
+        let redirected = target.and_then(|it| Some((it, with_extended_type(text, it)?.into())));
+        let (path, text) = redirected.unwrap_or_else(|| (path, Arc::clone(text)));
+        texts.entry(Name::new(db, root_of_extended(db, path))).or_default().push(text);
+    }
+    texts
+}
+
 /// Whether a name that no type has is that of a module. A module's own name is not in its text,
 /// so only the compiler's default is known.
 pub(crate) fn is_module(db: &dyn SourceDb, name: &str) -> bool {
@@ -122,8 +174,15 @@ fn outlines_under(db: &dyn SourceDb, root: NameId, skips_own: bool) -> FxHashMap
     let read = |outlines: &mut _, index: &Index, text: &str| {
         let provenance =
             if index.is_resilient { Provenance::Resilient } else { Provenance::Imported };
-        for range in index.items.get(name).into_iter().flatten() {
-            _ = read_outlines(&text[range.clone()], provenance, &is_module, outlines);
+        for IndexEntry { range, extended } in index.items.get(name).into_iter().flatten() {
+            let text = &text[range.clone()];
+            let redirected = extended.as_ref().and_then(|it| with_extended_type(text, it));
+            _ = read_outlines(
+                redirected.as_deref().unwrap_or(text),
+                provenance,
+                &is_module,
+                outlines,
+            );
         }
     };
     if !is_declared(&outlines) {

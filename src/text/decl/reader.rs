@@ -32,11 +32,38 @@ const KEYWORDS: [&str; 15] = [
 #[derive(Default)]
 struct Prefix<'t>(Vec<&'t str>);
 
-impl Prefix<'_> {
+impl<'t> Prefix<'t> {
+    fn read(scanner: &mut Scanner<'t>) -> Parsed<Self> {
+        let mut prefix = Prefix::default();
+        loop {
+            let (start, mut ahead) = (scanner.offset(), *scanner);
+            if ahead.peek() == b'@' {
+                skip_attribute(&mut ahead)?;
+            } else if !ahead.word().is_some_and(|word| is_modifier(word, ahead)) {
+                return Ok(prefix);
+            } else if ahead.is_attached() && ahead.peek() == b'(' {
+                ahead.bracketed()?;
+            }
+            prefix.0.push(ahead.since(start));
+            *scanner = ahead;
+        }
+    }
+
     fn has(&self, wanted: &str) -> bool {
         self.0.iter().any(|it| {
             it.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
         })
+    }
+}
+
+/// Any word right before a keyword is a modifier, perhaps of a newer Swift, unless it is a slip.
+fn is_modifier(word: &str, next: Scanner<'_>) -> bool {
+    let comes_before = |words: &[&str]| words.iter().chain(&MODIFIERS).any(|it| next.sees(it));
+    match word {
+        "class" => comes_before(&["var", "let", "func", "subscript"]),
+        _ if MODIFIERS.contains(&word) => true,
+        _ if KEYWORDS.contains(&word) || next.is_on_new_line() => false,
+        _ => comes_before(&KEYWORDS) && suggestion(word, MODIFIERS).is_empty(),
     }
 }
 
@@ -65,6 +92,28 @@ pub(super) fn read_outlines(
 /// Finds the first slip in the text of one top-level declaration or extension.
 pub(in crate::text) fn check_declaration(text: &str) -> Parsed<()> {
     read_outlines(text, Provenance::Own, &|_| false, &mut FxHashMap::default())
+}
+
+/// A scanner after the attributes, modifiers and keyword of a declaration, if it has that keyword.
+fn after_keyword<'t>(text: &'t str, keyword: &str) -> Option<Scanner<'t>> {
+    let mut scanner = Scanner::new(text);
+    Prefix::read(&mut scanner).ok()?;
+    scanner.eat(keyword).then_some(scanner)
+}
+
+/// The `B.C` of `typealias A<T> = B.C<T>`.
+pub(super) fn aliased_path(text: &str) -> Option<&str> {
+    let mut scanner = after_keyword(text, "typealias")?;
+    scanner.balanced_until(|it| it.peek() == b'=').ok()?;
+    scanner.eat("=").then(|| path(&mut scanner))?
+}
+
+/// The text of an extension, as one of another type.
+pub(super) fn with_extended_type(text: &str, other: &str) -> Option<String> {
+    let mut scanner = after_keyword(text, "extension")?;
+    let start = scanner.offset();
+    path(&mut scanner)?;
+    Some([&text[..start], other, &text[scanner.previous_end()..]].concat())
 }
 
 /// The names that the `<…>` at the scanner introduces, each with whether it is a pack.
@@ -101,7 +150,7 @@ impl<'t> Reader<'_, 't> {
         let mut names = FxHashSet::default();
         while !self.scanner.is_at_end() && !self.scanner.eat("}") {
             let start = self.scanner.offset();
-            let prefix = self.prefix()?;
+            let prefix = Prefix::read(&mut self.scanner)?;
             let before = self.scanner;
             match self.scanner.word().unwrap_or("") {
                 "struct" => self.nominal(OutlineKind::Struct, &prefix, container)?,
@@ -160,42 +209,6 @@ impl<'t> Reader<'_, 't> {
             self.scanner.skip_part()?;
         }
         Ok(())
-    }
-
-    fn prefix(&mut self) -> Parsed<Prefix<'t>> {
-        let mut prefix = Prefix::default();
-        loop {
-            let (start, mut ahead) = (self.scanner.offset(), self.scanner);
-            let is_member = |next: Scanner<'_>| {
-                let mut starts = KEYWORDS.iter().chain(&MODIFIERS);
-                !next.is_on_new_line() && starts.any(|it| next.sees(it))
-            };
-            if ahead.peek() == b'@' {
-                skip_attribute(&mut ahead)?;
-            } else {
-                let is_modifier = ahead.word().is_some_and(|word| match word {
-                    "class" => ["var", "let", "func", "subscript"]
-                        .iter()
-                        .chain(&MODIFIERS)
-                        .any(|it| ahead.sees(it)),
-                    _ if MODIFIERS.contains(&word) => true,
-                    // A modifier of a newer Swift.
-                    _ => {
-                        !KEYWORDS.contains(&word)
-                            && is_member(ahead)
-                            && suggestion(word, MODIFIERS).is_empty()
-                    }
-                });
-                if !is_modifier {
-                    return Ok(prefix);
-                }
-                if ahead.is_attached() && ahead.peek() == b'(' {
-                    ahead.bracketed()?;
-                }
-            }
-            prefix.0.push(ahead.since(start));
-            self.scanner = ahead;
-        }
     }
 
     /// Text up to one of some tokens, or to a line that does not continue it.
