@@ -14,7 +14,10 @@ use crate::inspect::{Analysis, Inspection};
 use crate::ir::{Function, Name};
 use crate::pipeline::{Links, Runs, Unit};
 use crate::profile::locked;
-use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, parse_global, print_global};
+use crate::text::{
+    Dialect, FunctionPrinter, ItemKind, Source, SourceDb, foreign_text, parse_initializer,
+    print_global,
+};
 use crate::{Db, Pipeline, Run, Timer};
 
 /// Is told how many functions of a batch are done, and how many it has.
@@ -99,8 +102,13 @@ impl Snapshot {
 
     /// Runs the pipeline on every function, and returns all errors in module order.
     pub fn check(&self) -> Vec<Report> {
-        let (db, module, results) = (&self.db, &self.state.module, self.results());
-        let (mut locator, mut reports) = (Locator::new(db, module), Vec::new());
+        let (db, module) = (&self.db, &self.state.module);
+        let mut locator = Locator::new(db, module);
+        let items = module.pieces().iter().map(|piece| (piece.kind, &*piece.text));
+        if let Some((at, error)) = foreign_text(&module.file, items) {
+            return vec![locator.report(at, &Finding::of_syntax(&error))];
+        }
+        let (results, mut reports) = (self.results(), Vec::new());
         for (at, piece) in module.pieces().iter().enumerate() {
             match (module.error_at(db, at), piece.kind) {
                 (Some(error), _) => reports.push(locator.report(at, &Finding::of_syntax(&error))),
@@ -108,9 +116,9 @@ impl Snapshot {
                     reports.extend(results.findings_of(name).map(|it| locator.report(at, it)));
                 }
                 (None, ItemKind::Global(name)) => {
-                    if let Some(Err(error)) = parse_global(db, db.global_source(name)) {
-                        reports.push(locator.report(at, &Finding::of_syntax(error)));
-                    }
+                    let parsed = parse_initializer(db, db.global_source(name));
+                    let error = parsed.and_then(|it| it.error.as_deref()).map(Finding::of_syntax);
+                    reports.extend(error.map(|it| locator.report(at, &it)));
                 }
                 (None, _) => {}
             }
@@ -246,13 +254,28 @@ impl Snapshot {
         analysis: Analysis,
     ) -> Result<Inspection, Box<Report>> {
         let (db, module) = (&self.db, &self.state.module);
-        let is_source = db.function(function.name(db)) == Some(function);
-        let source = source_of(db, function).filter(|_| is_source);
-        analysis.inspect(db, function, source).map_err(|error| {
+        analysis.inspect(db, function, self.names_of(function)).map_err(|error| {
             let at = module.position(ItemKind::Function(source_name(db, function))).unwrap_or(0);
             let findings = Finding::of_diagnostics(db, function, &[error]);
             Box::new(Locator::new(db, module).report(at, &findings[0]))
         })
+    }
+
+    /// Draws a function with an analysis's results, as a Graphviz `digraph`: those for one value,
+    /// such as `%4`, or for all. `None` if the function has no such value.
+    pub fn draw(
+        &self,
+        function: Function<'_>,
+        analysis: Analysis,
+        value: Option<&str>,
+    ) -> Option<String> {
+        analysis.draw(&self.db, function, self.names_of(function), value)
+    }
+
+    /// The text that names a version's values and blocks, which only the source version has.
+    fn names_of<'db>(&'db self, function: Function<'db>) -> Option<Source<'db>> {
+        let is_source = self.db.function(function.name(&self.db)) == Some(function);
+        source_of(&self.db, function).filter(|_| is_source)
     }
 }
 

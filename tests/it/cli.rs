@@ -101,11 +101,15 @@ fn wrong_usage_and_unreadable_files_have_status_2() {
         "opt a.sil --passes none --print-after box-to-stack",
         "opt a.sil --diff --function absent",
         "query rpo a.sil --function absent",
+        "query rpo a.sil --value %0",
+        "query liveness a.sil --format dot --value %absent",
+        "check a.sil --format dot",
+        "check modules/M.swiftinterface",
         "watch -",
         "watch a.sil -o ./a.sil",
     ];
     let runs = lines.map(|line| folder.run(line));
-    assert_eq!(runs.each_ref().map(|run| run.status), [2; 9]);
+    assert_eq!(runs.each_ref().map(|run| run.status), [2; 13]);
     let messages =
         runs.map(|run| run.err.split(" (os error").next().unwrap().trim_end().to_owned());
     expect![[r#"
@@ -116,6 +120,10 @@ fn wrong_usage_and_unreadable_files_have_status_2() {
         ossein: --print-after box-to-stack: that pass is not in `--passes`
         ossein: a.sil has no function `@absent` with a body
         ossein: a.sil has no function `@absent` with a body
+        ossein: --value needs `--format dot`
+        ossein: there is no value named `%absent`
+        ossein: only `query` has the format `dot`
+        ossein: modules/M.swiftinterface is not UTF-8 text; if it is a compiled Swift module (.swiftmodule, .sib), make SIL of it with `sil-opt`
         ossein: standard input cannot be watched
         ossein: the output must not be the watched file"#]]
     .assert_eq(&messages.map(|it| it.split(" at path").next().unwrap().to_owned()).join("\n"));
@@ -207,6 +215,14 @@ fn stats_count_queries_and_leave_the_output_valid() {
     folder.write("b.sil", folder.run("opt a.sil --stats").out);
     assert!(folder.read("b.sil").contains("// definite_init "));
     assert_eq!(folder.run("check b.sil").status, 0);
+}
+
+#[test]
+fn only_the_functions_that_have_a_value_are_drawn_for_it() {
+    let folder = Folder::with(&[("a.sil", &module(true, 1))]);
+    let graphs =
+        |flags| folder.run(&format!("query liveness a.sil {flags}")).out.matches("digraph").count();
+    assert_eq!([graphs("--format dot"), graphs("--format dot --value %box")], [2, 1]);
 }
 
 #[test]

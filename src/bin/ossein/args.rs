@@ -36,6 +36,9 @@ pub enum Command {
         /// Only this function
         #[arg(long, value_name = "NAME")]
         function: Option<String>,
+        /// With `--format dot`: draw only this value's result, such as that of `%4`
+        #[arg(long, value_name = "%N")]
+        value: Option<String>,
     },
     /// Feed files to one database as versions of one module, and report what each recomputed
     Replay {
@@ -131,6 +134,8 @@ pub enum Format {
     Short,
     /// JSON Lines
     Json,
+    /// A Graphviz drawing of each function, for `query`
+    Dot,
 }
 
 #[derive(Args)]

@@ -46,7 +46,14 @@ pub fn read(path: &Path) -> Result<Input> {
         Some("-") => ("<stdin>".to_owned(), io::read_to_string(io::stdin())),
         _ => (path.display().to_string(), fs::read_to_string(path)),
     };
-    Ok(Input { name, text: text.map_err(|error| Failure::of_file("read", path, &error))? })
+    let text = text.map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidData => Failure::new(format!(
+            "{name} is not UTF-8 text; if it is a compiled Swift module (.swiftmodule, .sib), \
+             make SIL of it with `sil-opt`"
+        )),
+        _ => Failure::of_file("read", path, &error),
+    })?;
+    Ok(Input { name, text })
 }
 
 /// Finds modules' interfaces in the `-I` folders, and remembers what it has read.

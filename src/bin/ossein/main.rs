@@ -2,6 +2,7 @@
 
 mod args;
 mod files;
+mod query;
 mod render;
 mod replay;
 mod session;
@@ -9,16 +10,14 @@ mod stats;
 mod trace;
 mod watch;
 
-use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use args::{Cli, Command, Opt, Options};
+use args::{Cli, Command, Format, Opt, Options};
 use clap::{CommandFactory, Parser};
 use files::{Failure, Result};
 use ossein::Pipeline;
-use ossein::inspect::Analysis;
 use session::{Session, Verdict};
 
 #[global_allocator]
@@ -39,6 +38,9 @@ fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
     if let Some(dir) = options.import_dirs.iter().find(|dir| !dir.is_dir()) {
         return Err(Failure::new(format!("-I {}: no such folder", dir.display())));
     }
+    if options.format == Format::Dot && !matches!(command, Command::Query { .. }) {
+        return Err(Failure::new("only `query` has the format `dot`".to_owned()));
+    }
     match command {
         Command::Check { file } => {
             let mut session = Session::open(file, Pipeline::checking(), options)?;
@@ -47,8 +49,8 @@ fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
             Ok(verdict)
         }
         Command::Opt(command) => opt(command, options),
-        Command::Query { analysis, file, function } => {
-            query(*analysis, file, function.as_deref(), options)
+        Command::Query { analysis, file, function, value } => {
+            query::query(*analysis, file, function.as_deref(), value.as_deref(), options)
         }
         Command::Replay { files, passes, out_dir, explain } => {
             let session = Session::new(passes.pipeline().unwrap_or_default(), options, true);
@@ -92,30 +94,5 @@ fn opt(command: &Opt, options: &Options) -> Result<Verdict> {
         None => session.driver.write(options.dialect(), io::stdout().lock())?,
     }
     session.print_stats(if output.is_none() { "// " } else { "" })?;
-    Ok(verdict)
-}
-
-fn query(
-    analysis: Analysis,
-    file: &Path,
-    only: Option<&str>,
-    options: &Options,
-) -> Result<Verdict> {
-    let mut session = Session::open(file, Pipeline::new([]), options)?;
-    let (driver, mut reports) = (&session.driver, session.check());
-    let broken: HashSet<String> = reports.iter().filter_map(|it| it.function.clone()).collect();
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    for (name, function) in session.select(only, Verdict::of(&reports))? {
-        if broken.contains(name) {
-            continue;
-        }
-        match driver.inspect(function, analysis) {
-            Ok(found) => out.write_all(render::inspection(&found, options.format).as_bytes())?,
-            Err(error) => reports.push(*error),
-        }
-    }
-    out.flush()?;
-    let verdict = session.report(&reports);
-    session.print_stats("")?;
     Ok(verdict)
 }

@@ -21,7 +21,7 @@ pub fn has_colour(stream: &impl IsTerminal) -> bool {
 pub fn diagnostics(reports: &[Report], input: &Snapshot, format: Format) -> String {
     let mut excerpts = Excerpts::default();
     let render = |report| match format {
-        Format::Human => excerpts.render(report, input),
+        Format::Human | Format::Dot => excerpts.render(report, input),
         Format::Short => short(report),
         Format::Json => format!("{}\n", report_json(report)),
     };
