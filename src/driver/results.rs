@@ -56,11 +56,14 @@ impl Summary {
             let found = Finding::of_diagnostics(db, run.output(), run.diagnostics());
             syntax_error.map(Finding::of_syntax).into_iter().chain(found).collect()
         });
-        let mut versions: Vec<_> =
-            runs.both().flat_map(|run| run.versions()).map(AsId::as_id).collect();
+        let input = runs.plain.versions()[0];
+        let has_body = !input.body(db).is_empty();
+        // What is asked about a bare declaration is part of the work on its users.
+        let counted = runs.both().filter(|_| has_body || !input.header(db).effects.is_empty());
+        let mut versions = Vec::from_iter(counted.flat_map(|run| run.versions()).map(AsId::as_id));
         versions.dedup();
         Summary {
-            has_body: !runs.plain.output().body(db).is_empty(),
+            has_body,
             findings: findings.next().unwrap_or_default(),
             lenient_findings: findings.next(),
             symbols: symbols_of(db, unit),

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Pipeline, Run};
 use crate::ir::{Editor, Function, Name, Specialization, Ty, TyKind};
 use crate::transform::specialized_closure;
-use crate::{Code, Db};
+use crate::{Code, Db, Diagnostic};
 
 /// The attribute under which the move-only checker strips its markers and reports nothing.
 const UNCHECKED: &str = r#"_semantics "sil.optimizer.moveonly.diagnostic.ignore""#;
@@ -56,6 +56,11 @@ fn takes_box(db: &dyn Db, function_type: Ty) -> bool {
     function_type.as_function(db).is_some_and(|it| it.params.iter().any(|param| is_box(param.ty)))
 }
 
+/// Any other error says that the code is malformed or that a pass gave up, and is never dropped.
+fn is_verdict(error: &Diagnostic) -> bool {
+    !matches!(error.code, Code::Syntax | Code::InvalidIr | Code::Unsupported | Code::Limit)
+}
+
 #[salsa::tracked(returns(copy))]
 fn unchecked_copy<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<'db> {
     let mut editor = Editor::new(db, function);
@@ -74,12 +79,10 @@ impl<'db> Runs<'db> {
     pub fn new(db: &'db dyn Db, pipeline: &Pipeline, unit: Unit) -> Option<Self> {
         let function = unit.function(db)?;
         let plain = pipeline.run(db, function);
-        let lenient = (!plain.diagnostics.is_empty() && unit.may_be_superseded(db)).then(|| {
+        let has_verdict = plain.diagnostics.iter().any(is_verdict);
+        let lenient = (has_verdict && unit.may_be_superseded(db)).then(|| {
             let mut run = pipeline.run(db, unchecked_copy(db, function));
-            // Code that is malformed, or that a pass gave up on, must not pass for output.
-            run.diagnostics.retain(|it| {
-                matches!(it.code, Code::Syntax | Code::InvalidIr | Code::Unsupported | Code::Limit)
-            });
+            run.diagnostics.retain(|it| !is_verdict(it));
             run
         });
         Some(Runs { plain, lenient })

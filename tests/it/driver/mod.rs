@@ -1,5 +1,6 @@
 //! The ready driver: edits, questions, threads and measurements.
 
+mod closures;
 mod edits;
 mod random;
 pub mod samples;

@@ -1,0 +1,87 @@
+//! Specialized closures, and the originals that they supersede.
+
+use expect_test::expect;
+use ossein::ir::Name;
+use ossein::testing::render;
+use ossein::{Dialect, Driver, print_function};
+
+use super::samples::*;
+
+fn heads(text: &str) -> String {
+    let defined = text.lines().filter(|line| line.starts_with("sil ") && line.ends_with('{'));
+    defined.flat_map(|line| [line.split(" : ").next().unwrap(), "\n"]).collect()
+}
+
+fn nested() -> Driver {
+    let (outer, inner) = (closure("outer", &call("inner")), closure("inner", &refill()));
+    driver_of(&[NONCOPYABLE, &owner("f", true, &call("outer")), &outer, &inner])
+}
+
+#[test]
+fn an_original_that_only_another_original_refers_to_has_no_errors() {
+    let driver = nested();
+    assert_eq!(driver.check(), []);
+    expect![[r#"
+        sil [ossa] @f
+        sil private [ossa] @outer
+        sil private [ossa] [_semantics "sil.optimizer.moveonly.diagnostic.ignore"] @inner
+        sil private [ossa] @outerTf0s_n
+        sil private [ossa] @innerTf0s_n
+    "#]]
+    .assert_eq(&heads(&driver.print(Dialect::default())));
+}
+
+#[test]
+fn an_original_has_its_errors_for_as_long_as_it_has_a_user() {
+    let mut driver = nested();
+    assert_eq!(driver.check_function("inner"), Some(vec![]));
+    driver.set_function(&owner("g", true, &(call("inner") + &call("escape")))).unwrap();
+    expect![[r#"
+        40: consume_borrowed: `s` cannot be consumed, since an escaping closure shares it
+          39: borrowed here
+    "#]]
+    .assert_eq(&render(&driver.check_function("inner").unwrap()));
+    driver.remove_function("g");
+    assert_eq!(driver.check(), []);
+}
+
+#[test]
+fn a_superseded_original_is_still_verified() {
+    let leaky = closure("inner", "  %leak = copy_value %box\n");
+    let mut driver = nested();
+    driver.set_function(&leaky).unwrap();
+    expect![[r#"
+        40: invalid_ir: the owned value `%leak` is not consumed before `return`
+          38: `%leak` is defined here
+    "#]]
+    .assert_eq(&render(&driver.check()));
+}
+
+#[test]
+fn a_copy_that_the_input_has_already_is_not_printed_twice() {
+    let mut driver = nested();
+    driver.set_text("test.sil", &driver.print(Dialect::default()));
+    driver.set_function(&owner("g", true, &call("inner"))).unwrap();
+    assert_eq!(driver.check(), []);
+    expect![[r#"
+        sil [ossa] @f
+        sil private [ossa] @outer
+        sil private [ossa] [_semantics "sil.optimizer.moveonly.diagnostic.ignore"] @inner
+        sil private [ossa] @outerTf0s_n
+        sil private [ossa] @innerTf0s_n
+        sil [ossa] @g
+    "#]]
+    .assert_eq(&heads(&driver.print(Dialect::default())));
+}
+
+#[test]
+fn a_host_without_a_driver_gets_the_same_functions() {
+    let driver = nested();
+    let (db, names) = (driver.db(), ["f", "outer", "inner"]);
+    let runs = driver.pipeline().run_module(db, &names.map(|name| Name::new(db, name)));
+    assert!(runs.iter().all(|run| run.diagnostics().is_empty()));
+    let texts: Vec<_> =
+        runs.iter().map(|it| print_function(db, it.output(), Dialect::default())).collect();
+    let expected = names.map(|name| driver.output(name, Dialect::default()).unwrap());
+    assert_eq!(texts.join("\n"), expected.join("\n"));
+}
