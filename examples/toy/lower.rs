@@ -2,8 +2,8 @@
 //! or moves: it copies at each read, and leaves the rest to Ossein's passes.
 
 use ossein::ir::{
-    Builder, Convention, Function, FunctionType, Header, Local, Name, Origin, Param, Ty, ValueId,
-    Variable,
+    BlockId, Builder, Convention, Function, FunctionType, Header, Local, Name, Origin, Ownership,
+    Param, Ty, ValueId, Variable,
 };
 
 use crate::database::{Item, ToyDb, declaration, item, type_named};
@@ -34,7 +34,7 @@ pub fn lower<'db>(db: &'db dyn ToyDb, item: Item<'db>) -> Lowered<'db> {
     let built = item.body(db).as_ref().map(|body| {
         let result = ty.as_function(db).map_or(ty, |it| it.return_type(db, false).ty);
         let builder = Builder::new(db, name, header.clone());
-        Lowering { db, builder, result, scope: Vec::new() }.function(params, body)
+        Lowering { db, builder, result, scope: Vec::new(), exit: None }.function(params, body)
     });
     match built {
         Some(Ok(function)) => Lowered { function: Some(function), error: None },
@@ -69,6 +69,8 @@ struct Lowering<'db> {
     builder: Builder<'db>,
     result: Ty,
     scope: Vec<Binding<'db>>,
+    /// The block with the function's one `return`, and its parameter.
+    exit: Option<(BlockId, ValueId)>,
 }
 
 impl<'db> Lowering<'db> {
@@ -91,6 +93,10 @@ impl<'db> Lowering<'db> {
         self.block(body)?;
         if !self.builder.is_terminated() {
             self.ret(body.end, None)?;
+        }
+        if let Some((exit, result)) = self.exit {
+            self.builder.switch_to(exit);
+            self.at(body.end).ret(result);
         }
         self.builder.finish().map_err(|error| (error.origin.number().unwrap_or(0), error.message))
     }
@@ -155,7 +161,7 @@ impl<'db> Lowering<'db> {
         Ok(())
     }
 
-    fn fork(&mut self, condition: &Expr) -> Checked<[ossein::ir::BlockId; 2]> {
+    fn fork(&mut self, condition: &Expr) -> Checked<[BlockId; 2]> {
         let value = self.typed(condition, Ty::builtin(self.db, "Int1"))?;
         let (yes, no) = (self.builder.add_block(), self.builder.add_block());
         self.builder.cond_branch(value, yes, no);
@@ -198,7 +204,11 @@ impl<'db> Lowering<'db> {
         };
         self.expect(at, value, self.result)?;
         self.leave(at, 0);
-        self.at(at).ret(value);
+        let (exit, _) = *self.exit.get_or_insert_with(|| {
+            let exit = self.builder.add_block();
+            (exit, self.builder.add_param(exit, self.result.object(), Ownership::Owned))
+        });
+        self.at(at).branch(exit, &[value]);
         Ok(())
     }
 

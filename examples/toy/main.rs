@@ -68,8 +68,8 @@ fn tour() -> String {
         let errors = compile(&db).err().unwrap_or_default();
         let executed = db.profiler.take(&db).executed;
         let count = |query| executed.get(query).copied().unwrap_or(0);
-        let (lowered, verified) = (count("lower"), count("definite_init"));
-        _ = writeln!(log, "== {title}: {lowered} items lowered, {verified} checked\n{errors}");
+        let (lowered, checked) = (count("lower"), count("definite_init"));
+        _ = writeln!(log, "== {title} (lowered: {lowered}, checked: {checked})\n{errors}");
         db.set_text(program);
         _ = compile(&db);
         db.profiler.take(&db);

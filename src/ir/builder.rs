@@ -290,7 +290,7 @@ impl Builder<'_> {
         }
     }
 
-    /// `return %value`.
+    /// `return %value`. A function has at most one, so several paths branch to a block for it.
     pub fn ret(&mut self, value: ValueId) {
         self.push(Inst::new(Opcode::Return, [value]));
     }
