@@ -28,3 +28,9 @@ pub use profile::{Memory, Profile, Profiler, Timer};
 /// The version of salsa that [`Db`] extends.
 pub use salsa;
 pub use text::{Dialect, print_function};
+
+/// The manual's examples run as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/testing.md")]
+struct Manual;
