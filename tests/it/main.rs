@@ -2,7 +2,10 @@
 
 mod address_lowering;
 mod builder;
+mod box_to_stack;
 #[cfg(feature = "cli")]
 mod cli;
+mod definite_init;
 mod driver;
+mod shapes;
 mod testing;

@@ -92,8 +92,13 @@ pub(super) fn check<'a>(
         Checker { body, object, plan, errors: Errors { db, function, object, flow: &flow } };
     for in_block in events.chunk_by(|a, b| body.block_of(a.0) == body.block_of(b.0)) {
         let Some(mut state) = flow.entry(body.block_of(in_block[0].0)).cloned() else { continue };
+        let mut is_reported = false;
         for at_inst in in_block.chunk_by(|a, b| a.0 == b.0) {
-            errors.extend(checker.instruction(at_inst, &mut state));
+            let (inst, error) = (&body[at_inst[0].0], checker.instruction(at_inst, &mut state));
+            // A `mark_function_escape` and the closure that follows it are one capture.
+            let is_repeat = is_reported && inst.as_call().is_some();
+            is_reported = error.is_some() && inst.opcode() == Opcode::MarkFunctionEscape;
+            errors.extend(error.filter(|_| !is_repeat));
         }
     }
     checker.plan

@@ -1,0 +1,235 @@
+//! Promotion of boxes, and specialization of the closures that capture them.
+
+use expect_test::{Expect, expect};
+use ossein::Pass;
+use ossein::testing::Fixture;
+
+fn fixture(text: &str) -> Fixture {
+    Fixture::new(format!("class C {{}}\nstruct Key: ~Copyable {{ var c: C }}\n{text}"))
+}
+
+fn pass() -> [Pass; 1] {
+    [Pass::named("box-to-stack").unwrap()]
+}
+
+#[track_caller]
+fn check(text: &str, expect: Expect) {
+    fixture(text).check_passes(&pass(), expect);
+}
+
+#[test]
+fn the_last_release_frees_the_slot_and_nesting_is_kept() {
+    check(
+        r#"
+sil [ossa] @f : $@convention(thin) (@owned C) -> () {
+bb0(%c : @owned $C):
+  %outer = alloc_stack $C
+  %box = alloc_box ${ var C }, var, name "x"
+  %marked = mark_uninitialized [var] %box
+  %borrow = begin_borrow [lexical] %marked
+  %x = project_box %borrow, 0
+  assign %c to %x
+  %copy = copy_value %borrow
+  end_borrow %borrow
+  dealloc_stack %outer
+  cond_br undef, left, right
+left:
+  destroy_value %marked
+  destroy_value %copy
+  br exit
+right:
+  destroy_value %copy
+  debug_step
+  destroy_value %marked
+  br exit
+exit:
+  %done = tuple ()
+  return %done
+}"#,
+        expect![[r#"
+            sil [ossa] @f : $@convention(thin) (@owned C) -> () {
+            bb0(%0 : @owned $C):
+              %1 = alloc_stack $C
+              %2 = alloc_stack [lexical] $C, var, name "x"
+              %3 = mark_uninitialized [var] %2
+              assign %0 to %3
+              cond_br undef, bb1, bb2
+
+            bb1:
+              destroy_addr %3
+              dealloc_stack %2
+              dealloc_stack %1
+              br bb3
+
+            bb2:
+              debug_step
+              destroy_addr %3
+              dealloc_stack %2
+              dealloc_stack %1
+              br bb3
+
+            bb3:
+              %15 = tuple ()
+              return %15
+            }
+        "#]],
+    );
+}
+
+const CAPTURE: &str = r#"
+sil [ossa] @f : $@convention(thin) (@owned C) -> () {
+bb0(%c : @owned $C):
+  %box = alloc_box ${ var C }
+  %x = project_box %box, 0
+  store %c to [init] %x
+  %function = function_ref @closure : $@convention(thin) (@guaranteed { var C }) -> ()
+  %closure = partial_apply [callee_guaranteed] %function(%box) : $@convention(thin) (@guaranteed { var C }) -> ()
+  %kept = move_value %closure
+  apply %kept() : $@callee_guaranteed () -> () // call
+  destroy_value %kept
+  %done = tuple ()
+  return %done
+}
+sil private [ossa] @closure : $@convention(thin) (@guaranteed { var C }) -> () {
+bb0(%captured : @closureCapture @guaranteed ${ var C }):
+  %y = project_box %captured, 0
+  fix_lifetime %y
+  %nothing = tuple ()
+  return %nothing
+}
+"#;
+
+fn boxes_left(text: &str) -> usize {
+    let output = fixture(text).after(&pass());
+    assert!(output.starts_with("sil"), "{output}");
+    output.matches("alloc_box").count()
+}
+
+#[test]
+fn a_variable_lives_as_long_as_the_closure_that_captures_it() {
+    check(
+        CAPTURE,
+        expect![[r#"
+        sil [ossa] @f : $@convention(thin) (@owned C) -> () {
+        bb0(%0 : @owned $C):
+          %1 = alloc_stack $C
+          store %0 to [init] %1
+          %3 = function_ref @closureTf0s_n : $@convention(thin) (@inout_aliasable C) -> ()
+          %4 = partial_apply [callee_guaranteed] %3(%1) : $@convention(thin) (@inout_aliasable C) -> ()
+          %5 = move_value %4
+          %6 = apply %5() : $@callee_guaranteed () -> ()
+          destroy_value %5
+          destroy_addr %1
+          dealloc_stack %1
+          %10 = tuple ()
+          return %10
+        }
+
+        sil private [ossa] @closure : $@convention(thin) (@guaranteed { var C }) -> () {
+        bb0(%0 : @closureCapture @guaranteed ${ var C }):
+          %1 = project_box %0, 0
+          fix_lifetime %1
+          %3 = tuple ()
+          return %3
+        }
+
+        sil private [ossa] @closureTf0s_n : $@convention(thin) (@inout_aliasable C) -> () {
+        bb0(%0 : @closureCapture $*C):
+          fix_lifetime %0
+          %2 = tuple ()
+          return %2
+        }
+    "#]],
+    );
+}
+
+#[test]
+fn a_box_stays_if_its_closure_or_its_callee_lets_it_escape() {
+    let calling_itself =
+        "%again = function_ref @closure : $@convention(thin) (@guaranteed { var C }) -> ()
+  apply %again(%captured) : $@convention(thin) (@guaranteed { var C }) -> ()";
+    let edits = [
+        ("apply %kept() : $@callee_guaranteed () -> ()", "fix_lifetime %kept"),
+        ("fix_lifetime %y", "fix_lifetime %captured"),
+        ("fix_lifetime %y", calling_itself),
+    ];
+    assert_eq!(edits.map(|(old, new)| boxes_left(&CAPTURE.replace(old, new))), [1, 1, 1]);
+}
+
+#[test]
+fn a_closure_may_be_passed_to_a_function_that_only_calls_it() {
+    let ty = "$@convention(thin) (@guaranteed @callee_guaranteed () -> ()) -> ()";
+    let passing = format!("%run = function_ref @run : {ty}\n  apply %run(%kept) : {ty}");
+    let caller = CAPTURE.replace("apply %kept() : $@callee_guaranteed () -> ()", &passing);
+    let body = "{\nbb0(%0 : @guaranteed $@callee_guaranteed () -> ()):\n%1 = apply %0() : $@callee_guaranteed () -> ()\nreturn %1\n}";
+    assert_eq!(
+        [body, ""].map(|body| boxes_left(&format!("{caller}sil [ossa] @run : {ty} {body}\n"))),
+        [0, 1]
+    );
+}
+
+#[test]
+fn the_marks_of_each_access_become_one_on_the_slot() {
+    let marked = "%m = mark_unresolved_non_copyable_value [assignable_but_not_consumable] %x\n  store %c to [init] %m";
+    let read =
+        "%n = mark_unresolved_non_copyable_value [no_consume_or_assign] %y\n  fix_lifetime %n";
+    let text = CAPTURE.replace("store %c to [init] %x", marked).replace("fix_lifetime %y", read);
+    check(
+        &text.replace("var C", "let Key").replace("$C", "$Key").replace("@owned C", "@owned Key"),
+        expect![[r#"
+            sil [ossa] @f : $@convention(thin) (@owned Key) -> () {
+            bb0(%0 : @owned $Key):
+              %1 = alloc_stack $Key
+              %2 = mark_unresolved_non_copyable_value [consumable_and_assignable] %1
+              store %0 to [init] %2
+              %4 = function_ref @closureTf0s_n : $@convention(thin) (@inout_aliasable Key) -> ()
+              %5 = partial_apply [callee_guaranteed] %4(%2) : $@convention(thin) (@inout_aliasable Key) -> ()
+              %6 = move_value %5
+              %7 = apply %6() : $@callee_guaranteed () -> ()
+              destroy_value %6
+              destroy_addr %2
+              dealloc_stack %1
+              %11 = tuple ()
+              return %11
+            }
+
+            sil private [ossa] @closure : $@convention(thin) (@guaranteed { let Key }) -> () {
+            bb0(%0 : @closureCapture @guaranteed ${ let Key }):
+              %1 = project_box %0, 0
+              %2 = mark_unresolved_non_copyable_value [no_consume_or_assign] %1
+              fix_lifetime %2
+              %4 = tuple ()
+              return %4
+            }
+
+            sil private [ossa] @closureTf0s_n : $@convention(thin) (@inout_aliasable Key) -> () {
+            bb0(%0 : @closureCapture $*Key):
+              %1 = mark_unresolved_non_copyable_value [no_consume_or_assign] %0
+              fix_lifetime %1
+              %3 = tuple ()
+              return %3
+            }
+        "#]],
+    );
+}
+
+#[test]
+fn an_edit_recomputes_only_what_it_reaches() {
+    let after =
+        |edit| fixture(CAPTURE).recomputed_after(&pass(), edit, |driver| _ = driver.check());
+    let edits = [
+        ("the same function", ["  %done =", "  debug_step\n  %done ="]),
+        ("the closure, which still keeps the box", ["fix_lifetime %y", "debug_step"]),
+        ("the closure, which now lets it escape", ["fix_lifetime %y", "fix_lifetime %captured"]),
+        ("a comment", ["// call", "// run"]),
+        ("a field of the class", ["class C {}", "class C { var next: C }"]),
+    ];
+    expect![[r#"
+        the same function: [f] box_to_stack, local_boxes, ownership, parse_function, predecessors, rpo, source_version, uses, verify_structure
+        the closure, which still keeps the box: [closure] box_stays_in, box_to_stack x2, parse_function, source_version, specialized_closure, uses, verify_structure x2
+        the closure, which now lets it escape: [closure, f] box_stays_in, box_to_stack x2, local_boxes, parse_function, source_version, uses, verify_structure
+        a comment: [] parse_function, source_version
+        a field of the class: [] decl_head x2, outlines_under, type_decl, type_facts
+    "#]]
+        .assert_eq(&edits.map(|(what, edit)| format!("{what}: {}\n", after(edit))).concat());
+}
