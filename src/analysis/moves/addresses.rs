@@ -15,6 +15,8 @@ enum Tenure {
     Own { starts_empty: bool },
     /// Somebody else's, who expects it full at these instructions.
     Until(Vec<InstId>),
+    /// An indirect result, which a return hands over.
+    Result,
     /// Somebody else's, who may look at any time.
     Shared,
 }
@@ -22,12 +24,19 @@ enum Tenure {
 impl Gatherer<'_> {
     pub(super) fn start_in_memory(&mut self, address: ValueId) {
         let tenure = self.tenure(address);
-        let starts_empty = matches!(tenure, Tenure::Own { starts_empty: true });
+        let starts_empty = matches!(tenure, Tenure::Own { starts_empty: true } | Tenure::Result);
         let mut view = self.add_root(address, Storage::Memory { starts_empty });
         let is_lent =
             self.body.defining_inst(address).is_some_and(|it| is_lending_mark(&self.body[it]));
         match tenure {
             Tenure::Own { .. } if !is_lent => view.scope = self.lifetime(address),
+            Tenure::Result if !is_lent => {
+                if let Some(exit) =
+                    self.exits.iter().copied().find(|&it| self.body[it].opcode() == Opcode::Return)
+                {
+                    self.record(&view, Action::HandBack, exit);
+                }
+            }
             Tenure::Until(ends) if !is_lent => {
                 for end in ends {
                     self.record(&view, Action::HandBack, end);
@@ -82,7 +91,7 @@ impl Gatherer<'_> {
             .signature(self.db)
             .and_then(|it| it.arguments(header.opaque_values).nth(position));
         match param.map(|it| it.convention) {
-            Some(Convention::Out) => Tenure::Own { starts_empty: true },
+            Some(Convention::Out) => Tenure::Result,
             Some(Convention::In) => Tenure::Own { starts_empty: false },
             Some(convention) if convention.is_inout() => Tenure::Until(self.exits.clone()),
             _ => Tenure::Shared,
@@ -274,7 +283,17 @@ impl Gatherer<'_> {
             }
             MemoryEffect::Take => self.take(view, operand),
             MemoryEffect::Modify => self.access(view, Action::Modify, inst),
-            MemoryEffect::Assign => _ = self.record(view, Action::Assign(view.value), inst),
+            MemoryEffect::Assign => {
+                let is_plain = matches!(
+                    self.body[inst].opcode(),
+                    Opcode::Store | Opcode::CopyAddr | Opcode::ExplicitCopyAddr | Opcode::Assign
+                );
+                self.record(
+                    view,
+                    if is_plain { Action::Assign(view.value) } else { Action::Modify },
+                    inst,
+                );
+            }
             MemoryEffect::Init => {
                 // A terminator has filled its result only on its first edge.
                 let success = self.body.successors(self.body.block_of(inst)).next();

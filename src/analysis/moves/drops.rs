@@ -1,9 +1,12 @@
 //! Turns the tracked paths that are left at a place into the fewest destroys.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use super::{PathId, Paths, Root, Steps, Storage};
-use crate::ir::{BlockId, Body, InstId, TypeEnv};
+use super::{Action, Event, PathId, Paths, Root, Steps, Storage};
+use crate::Db;
+use crate::analysis::{Subelements, subelements};
+use crate::ir::{BlockId, Body, Function, Generics, InstId, Part, TypeEnv};
 
 /// Where something is destroyed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -12,6 +15,8 @@ pub(crate) enum DropSite {
     Event(usize),
     /// On the way to a block that other paths reach without it.
     Edge { from: BlockId, to: BlockId },
+    /// Where it has just become dead.
+    Before { inst: InstId, follows_use: bool },
 }
 
 impl DropSite {
@@ -20,6 +25,7 @@ impl DropSite {
         match self {
             DropSite::Event(event) => Some(root.events[event].point.inst()),
             DropSite::Edge { from, .. } => body.terminator(from),
+            DropSite::Before { inst, .. } => Some(inst),
         }
     }
 }
@@ -34,22 +40,31 @@ pub(crate) struct Drop {
 }
 
 pub(super) fn plan(
-    types: &TypeEnv<'_>,
+    db: &dyn Db,
+    function: Function<'_>,
     root: &Root,
     left: BTreeMap<DropSite, Vec<PathId>>,
 ) -> Vec<Drop> {
+    let (types, generics) = (TypeEnv::of(db, function), function.header(db).generics(db));
     let is_memory = matches!(root.storage, Storage::Memory { .. });
     let plan_site = |(site, left): (DropSite, Vec<PathId>)| {
-        let planner = Planner::new(types, &root.paths, left, is_memory);
+        let planner = Planner::new(&types, generics, &root.paths, left, is_memory);
         let top = match site {
             DropSite::Event(event) if is_memory => {
-                Some(root.events[event].path).filter(|&path| !planner.is_whole(path))?
+                let Event { action, path, .. } = root.events[event];
+                // Swift 6.0 skips the `deinit` of a noncopyable value that is assigned over.
+                (matches!(action, Action::Assign(_)) || !planner.is_whole(path)).then_some(path)?
             }
             _ => PathId::WHOLE,
         };
         let mut parts = Vec::new();
         planner.collect(top, &mut Steps::new(), &mut parts);
-        Some(Drop { site, parts })
+        // As in Swift: each run of adjacent fields in order, but the last run first.
+        let mut runs: Vec<_> = parts.split(Option::is_none).collect();
+        if !matches!(site, DropSite::Before { follows_use: false, .. }) {
+            runs.reverse();
+        }
+        Some(Drop { site, parts: runs.into_iter().flatten().flatten().cloned().collect() })
     };
     left.into_iter().filter_map(plan_site).collect()
 }
@@ -57,6 +72,7 @@ pub(super) fn plan(
 /// Recurses along a type's fields, whose depth is limited.
 struct Planner<'a, 'db> {
     types: &'a TypeEnv<'db>,
+    generics: Option<Generics>,
     paths: &'a Paths,
     /// In ascending order.
     left: Vec<PathId>,
@@ -67,14 +83,20 @@ struct Planner<'a, 'db> {
 }
 
 impl<'a, 'db> Planner<'a, 'db> {
-    fn new(types: &'a TypeEnv<'db>, paths: &'a Paths, left: Vec<PathId>, is_memory: bool) -> Self {
+    fn new(
+        types: &'a TypeEnv<'db>,
+        generics: Option<Generics>,
+        paths: &'a Paths,
+        left: Vec<PathId>,
+        is_memory: bool,
+    ) -> Self {
         let mut inhabited: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
         for path in left.iter().flat_map(|&path| paths.lineage(path)) {
             if let Some(parent) = paths.parent(path) {
                 inhabited.entry(parent).or_default().insert(paths.index(path), path);
             }
         }
-        Planner { types, paths, left, inhabited, is_memory }
+        Planner { types, generics, paths, left, inhabited, is_memory }
     }
 
     fn has_rest(&self, path: PathId) -> bool {
@@ -87,41 +109,50 @@ impl<'a, 'db> Planner<'a, 'db> {
             return self.has_rest(path);
         }
         // An initializer fills a value field by field, and so leaves no rest.
-        let is_all_tracked =
-            || self.types.parts(self.paths.ty(path)).is_some_and(|all| all.len() == fields.len());
+        let is_all_tracked = || self.fields(path).len() == fields.len();
         self.inhabited.get(&path).is_some_and(|inhabited| inhabited.len() == fields.len())
             && (self.has_rest(path) || is_all_tracked())
             && fields.iter().all(|&field| self.is_whole(field))
     }
 
-    fn collect(&self, path: PathId, steps: &mut Steps, parts: &mut Vec<Steps>) {
-        let ty = self.paths.ty(path);
+    /// Lists the parts to destroy from left to right, with `None` wherever one is passed over.
+    fn collect(&self, path: PathId, steps: &mut Steps, parts: &mut Vec<Option<Steps>>) {
+        let needs_destroy = |ty| self.types.is_trivial(ty) != Some(true);
         let is_divided = if self.is_memory {
             self.paths.is_disarmed(path)
         } else {
             !self.paths.tracked_fields(path).is_empty()
         };
         if !is_divided && self.is_whole(path) {
-            return parts.extend((self.types.is_trivial(ty) != Some(true)).then(|| steps.clone()));
+            return parts.extend(needs_destroy(self.paths.ty(path)).then(|| Some(steps.clone())));
         }
-        let mut fields: BTreeMap<usize, Option<PathId>> = BTreeMap::new();
-        let inhabited = self.inhabited.get(&path).into_iter().flatten();
-        fields.extend(inhabited.map(|(&index, &field)| (index, Some(field))));
-        let rest = self.has_rest(path).then(|| self.types.parts(ty)).flatten();
-        for (index, part) in rest.into_iter().flatten().enumerate() {
+        let all = self.fields(path);
+        let mut chosen: BTreeMap<usize, Option<PathId>> = BTreeMap::new();
+        if self.has_rest(path) {
             let is_tracked =
-                self.paths.field(path, index).is_some_and(|it| self.paths.is_tracked(it));
-            if !is_tracked && self.types.is_trivial(part.ty) != Some(true) {
-                fields.insert(index, None);
-            }
+                |index| self.paths.field(path, index).is_some_and(|it| self.paths.is_tracked(it));
+            chosen.extend(
+                (0..all.len()).filter(|&index| !is_tracked(index)).map(|index| (index, None)),
+            );
         }
-        for (index, field) in fields {
+        let inhabited = self.inhabited.get(&path).into_iter().flatten();
+        chosen.extend(inhabited.map(|(&index, &field)| (index, Some(field))));
+        let mut next = 0;
+        for (index, field) in chosen {
+            parts.extend((index != next).then_some(None));
+            next = index + 1;
             steps.push(index);
             match field {
                 Some(field) => self.collect(field, steps, parts),
-                None => parts.push(steps.clone()),
+                None => parts.extend(needs_destroy(all[index].0.ty).then(|| Some(steps.clone()))),
             }
             steps.pop();
         }
+        parts.extend((next != all.len()).then_some(None));
+    }
+
+    fn fields(&self, path: PathId) -> &'db [(Part, Range<u32>)] {
+        subelements(self.types.db(), self.generics, self.paths.ty(path))
+            .map_or(&[], Subelements::parts)
     }
 }

@@ -10,15 +10,15 @@ use rustc_hash::FxHashMap;
 
 use super::drops::{self, Drop, DropSite};
 use super::versions::{Graph, Version, VersionId, Versions};
-use super::{Action, Event, PathId, Root, Storage};
+use super::{Action, Event, PathId, Root, Storage, early};
 use crate::Db;
-use crate::ir::{Function, TypeEnv};
+use crate::ir::Function;
 
 /// What follows from the order of a root's events.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub(crate) struct Flow {
     pub faults: Vec<Fault>,
-    /// What is destroyed where. An event in memory that finds all of its part is not listed.
+    /// What is destroyed where. A destroy in memory that finds all of its part is not listed.
     pub drops: Vec<Drop>,
     /// The [`Action::Describe`] events that find some of their part gone, in ascending order.
     pub stale: Vec<usize>,
@@ -33,7 +33,7 @@ pub(crate) struct Fault {
 
 /// The state of a part. Where paths meet, the greater one holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-enum State {
+pub(super) enum State {
     Full,
     Empty,
     /// Consumed on some path, for one by this event.
@@ -55,23 +55,30 @@ pub(super) fn solve(db: &dyn Db, function: Function<'_>, root: &Root) -> Flow {
     let graph = Graph::of(db, function);
     let mut findings = Findings::default();
     for (path, chosen) in by_path {
-        Part::new(root, path, graph.versions(home, &root.events, &chosen)).report(&mut findings);
+        let part = Part::new(root, path, graph.versions(home, &root.events, &chosen));
+        part.report(&mut findings);
+        for site in early::sites(db, function, &part, part.latest_sites()) {
+            findings.left.entry(site).or_default().push(path);
+        }
     }
-    let Findings { mut faults, mut stale, left } = findings;
+    let Findings { mut faults, mut stale, mut left } = findings;
+    for (index, event) in root.events.iter().enumerate() {
+        if matches!(event.action, Action::Destroy(_) | Action::Assign(_)) {
+            left.entry(DropSite::Event(index)).or_default();
+        }
+    }
     faults.sort_unstable();
     faults.dedup();
     stale.sort_unstable();
-    Flow { faults, stale, drops: drops::plan(&TypeEnv::of(db, function), root, left) }
+    Flow { faults, stale, drops: drops::plan(db, function, root, left) }
 }
 
 /// Whether some event may find less than it expects.
 fn is_eventful(root: &Root) -> bool {
     let any = |test: fn(&Event) -> bool| root.events.iter().any(test);
     root.storage == Storage::Owned
-        || any(|it| matches!(it.action, Action::Take(_) | Action::Expire))
+        || any(|it| matches!(it.action, Action::Take(_) | Action::Assign(_) | Action::Expire))
         || (any(|it| it.since.is_some()) && any(|it| it.action.is_change()))
-        || (root.storage == Storage::Memory { starts_empty: true }
-            && any(|it| matches!(it.action, Action::Assign(_))))
 }
 
 #[derive(Default)]
@@ -83,14 +90,14 @@ struct Findings {
 }
 
 /// One tracked path.
-struct Part<'a> {
-    root: &'a Root,
-    path: PathId,
-    versions: Versions,
+pub(super) struct Part<'a> {
+    pub root: &'a Root,
+    pub path: PathId,
+    pub versions: Versions,
     /// The destroys of an object that another event follows. A copy may outlive its original, and
     /// once they are one value only the last destroy counts.
     premature: FixedBitSet,
-    states: Vec<State>,
+    pub states: Vec<State>,
 }
 
 impl<'a> Part<'a> {
@@ -173,29 +180,30 @@ impl<'a> Part<'a> {
                 findings.stale.push(event);
             }
         }
+    }
+
+    /// The last places at which the part can be destroyed, each with the version that is there.
+    fn latest_sites(&self) -> Vec<(DropSite, VersionId)> {
+        let mut sites = Vec::new();
         for (version, kind) in self.versions.all.iter().enumerate() {
             match *kind {
-                Version::Event(event, earlier)
-                    if matches!(self.action(event), Action::Destroy(_) | Action::Assign(_)) =>
-                {
-                    let left = findings.left.entry(DropSite::Event(event)).or_default();
-                    if self.states[earlier] == State::Full && !self.premature[version] {
-                        left.push(self.path);
-                    }
+                Version::Event(event, earlier) if !self.premature[version] => {
+                    let destroys =
+                        matches!(self.action(event), Action::Destroy(_) | Action::Assign(_));
+                    sites.extend(destroys.then_some((DropSite::Event(event), earlier)));
                 }
                 Version::Join(to, ref incoming) if self.states[version] != State::Full => {
-                    for &(from, _) in incoming.iter().filter(|it| self.states[it.1] == State::Full)
-                    {
-                        findings
-                            .left
-                            .entry(DropSite::Edge { from, to })
-                            .or_default()
-                            .push(self.path);
-                    }
+                    sites.extend(
+                        incoming
+                            .iter()
+                            .map(|&(from, brought)| (DropSite::Edge { from, to }, brought)),
+                    );
                 }
                 _ => {}
             }
         }
+        sites.retain(|&(_, version)| self.states[version] == State::Full);
+        sites
     }
 
     /// Whether an event is wrong if the part was consumed. Only a whole root may be filled again.

@@ -282,7 +282,7 @@ impl<'db> Gatherer<'db> {
             if decl.has_deinit && !paths.is_disarmed(outer) {
                 return Some(Reason::HasDeinit(outer));
             }
-            decl.has_hidden_layout.then_some(Reason::UnknownLayout(outer))
+            decl.has_hidden_layout.then_some(Reason::NotFrozen(outer))
         })
     }
 
@@ -360,7 +360,7 @@ impl<'db> Gatherer<'db> {
     fn narrowed(&self, outer: &Scope, value: ValueId) -> Option<Rc<Scope>> {
         let (body, home) = (self.body, self.body.defining_block(value)?);
         let start = body.insts_of(home).find(|_| body.defining_inst(value).is_none());
-        let start = start.or_else(|| self.next(body.defining_inst(value)?))?;
+        let start = start.or_else(|| super::next_inst(body, body.defining_inst(value)?))?;
         let mut ends = Vec::new();
         let mut seen = FxHashSet::from_iter([home]);
         let mut pending = vec![start];
@@ -379,13 +379,6 @@ impl<'db> Gatherer<'db> {
         }
         ends.sort_unstable();
         Some(Rc::new(Scope { start, ends }))
-    }
-
-    /// The instruction after another in its block.
-    fn next(&self, inst: InstId) -> Option<InstId> {
-        let mut insts = self.body.insts_of(self.body.block_of(inst));
-        let first = insts.next()?;
-        insts.nth(index(inst) - index(first))
     }
 
     /// Decides whether an opening consumes, now that its payloads have been walked.

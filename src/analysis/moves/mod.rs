@@ -9,6 +9,7 @@
 
 mod addresses;
 mod drops;
+mod early;
 mod flow;
 mod frontiers;
 mod gather;
@@ -24,9 +25,9 @@ pub(crate) use frontiers::dominance_frontiers;
 pub(crate) use gather::{copied_type, is_mark};
 pub(crate) use paths::{PathId, Paths, Steps};
 
-use super::Use;
+use super::{Use, subelements};
 use crate::Db;
-use crate::ir::{Function, InstId, Ty, ValueId};
+use crate::ir::{Body, Function, Generics, InstId, Ty, TypeEnv, ValueId, index};
 
 /// Which roots are looked for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -53,11 +54,20 @@ pub(crate) fn move_roots<'db>(
         let idle = roots.iter_mut().zip(is_kept).filter(|(it, kept)| !kept && it.parent.is_none());
         idle.for_each(|(root, _)| root.leave_alone());
     }
+    let types = TypeEnv::of(db, function);
     for root in &mut roots {
         root.divide();
+        root.refuse_unknown_fields(&types, function.header(db).generics(db));
         root.flow = flow::solve(db, function, root);
     }
     roots.into()
+}
+
+/// The instruction after another in its block.
+fn next_inst(body: &Body, inst: InstId) -> Option<InstId> {
+    let mut insts = body.insts_of(body.block_of(inst));
+    let first = insts.next()?;
+    insts.nth(index(inst) - index(first))
 }
 
 /// A variable, or another value or piece of memory that is followed as a whole.
@@ -106,6 +116,23 @@ impl Root {
 
     fn leave_alone(&mut self) {
         *self = Root::new(self.value, self.paths.ty(PathId::WHOLE), Storage::Borrowed);
+    }
+
+    /// A part can only be moved out if its siblings can be named, to destroy them.
+    fn refuse_unknown_fields(&mut self, types: &TypeEnv<'_>, generics: Option<Generics>) {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let is_known = |ty| {
+            subelements(types.db(), generics, ty).is_ok()
+                && types
+                    .parts(ty)
+                    .is_some_and(|all| all.iter().all(|it| !it.ty.has_unknown(types.db())))
+        };
+        let refusal = self.takes().find_map(|take| {
+            let mut outer = self.paths.lineage(take.path).skip(1).filter(|&it| seen.insert(it));
+            let unknown = outer.find(|&it| !is_known(self.paths.ty(it)))?;
+            Some(Refusal { inst: take.inst, path: unknown, reason: Reason::UnknownFields })
+        });
+        self.refusals.extend(refusal);
     }
 
     /// Tracks on their own the parts whose state can differ from that of their siblings.
@@ -255,8 +282,10 @@ pub(crate) enum Reason {
     InDeinit,
     /// It is not known whether the part may be copied.
     UnknownCopyability,
-    /// The part's fields are not known, so the others cannot be destroyed without it.
-    UnknownLayout(PathId),
+    /// It is not known what fields the part has.
+    UnknownFields,
+    /// A field is moved out of this path, whose module may change its layout.
+    NotFrozen(PathId),
     /// A borrow goes on as a phi that other borrows reach too.
     SharedReborrow,
 }

@@ -100,7 +100,8 @@ impl<'a, 'db> Reporter<'a, 'db> {
                     .with_help("its fields can be consumed one by one")
             }
             Reason::UnknownCopyability => unknown(path, "whether {} can be copied"),
-            Reason::UnknownLayout(outer) => {
+            Reason::UnknownFields => unknown(path, "the types of the fields of {}"),
+            Reason::NotFrozen(outer) => {
                 let (text, outer) = (&part.text, self.mention(outer).text);
                 let message =
                     format!("{text} cannot be moved out, since the type of {outer} is not frozen");

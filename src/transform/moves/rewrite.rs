@@ -186,6 +186,7 @@ impl Rewriter<'_, '_> {
         let pieces = self.pieces_at(holder, inst);
         let mut base = root.value;
         match drop.site {
+            DropSite::Before { .. } => {}
             DropSite::Edge { from, to } => inst = self.on_edge(from, to).unwrap_or(inst),
             DropSite::Event(event) => match root.events[event] {
                 Event { action: Action::Assign(address), .. } => {
@@ -311,10 +312,12 @@ fn make_taking(editor: &mut Editor<'_>, inst: InstId) {
 
 /// Makes an assignment expect its destination to be empty.
 fn make_initializing(editor: &mut Editor<'_>, inst: InstId) {
+    let is_trivial = editor.types().is_trivial(editor.ty(editor[inst].operand()).ty) == Some(true);
     let data = editor.inst_mut(inst);
-    if data.opcode() == Opcode::Assign {
-        *data = Inst::new(Opcode::Store, data.operands().to_vec());
+    if matches!(data.opcode(), Opcode::Assign | Opcode::Store) {
+        let qualifier = if is_trivial { Flag::Trivial } else { Flag::Init };
+        *data = Inst::new(Opcode::Store, data.operands().to_vec()).with_flags([qualifier]);
+    } else {
+        data.flags_mut().insert(Flag::Init);
     }
-    data.flags_mut().remove(Flag::Assign);
-    data.flags_mut().insert(Flag::Init);
 }
