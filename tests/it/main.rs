@@ -1,8 +1,8 @@
 //! Tests that use the public API alone.
 
 mod address_lowering;
-mod builder;
 mod box_to_stack;
+mod builder;
 #[cfg(feature = "cli")]
 mod cli;
 mod definite_init;

@@ -38,6 +38,7 @@ pub(super) fn rewrite<'db>(
         body,
         editor: Editor::new(db, function),
         accessors: Accessors::default(),
+        exits: None,
     };
     let raw = body.insts().filter(|&inst| super::is_raw(body[inst].opcode()));
     let mut work: BTreeMap<InstId, Work<'_>> = raw.map(|inst| (inst, Work::default())).collect();
@@ -61,6 +62,7 @@ struct Rewriter<'db> {
     body: &'db Body,
     editor: Editor<'db>,
     accessors: Accessors,
+    exits: Option<Vec<InstId>>,
 }
 
 impl<'db> Rewriter<'db> {
@@ -167,13 +169,7 @@ impl<'db> Rewriter<'db> {
                     addresses.flat_map(|it| uses(self.db, self.function).of(it)).map(|it| it.inst);
                 users.filter(|&inst| body[inst].opcode() == Opcode::DeallocStack).collect()
             }
-            None => {
-                let is_exit = |&inst: &InstId| {
-                    body[inst].opcode() != Opcode::Unreachable
-                        && body[inst].targets().next().is_none()
-                };
-                body.blocks().filter_map(|block| body.terminator(block)).filter(is_exit).collect()
-            }
+            None => self.exits.get_or_insert_with(|| exits(body)).clone(),
         };
         // A later word is allocated before the earlier ones, and freed after them.
         ends.into_iter()
@@ -309,6 +305,14 @@ impl<'db> Rewriter<'db> {
         }
         Ok(())
     }
+}
+
+/// The terminators that leave the function.
+fn exits(body: &Body) -> Vec<InstId> {
+    let is_exit = |&inst: &InstId| {
+        body[inst].opcode() != Opcode::Unreachable && body[inst].targets().next().is_none()
+    };
+    body.blocks().filter_map(|block| body.terminator(block)).filter(is_exit).collect()
 }
 
 fn holder(types: &TypeEnv<'_>, body: &Body, value: ValueId) -> Holder {
