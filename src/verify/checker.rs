@@ -4,9 +4,10 @@ use std::cell::RefCell;
 
 use crate::analysis::{DeadEnds, Operands, Predecessors, Rpo, dead_end_blocks, predecessors, rpo};
 use crate::ir::{
-    BlockId, Body, Convention, Function, FunctionType, Header, InstId, TypeEnv, ValueId,
+    BlockId, Body, Convention, Function, FunctionType, Header, InstId, Opcode, TypeEnv, ValueDef,
+    ValueId,
 };
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, Subject};
 
 /// The verifier stops after this many errors in one function. Explaining an error may cost a walk
 /// of the function, so this also bounds the time that a broken function takes.
@@ -67,9 +68,7 @@ impl<'db> Checker<'db> {
 
     /// The phi that a `borrowed ... from` renames, or else the value itself.
     pub fn without_renaming(&self, value: ValueId) -> ValueId {
-        self.body
-            .defined_by(value, crate::ir::Opcode::BorrowedFrom)
-            .map_or(value, |it| it.operand())
+        self.body.defined_by(value, Opcode::BorrowedFrom).map_or(value, |it| it.operand())
     }
 
     /// The first instruction of a block.
@@ -100,11 +99,21 @@ impl<'db> Checker<'db> {
         message: impl Into<String>,
     ) -> Diagnostic {
         let error = self.error(at, message).with_value(value);
-        let definition = self.body.origin_of_value(value);
-        if definition == error.origin || self.body.defining_block(value).is_none() {
-            return error;
+        if self.body.origin_of_value(value) == error.origin {
+            error
+        } else {
+            self.with_definition(error, value)
         }
-        error.with_label(definition, "`{value}` is defined here")
+    }
+
+    /// Adds a label at the definition of the value that an error is about.
+    pub fn with_definition(&self, error: Diagnostic, value: ValueId) -> Diagnostic {
+        let label = match self.body[value].def() {
+            ValueDef::Param(..) => "`{value}` is a parameter of the block that starts here",
+            ValueDef::Result(..) => "`{value}` is defined here",
+            ValueDef::Undef | ValueDef::Missing => return error,
+        };
+        error.with_label(self.body.origin_of_value(value), label)
     }
 
     /// Records an error.
@@ -123,7 +132,7 @@ impl<'db> Checker<'db> {
 
     /// Whether an error names the value.
     pub fn has_error_about(&self, value: ValueId) -> bool {
-        let subject = Some(crate::Subject::Value(value));
+        let subject = Some(Subject::Value(value));
         self.errors.borrow().iter().any(|error| error.subject == subject)
     }
 

@@ -78,13 +78,18 @@ fn check_use(checker: &Checker<'_>, kinds: &Kinds<'_>, operand: Use) -> Option<(
         }
         InstantaneousUse | Borrow if kind == Unowned => "an owned or guaranteed value",
         EndBorrow | Reborrow if !opens_a_scope(checker, value) => {
-            "a value that opens a borrow scope"
+            let message = format!(
+                "`{}` ends a borrow scope, but `{{value}}` has none of its own",
+                checker.name(operand.inst)
+            );
+            checker.report_once(value, || checker.value_error(operand.inst, value, message));
+            return None;
         }
         _ => return None,
     };
     let (name, kind) = (checker.name(operand.inst), kind.name());
     let message = format!("`{name}` needs {needed}, but `{{value}}` is {kind}");
-    let message = if needed.ends_with("scope") { message + " by another" } else { message };
+
     checker.report_once(value, || checker.value_error(operand.inst, value, message));
     Some(())
 }

@@ -293,41 +293,34 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
     fn explain(&self, fault: &Fault<'_, Reason>, lifetime: ValueId) -> Diagnostic {
         let (checker, body) = (self.checker, self.checker.body);
         let (subject, ended) = self.words_for(lifetime);
-        let (at, message, inner) = match *fault {
-            Fault::Unbalanced { from, .. } => (
-                checker.last(from),
-                format!("{subject} is not {ended} on this path, as it is on another"),
-                None,
-            ),
+        let (at, reason) = match *fault {
+            Fault::Unbalanced { from, .. } => (checker.last(from), None),
             Fault::Unmet(&Step { inst, action: Action::NeedClear, .. }) => {
                 let message = format!("{subject} is not {ended} before `{}`", checker.name(inst));
                 return checker.value_error(inst, lifetime, message);
             }
-            Fault::Unmet(&Step { inst, note, .. }) => match note {
-                Reason::Boundary => (inst, format!("{subject} is {ended} a second time"), None),
-                Reason::Use(value) if value == lifetime => {
-                    (inst, format!("{subject} is {ended} before this use"), None)
-                }
-                Reason::Use(value) => (
-                    inst,
-                    format!("{subject} is {ended} before this use of a value that depends on it"),
-                    Some((value, "that value is defined here")),
-                ),
-                Reason::InnerEnd(scope) => (
-                    inst,
-                    format!("{subject} is {ended} before a borrow of it ends"),
-                    Some((scope, "the borrow begins here")),
-                ),
-            },
+            Fault::Unmet(step) => (step.inst, Some(step.note)),
         };
-        let mut error = checker.error(at, message);
-        error = match self.script.cause(checker, fault, index(lifetime) as u32) {
-            Some(end) => error.with_label(body.origin(end), format!("it is {ended} here")),
-            None => error.with_label(body.origin_of_value(lifetime), "`{value}` is defined here"),
+        let (when, dependent) = match reason {
+            None => ("on another path, but not on this one", None),
+            Some(Reason::Boundary) => ("a second time", None),
+            Some(Reason::Use(value)) if value == lifetime => ("before this use", None),
+            Some(Reason::Use(value)) => (
+                "before this use of a value that depends on it",
+                Some((value, "that value is defined")),
+            ),
+            Some(Reason::InnerEnd(scope)) => {
+                ("before a borrow of it ends", Some((scope, "the borrow begins")))
+            }
         };
-        inner.into_iter().fold(error, |error, (value, label)| {
-            error.with_label(body.origin_of_value(value), label)
-        })
+        let error = checker.error(at, format!("{subject} is {ended} {when}"));
+        let error = match self.script.cause(checker, fault, index(lifetime) as u32) {
+            Some(end) => error.with_label(body.origin(end.inst), format!("it is {ended} here")),
+            None => checker.with_definition(error, lifetime),
+        };
+        let Some((value, label)) = dependent else { return error };
+        let place = if body.defining_inst(value).is_some() { "here" } else { "with this block" };
+        error.with_label(body.origin_of_value(value), format!("{label} {place}"))
     }
 
     /// What to call a lifetime, and its end.

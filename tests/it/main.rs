@@ -9,3 +9,4 @@ mod definite_init;
 mod driver;
 mod shapes;
 mod testing;
+mod verifier;

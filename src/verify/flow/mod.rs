@@ -9,7 +9,7 @@
 mod bits;
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 use std::ops::Range;
 
 use bits::Bits;
@@ -153,7 +153,7 @@ impl<Note> Script<Note> {
         checker: &Checker<'_>,
         fault: &Fault<'_, Note>,
         bit: u32,
-    ) -> Option<InstId> {
+    ) -> Option<&Step<Note>> {
         let (start, before, wanted) = match *fault {
             Fault::Unmet(step) => {
                 let block = checker.body.block_of(step.inst);
@@ -165,12 +165,12 @@ impl<Note> Script<Note> {
             Fault::Unbalanced { to, .. } => (to, &[][..], Action::Clear),
         };
         let mut seen = FxHashSet::default();
-        let mut pending = std::collections::VecDeque::from([(start, before)]);
+        let mut pending = VecDeque::from([(start, before)]);
         while let Some((block, steps)) = pending.pop_front() {
             let mut changes =
                 steps.iter().filter(|it| matches!(it.action, Action::Set | Action::Clear));
             match changes.rfind(|step| step.bits.contains(&bit)) {
-                Some(step) if step.action == wanted => return Some(step.inst),
+                Some(step) if step.action == wanted => return Some(step),
                 Some(_) => {}
                 None => {
                     let earlier =

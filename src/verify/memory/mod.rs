@@ -13,12 +13,13 @@ mod locations;
 mod trivial_cases;
 
 use locations::{Location, Locations};
+use trivial_cases::{Payload, TrivialCases};
 
 use super::checker::Checker;
 use super::flow::{Action, Fault, Script};
 use crate::Diagnostic;
 use crate::analysis::{MemoryEffect, Use};
-use crate::ir::{BlockId, Convention, Flag, Inst, InstId, Opcode, ValueId};
+use crate::ir::{BlockId, Convention, Flag, FunctionType, Inst, InstId, Opcode, ValueId};
 
 pub(super) fn check(checker: &Checker<'_>) {
     let locations = Locations::find(checker);
@@ -26,7 +27,7 @@ pub(super) fn check(checker: &Checker<'_>) {
         return;
     }
     let script = Script::with_capacity(checker.body.insts().len());
-    let mut memory = Memory { checker, locations, script };
+    let mut memory = Memory { checker, locations, script, trivial_cases: TrivialCases::default() };
     for block in checker.body.blocks() {
         memory.enter(block);
         checker.body.insts_of(block).for_each(|inst| memory.visit(inst));
@@ -51,6 +52,8 @@ enum Reason {
     OtherCase,
     /// The memory ceases to exist, or to be this function's.
     GivenUp,
+    /// The caller has initialized the memory.
+    Given,
     /// The caller expects the memory to be initialized.
     Returned,
 }
@@ -59,6 +62,7 @@ struct Memory<'a, 'db> {
     checker: &'a Checker<'db>,
     locations: Locations,
     script: Script<Reason>,
+    trivial_cases: TrivialCases,
 }
 
 /// What a `begin_apply` yields, with the conventions.
@@ -75,10 +79,7 @@ fn is_indirect_error(checker: &Checker<'_>, argument: Use) -> bool {
     position.is_some_and(|position| position + 1 == argument.operand())
 }
 
-fn indirect_error_position(
-    checker: &Checker<'_>,
-    function: &crate::ir::FunctionType,
-) -> Option<usize> {
+fn indirect_error_position(checker: &Checker<'_>, function: &FunctionType) -> Option<usize> {
     let opaque_values = checker.header.opaque_values;
     function.error.filter(|error| error.convention.is_address(opaque_values))?;
     Some(function.arguments(opaque_values).count() - function.params.len() - 1)
@@ -104,17 +105,18 @@ impl Memory<'_, '_> {
         let first = checker.first(block);
         if body.entry() == Some(block) {
             for (argument, _) in checker.arguments().filter(|(_, it)| *it != Convention::Out) {
-                self.push(first, Action::Set, argument, Reason::Initialized);
+                self.push(first, Action::Set, argument, Reason::Given);
             }
         }
         let &[from] = checker.predecessors.of(block) else { return };
         let (branch, is_success) =
             (checker.last(from), body.successors(from).next() == Some(block));
         if body[branch].opcode() == Opcode::TryApply {
-            let is_output = |it: &Use| checker.operands.convention(*it) == Some(Convention::Out);
-            for output in Use::all(body, branch).skip(1).take_while(|it| {
-                is_output(it) || checker.operands.convention(*it) == Some(Convention::PackOut)
-            }) {
+            let call = body[branch].as_call().into_iter();
+            let passed =
+                call.flat_map(|it| it.arguments(checker.db, body, checker.header.opaque_values));
+            for output in passed.filter(|it| it.convention == Convention::Out) {
+                let output = Use::new(branch, output.operand);
                 if is_indirect_error(checker, output) != is_success {
                     self.push(first, Action::Set, output.value(body), Reason::Initialized);
                 }
@@ -170,9 +172,9 @@ impl Memory<'_, '_> {
             (Store, MemoryEffect::Init) => &[(NeedClear, Initialized), (Set, OtherCase)],
             (Store, _) => &[(NeedSet, Destroyed), (Set, OtherCase)],
             (InjectEnumAddr, _) => match trivial_cases::payload(checker, inst, inst.member()) {
-                trivial_cases::Payload::Empty => &[(Set, TrivialCase)],
-                trivial_cases::Payload::Trivial => &[(Mark, TrivialCase)],
-                trivial_cases::Payload::Other => &[(Mark, OtherCase)],
+                Payload::Empty => &[(Set, TrivialCase)],
+                Payload::Trivial => &[(Mark, TrivialCase)],
+                Payload::Other => &[(Mark, OtherCase)],
             },
             // These write on one of their edges.
             (TryApply | CheckedCastAddrBranch, MemoryEffect::Init) => &[(NeedClear, Initialized)],
@@ -245,7 +247,7 @@ impl Memory<'_, '_> {
             return;
         }
         let needs_no_destroy =
-            |at| leaf.is_trivial || trivial_cases::holds_one(checker, &self.script, bit, at);
+            |at| leaf.is_trivial || self.trivial_cases.holds_one(checker, &self.script, bit, at);
         let is_excused = match *fault {
             Fault::Unbalanced { from, .. } => needs_no_destroy(checker.last(from)),
             Fault::Unmet(step) => match (step.action, step.note) {
@@ -292,11 +294,14 @@ impl Memory<'_, '_> {
             }
         };
         let address = self.locations.leaves[bit as usize].address;
-        let (origin, label) = match self.script.cause(checker, fault, bit) {
-            Some(cause) if is_set => (body.origin(cause), "it is initialized from here on"),
-            Some(cause) => (body.origin(cause), "it is uninitialized from here on"),
-            None => (body.origin_of_value(address), "`{value}` is defined here"),
+        let Some(cause) = self.script.cause(checker, fault, bit) else {
+            return checker.with_definition(error, address);
         };
-        error.with_label(origin, label)
+        let label = match cause.note {
+            Reason::Given => "the caller has initialized it before the function starts here",
+            _ if is_set => "it is initialized from here on",
+            _ => "it is uninitialized from here on",
+        };
+        error.with_label(body.origin(cause.inst), label)
     }
 }

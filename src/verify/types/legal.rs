@@ -86,14 +86,14 @@ fn operand_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
 fn origin_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
     use Opcode::*;
     let (body, operand) = (checker.body, *inst.operands().first()?);
-    let (makers, needed): (&[Opcode], _) = match inst.opcode() {
-        EndAccess => (&[BeginAccess], "the result of a `begin_access`"),
-        EndApply | AbortApply => (&[BeginApply], "the token of a `begin_apply`"),
+    let (maker, needed) = match inst.opcode() {
+        EndAccess => (BeginAccess, "the result of a `begin_access`"),
+        EndApply | AbortApply => (BeginApply, "the token of a `begin_apply`"),
         EndBorrow if body.ty(operand).is_address => {
-            (&[StoreBorrow], "an object or the result of a `store_borrow`")
+            (StoreBorrow, "an object or the result of a `store_borrow`")
         }
         _ => return None,
     };
-    let is_made = makers.iter().any(|&maker| body.defined_by(operand, maker).is_some());
+    let is_made = body.defined_by(operand, maker).is_some();
     (!is_made && body[operand].def() != ValueDef::Undef).then_some(needed)
 }

@@ -1,0 +1,211 @@
+//! The types of operands and results.
+
+use expect_test::expect;
+
+use super::{accepts, rejects};
+
+#[test]
+fn an_operand_is_an_object_or_an_address_as_needed() {
+    rejects(
+        "(@guaranteed Pair, @inout C) -> ()",
+        "
+        bb0(%0 : @guaranteed $Pair, %1 : $*C):
+          destroy_addr %0
+          destroy_value %1
+          unreachable",
+        expect![[r#"
+            [destroy_addr %0] `%0` has the type `$Pair`, where `destroy_addr` needs an address
+            [destroy_value %1] `%1` has the type `$*C`, where `destroy_value` needs an object
+              [destroy_addr %0] `%1` is a parameter of the block that starts here
+        "#]],
+    );
+}
+
+#[test]
+fn a_store_fits_its_destination() {
+    rejects(
+        "(@owned Pair, @inout C) -> ()",
+        "
+        bb0(%0 : @owned $Pair, %1 : $*C):
+          store %0 to [assign] %1
+          return undef : $()",
+        expect![[r#"
+              [store %0 to [assign] %1] `%0` has the type `$Pair`, where `store` needs `$C`
+          "#]],
+    );
+}
+
+#[test]
+fn a_result_has_the_type_that_its_instruction_gives() {
+    rejects(
+        "(@guaranteed Pair) -> ()",
+        "
+        bb0(%0 : @guaranteed $Pair):
+          %1 = struct_extract %0, #Pair.a
+          fix_lifetime %1 : $Tagged
+          return undef : $()",
+        expect![[r#"
+              [%1 = struct_extract %0, #Pair.a] `%1` has the type `$Tagged`, but this `struct_extract` gives `$C`
+          "#]],
+    );
+}
+
+#[test]
+fn an_aggregate_is_made_of_its_parts() {
+    rejects(
+        "(@guaranteed C) -> ()",
+        "
+        bb0(%0 : @guaranteed $C):
+          %1 = struct $Pair (%0)
+          %2 = enum $Three, #Three.two!enumelt, %0
+          return undef : $()",
+        expect![[r#"
+            [%1 = struct $Pair (%0)] the number of operands of `struct` must be 2, not 1
+            [%2 = enum $Three, #Three.two!enumelt, %0] `%0` has the type `$C`, where `enum` needs `$Pair`
+              [%1 = struct $Pair (%0)] `%0` is a parameter of the block that starts here
+        "#]],
+    );
+}
+
+#[test]
+fn a_projected_part_exists() {
+    rejects(
+        "(@inout Pair, @inout (C, C), @inout Three) -> ()",
+        "
+        bb0(%0 : $*Pair, %1 : $*(C, C), %2 : $*Three):
+          %3 = struct_element_addr %0, #Pair.c
+          %4 = tuple_element_addr %1, 2
+          %5 = init_enum_data_addr %2, #Three.none!enumelt
+          %6 = tuple_element_addr %0, 0
+          return undef : $()",
+        expect![[r#"
+            [%3 = struct_element_addr %0, #Pair.c] `Pair` has no stored field `c`
+            [%4 = tuple_element_addr %1, 2] `(C, C)` has no element 2
+            [%5 = init_enum_data_addr %2, #Three.none!enumelt] `Three` has no payload in its case `none`
+            [%6 = tuple_element_addr %0, 0] `%0` has the type `$*Pair`, where `tuple_element_addr` needs a tuple
+              [%3 = struct_element_addr %0, #Pair.c] `%0` is a parameter of the block that starts here
+        "#]],
+    );
+}
+
+#[test]
+fn a_call_passes_what_its_callee_takes() {
+    rejects(
+        "(@in_guaranteed Pair) -> ()",
+        "
+        bb0(%0 : $*Pair):
+          apply undef<C>(%0) : $@convention(thin) <T> (@in_guaranteed T) -> ()
+          apply undef(%0) : $@convention(thin) () -> ()
+          apply undef() : $@convention(thin) () -> @error any Error
+          return undef : $()",
+        expect![[r#"
+              [apply undef<C>(%0)] `%0` has the type `$*Pair`, where `apply` needs `$*C`
+              [apply undef(%0)] the number of arguments of `apply` must be 0, not 1
+              [apply undef()] a function that can throw must be called with `try_apply` or `[nothrow]`
+          "#]],
+    );
+}
+
+#[test]
+fn a_reference_has_the_type_of_its_function() {
+    rejects(
+        "() -> ()",
+        "
+        bb0:
+          %0 = function_ref @read : $@convention(thin) (@in C) -> ()
+          return undef : $()",
+        expect![[r#"
+              [%0 = function_ref @read] `@read` has the type `@convention(thin) (@in_guaranteed C) -> ()`, not `@convention(thin) (@in C) -> ()`
+          "#]],
+    );
+}
+
+#[test]
+fn arguments_branches_and_exits_match_what_is_declared() {
+    rejects(
+        "(@owned Pair) -> @owned Pair",
+        "
+        bb0(%0 : @owned $C):
+          %1 = alloc_ref $C
+          br bb1(%1)
+        bb1(%2 : @owned $Tagged):
+          return %2",
+        expect![[r#"
+              [%1 = alloc_ref $C] `%0` has the type `$C`, but the function's type says `$Pair`
+              [br bb1(%1)] `%1` has the type `$C`, where `br` needs `$Tagged`
+                [%1 = alloc_ref $C] `%1` is defined here
+              [return %2] `%2` has the type `$Tagged`, where `return` needs `$Pair`
+          "#]],
+    );
+}
+
+#[test]
+fn a_switch_covers_its_enum_and_hands_on_the_payloads() {
+    rejects(
+        "(@guaranteed Three) -> ()",
+        "
+        bb0(%0 : @guaranteed $Three):
+          switch_enum %0, case #Three.one!enumelt: bb1, case #Three.none!enumelt: bb2
+        bb1:
+          unreachable
+        bb2:
+          unreachable",
+        expect![[r#"
+              [switch_enum %0, case #Three.one!enumelt: bb1, case #Three.none!enumelt: bb2] the number of parameters of a target of `switch_enum` must be 1, not 0
+              [switch_enum %0, case #Three.one!enumelt: bb1, case #Three.none!enumelt: bb2] `switch_enum` has neither the case `two` nor a default
+          "#]],
+    );
+}
+
+#[test]
+fn a_default_for_one_case_stands_for_that_case() {
+    accepts(
+        "(@guaranteed Optional<C>) -> ()",
+        "
+        bb0(%0 : @guaranteed $Optional<C>):
+          switch_enum %0, case #Optional.some!enumelt: bb1, default bb2
+        bb1(%1 : @guaranteed $C):
+          unreachable
+        bb2:
+          unreachable",
+    );
+}
+
+#[test]
+fn instructions_suit_ownership_and_their_operands() {
+    rejects(
+        "(@inout C, Builtin.Int1) -> ()",
+        "
+        bb0(%0 : $*C, %1 : $Builtin.Int1):
+          %2 = load %0
+          %3 = load [trivial] %0
+          %4 = copy_value %1
+          strong_retain %2
+          end_access %0
+          return undef : $()",
+        expect![[r#"
+            [%2 = load %0] `load` needs one ownership qualifier in a function with `[ossa]`
+            [%3 = load [trivial] %0] `%0` has the type `$*C`, where `load` needs a trivial type
+              [%2 = load %0] `%0` is a parameter of the block that starts here
+            [%4 = copy_value %1] `%1` has the type `$Builtin.Int1`, where `copy_value` needs a type that is not trivial
+              [%2 = load %0] `%1` is a parameter of the block that starts here
+            [strong_retain %2] `strong_retain` is not allowed in a function with `[ossa]`
+            [end_access %0] `end_access` needs the result of a `begin_access`, which `%0` is not
+              [%2 = load %0] `%0` is a parameter of the block that starts here
+        "#]],
+    );
+}
+
+#[test]
+fn an_opaque_value_suggests_the_option() {
+    rejects(
+        "<T> (@in T) -> ()",
+        "
+        bb0(%0 : @owned $T):
+          unreachable",
+        expect![[r#"
+              [unreachable] `%0` has the type `$T`, but the function's type says `$*T`
+                help: SIL that passes such a value as an object needs --opaque-values
+          "#]],
+    );
+}
