@@ -10,7 +10,7 @@ use salsa::{Durability, Setter};
 use super::database::Database;
 use super::module::Module;
 use crate::ir::{Name, Stage};
-use crate::text::{Interface, ItemKind, SourceDb, SymbolSource, imports_of, root_of_extended};
+use crate::text::{Interface, ItemKind, SourceDb, SymbolSource, imports_of, texts_by_root};
 
 /// Finds the text of a module's `.swiftinterface`.
 pub(super) type Importer = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
@@ -79,12 +79,11 @@ impl Inputs {
     fn set_decls(&mut self, db: &mut Database, module: &Module, changed: &mut Vec<Input>) {
         let mut texts: FxHashMap<Name, Vec<Arc<str>>> =
             self.roots.drain(..).map(|root| (root, Vec::new())).collect();
-        for piece in module.pieces() {
-            if let ItemKind::Type(path) = piece.kind {
-                let root = Name::new(db, root_of_extended(db, path.as_str(db)));
-                texts.entry(root).or_default().push(Arc::clone(&piece.text));
-            }
-        }
+        let items = module.pieces().iter().filter_map(|piece| match piece.kind {
+            ItemKind::Type(path) => Some((path.as_str(db), &piece.text)),
+            _ => None,
+        });
+        texts.extend(texts_by_root(db, items));
         for (root, texts) in texts {
             self.roots.extend((!texts.is_empty()).then_some(root));
             let source = db.decl_source(root);
