@@ -93,7 +93,7 @@ pub struct Label {
 }
 
 /// An error in one function.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, salsa::SalsaValue)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// The kind of fault.
