@@ -9,4 +9,5 @@ mod definite_init;
 mod driver;
 mod shapes;
 mod testing;
+mod text;
 mod verifier;
