@@ -1,7 +1,7 @@
 //! The storage that a value has by its definition alone. A value that has none gets a slot, which
 //! [`sharing`](super::sharing) may take away again.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::timeline::{Region, Timeline};
 use super::{Context, Entry, Storage, StorageMap};
@@ -193,24 +193,53 @@ impl Classifier<'_, '_> {
     /// A copy needs no memory if it is only read, or only stored, while its source lives.
     fn copy(&mut self, copy: ValueId, source: ValueId) -> Storage {
         let (context, timeline) = (self.context, self.timeline);
-        let Context { body, uses, .. } = *context;
         let Some(keeper) = self.keeper(source) else { return Storage::Slot };
-        let user = uses.only(copy).map(|it| it.inst);
-        let mark =
-            user.filter(|&it| body[it].has(Flag::NoConsumeOrAssign)).and_then(|it| body.result(it));
-        let ends = context.ends(mark.unwrap_or(copy));
-        let storage = match user {
-            Some(store) if body[store].opcode() == Opcode::Store => Storage::Stored(store),
-            _ if ends.iter().all(|&end| body[end].opcode() == Opcode::DestroyValue) => {
-                Storage::OutOf(source)
+        let (storage, values) = match context.uses.only(copy).map(|it| it.inst) {
+            Some(user) if context.body[user].opcode() == Opcode::Store => {
+                (Storage::Stored(user), Some(vec![copy]))
             }
-            _ => return Storage::Slot,
+            _ => (Storage::OutOf(source), self.never_given_away(copy)),
         };
-        let kept = self
-            .lifetimes
-            .entry(keeper)
-            .or_insert_with(|| timeline.lifetime(context, keeper, &context.ends(keeper)));
-        if kept.covers(&timeline.lifetime(context, copy, &ends)) { storage } else { Storage::Slot }
+        let Some(values) = values else { return Storage::Slot };
+        let lifetime = |value| timeline.lifetime(context, value, &context.ends(value));
+        let kept = self.lifetimes.entry(keeper).or_insert_with(|| lifetime(keeper));
+        if values.into_iter().all(|value| kept.covers(&lifetime(value))) {
+            storage
+        } else {
+            Storage::Slot
+        }
+    }
+
+    /// An owned value with all that it is taken apart into, if each of them ends by being destroyed.
+    fn never_given_away(&self, value: ValueId) -> Option<Vec<ValueId>> {
+        use Opcode::*;
+        let Context { body, ownership, types, .. } = self.context;
+        let (mut values, mut work, mut seen) = (Vec::new(), vec![value], FxHashSet::default());
+        while let Some(value) = work.pop() {
+            if types.is_address_only(body.ty(value).ty) != Some(true) {
+                return None;
+            }
+            values.push(value);
+            for end in self.context.ends(value) {
+                let user = &body[end];
+                let takes_apart = matches!(
+                    user.opcode(),
+                    SwitchEnum | UncheckedEnumData | DestructureStruct | DestructureTuple
+                );
+                if !takes_apart
+                    && user.opcode() != DestroyValue
+                    && !user.has(Flag::NoConsumeOrAssign)
+                {
+                    return None;
+                }
+                let params = user.targets().flat_map(|it| body.params(it.block)).copied();
+                let parts = body.results(end).chain(params);
+                work.extend(
+                    parts.filter(|&it| ownership.of(it) == Ownership::Owned && seen.insert(it)),
+                );
+            }
+        }
+        Some(values)
     }
 
     /// Whether the uses of a loadable value tell where it ends.
