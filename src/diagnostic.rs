@@ -35,6 +35,8 @@ pub enum Code {
     MissingReinit,
     /// A field is moved out of a type that forbids it.
     PartialConsume,
+    /// A method discards `self` on one path, and lets it be destroyed on another.
+    MissingConsume,
     /// A pass or an analysis has panicked. That is a bug in it, whatever the input.
     Internal,
 }
@@ -55,6 +57,7 @@ impl Code {
             Code::ConsumeBorrowed => "consume_borrowed",
             Code::MissingReinit => "missing_reinit",
             Code::PartialConsume => "partial_consume",
+            Code::MissingConsume => "missing_consume",
             Code::Internal => "internal",
         }
     }

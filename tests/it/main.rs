@@ -7,6 +7,7 @@ mod builder;
 mod cli;
 mod definite_init;
 mod driver;
+mod moves;
 mod shapes;
 mod testing;
 mod text;

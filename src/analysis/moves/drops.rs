@@ -9,7 +9,7 @@ use crate::analysis::{Subelements, subelements};
 use crate::ir::{BlockId, Body, Function, Generics, InstId, Part, TypeEnv};
 
 /// Where something is destroyed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(crate) enum DropSite {
     /// At the destroy or the assignment with this index.
     Event(usize),

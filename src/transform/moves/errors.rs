@@ -18,6 +18,9 @@ pub(super) fn diagnose(db: &dyn Db, function: Function<'_>, roots: &[Root]) -> V
             errors.extend(by_cause.flat_map(|faults| reporter.faults(faults)));
         }
     }
+    if errors.is_empty() {
+        errors.extend(roots.iter().flat_map(|root| super::discard::check(db, function, root)));
+    }
     errors.sort_by_key(|error| error.origin);
     errors.dedup();
     errors

@@ -4,6 +4,7 @@
 //! noncopyable value, and destroys each part of such a value exactly once.
 
 mod closures;
+mod discard;
 mod errors;
 mod explicit;
 mod names;
