@@ -191,11 +191,13 @@ impl Walk<'_, '_> {
         Some(inst.literal()?.as_str(self.checker.db).trim_matches('"'))
     }
 
+    /// Raw SIL is let off: there, a wrong number of yields is an error in the source program.
     fn yields_once(&self) -> bool {
-        matches!(
-            self.checker.signature.coroutine,
-            Some(Coroutine::YieldOnce | Coroutine::YieldOnce2)
-        )
+        self.checker.header.stage != Stage::Raw
+            && matches!(
+                self.checker.signature.coroutine,
+                Some(Coroutine::YieldOnce | Coroutine::YieldOnce2)
+            )
     }
 
     fn phase_after(&self, block: BlockId, edge: usize, phase: Phase) -> Phase {
@@ -217,10 +219,7 @@ impl Walk<'_, '_> {
             (_, Phase::Unwinding) if is_exit(terminator) => {
                 "the unwind edge of a `yield` must lead to `unwind`"
             }
-            // In raw SIL, that is an error for a later pass to find.
-            (Opcode::Return, Phase::Running)
-                if self.yields_once() && self.checker.header.stage != Stage::Raw =>
-            {
+            (Opcode::Return, Phase::Running) if self.yields_once() => {
                 "a `@yield_once` coroutine returns before it has yielded"
             }
             _ => return None,

@@ -120,13 +120,16 @@ fn there_is_no_critical_edge_and_one_return() {
 
 #[test]
 fn a_coroutine_yields_once_and_unwinds_when_told() {
-    let check = |resume: &str, unwind: &str| {
+    let check_at = |stage: &str, resume: &str, unwind: &str| {
         let body =
             format!("\nbb0:; yield (), resume bb1, unwind bb2; bb1:; {resume}; bb2:; {unwind}");
-        errors(&module("[ossa] @f : $@yield_once @convention(thin) () -> ()", &body))
+        let function = module("[ossa] @f : $@yield_once @convention(thin) () -> ()", &body);
+        errors(&format!("sil_stage {stage}\n{function}"))
     };
+    let check = |resume, unwind| check_at("canonical", resume, unwind);
     let again = "yield (), resume bb3, unwind bb4; bb3:; unreachable; bb4:; unreachable";
     assert_eq!(check("return undef : $()", "unwind"), "");
+    assert_eq!(check_at("raw", again, "unwind"), "");
     let wrong =
         [(again, "unwind"), ("unwind", "unreachable"), ("unreachable", "return undef : $()")];
     expect![[r#"

@@ -30,8 +30,7 @@ enum Three {
 sil @read : $@convention(thin) (@in_guaranteed C) -> ()
 ";
 
-/// A module whose first line is the head of a function, so that the lines of errors count from it.
-/// `;` separates instructions within a line of `body`.
+/// A module with one function. `;` separates instructions within a line of `body`.
 fn module(head: &str, body: &str) -> String {
     format!("sil {head} {{{}\n}}\n{DECLARATIONS}", body.replace(';', "\n"))
 }
