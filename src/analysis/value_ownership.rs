@@ -129,7 +129,10 @@ fn reborrows(body: &Body) -> FixedBitSet {
         .filter(|&(_, phi)| body[phi].declared_ownership() == Ownership::Guaranteed)
         .collect();
     edges.sort_unstable();
-    let mut reborrows: FixedBitSet = edges.iter().map(|&(_, phi)| index(phi)).collect();
+    let is_marked = |value: ValueId| body[value].attributes().contains(ParamAttributes::REBORROW);
+    let marked = body.values().filter(|&value| is_marked(value));
+    let mut reborrows: FixedBitSet =
+        edges.iter().map(|&(_, phi)| phi).chain(marked).map(index).collect();
     let is_forwarded = |value: ValueId| match body.defining_inst(value) {
         Some(inst) => {
             let opcode = body[inst].opcode();
@@ -141,8 +144,7 @@ fn reborrows(body: &Body) -> FixedBitSet {
     let mut pending: Vec<ValueId> =
         edges.iter().filter(|&&(from, _)| is_forwarded(from)).map(|&(_, phi)| phi).collect();
     while let Some(phi) = pending.pop() {
-        let is_marked = body[phi].attributes().contains(ParamAttributes::REBORROW);
-        if !is_marked && reborrows.contains(index(phi)) {
+        if !is_marked(phi) && reborrows.contains(index(phi)) {
             reborrows.remove(index(phi));
             let out = &edges[edges.partition_point(|&(from, _)| from < phi)..];
             pending.extend(out.iter().take_while(|&&(from, _)| from == phi).map(|&(_, to)| to));

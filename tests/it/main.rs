@@ -6,6 +6,10 @@ mod builder;
 #[cfg(feature = "cli")]
 mod cli;
 mod definite_init;
+mod analyses;
+#[cfg(feature = "cli")]
+mod cli;
+mod destroy_hoisting;
 mod driver;
 mod moves;
 mod shapes;

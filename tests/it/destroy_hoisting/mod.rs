@@ -1,0 +1,365 @@
+//! The pass `destroy-hoisting`.
+
+mod model;
+
+use expect_test::{Expect, expect};
+use ossein::Pass;
+use ossein::testing::Fixture;
+
+const PRELUDE: &str = "
+import Builtin
+class C { @_hasStorage var next: C }
+struct One { var a: C }
+struct Two { var a: C
+  var b: C }
+sil_global @global : $C
+sil @call : $@convention(thin) () -> ()
+";
+
+fn passes() -> [Pass; 1] {
+    [Pass::named("destroy-hoisting").unwrap()]
+}
+
+fn fixture(params: &str, blocks: &str) -> Fixture {
+    let header = format!("sil [ossa] @f : $@convention(thin) ({params}) -> ()");
+    Fixture::new(format!("{PRELUDE}{header} {{\n{blocks}\n}}\n"))
+}
+
+/// Shows the opcodes of the output, a block to a line, with the operand of each destroy.
+#[track_caller]
+fn check(params: &str, blocks: &str, expect: Expect) {
+    let output = fixture(params, blocks).after(&passes());
+    assert!(output.starts_with("sil "), "{output}");
+    let words = output.lines().skip(1).filter_map(|line| match line.trim() {
+        line if line.starts_with("bb") => Some(format!("\n{}:", line.split(['(', ':']).next()?)),
+        line if line.starts_with("destroy_value") => Some(format!(" <{}>", &line[14..])),
+        line if line.starts_with('}') => None,
+        line => Some(format!(" {}", line.rsplit(" = ").next()?.split_whitespace().next()?)),
+    });
+    expect.assert_eq(words.collect::<String>().trim_start());
+}
+
+#[test]
+fn an_edit_reruns_the_pass_on_the_edited_function_alone() {
+    let blocks = "bb0:\n %v = alloc_ref $C\n %w = copy_value %v\n fix_lifetime %w
+        destroy_value %v\n destroy_value %w\n %r = tuple ()\n return %r\n}
+        sil [ossa] @g : $@convention(thin) () -> () {\nbb0:\n unreachable";
+    let after = |edit| {
+        fixture("", blocks)
+            .recomputed_after(&passes(), edit, |driver| assert_eq!(driver.check(), []))
+    };
+    expect!["[f] dead_end_blocks, dominators, hoist_destroys, lexical_values, ownership, parse_function, predecessors, rpo, single_entry_regions, uses, verify_structure"].assert_eq(&after(["fix_lifetime %w", "fix_lifetime %v"]));
+    expect!["[g] dominators, hoist_destroys, parse_function, predecessors, source_version, verify_structure"].assert_eq(&after(["unreachable", "br bb1\nbb1:\n unreachable"]));
+    expect!["[] parse_function, source_version"].assert_eq(&after(["fix_lifetime %w", "fix_lifetime %w // why"]));
+    expect!["[] decl_head x2, outlines_under, type_decl, type_facts"].assert_eq(&after(["var next: C", "var next: C\n @_hasStorage var last: C"]));
+}
+
+#[test]
+fn a_destroy_moves_to_the_last_use_on_each_path() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          cond_br undef, bb1, bb2
+        bb1:
+          fix_lifetime %v
+          apply %call() : $@convention(thin) () -> ()
+          br bb3
+        bb2:
+          apply %call() : $@convention(thin) () -> ()
+          br bb3
+        bb3:
+          destroy_value %v
+          destroy_value %copy
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect![[r#"
+        bb0: function_ref alloc_ref copy_value cond_br
+        bb1: fix_lifetime <%1> apply br
+        bb2: <%1> apply br
+        bb3: <%2> tuple return"#]]);
+}
+
+#[test]
+fn a_destroy_passes_a_loop_without_uses_and_stops_after_one_with_a_use() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          br bb1
+        bb1:
+          fix_lifetime %v
+          cond_br undef, bb2, bb3
+        bb2:
+          br bb1
+        bb3:
+          br bb4
+        bb4:
+          cond_br undef, bb5, bb6
+        bb5:
+          apply %call() : $@convention(thin) () -> ()
+          br bb4
+        bb6:
+          destroy_value %v
+          destroy_value %copy
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect![[r#"
+        bb0: function_ref alloc_ref copy_value br
+        bb1: fix_lifetime cond_br
+        bb2: br
+        bb3: <%1> br
+        bb4: cond_br
+        bb5: apply br
+        bb6: <%2> tuple return"#]]);
+}
+
+#[test]
+fn the_last_destroy_of_an_object_stays() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %copy
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect!["bb0: function_ref alloc_ref copy_value apply <%2> apply <%1> tuple return"]);
+}
+
+#[test]
+fn an_aggregate_keeps_all_its_parts_alive() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          %w = alloc_ref $C
+          %other = copy_value %w
+          %two = struct $Two (%copy, %other)
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          destroy_value %w
+          destroy_value %two
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect!["bb0: function_ref alloc_ref copy_value <%1> alloc_ref copy_value <%4> struct apply <%7> tuple return"]);
+}
+
+#[test]
+fn a_part_does_not_keep_its_aggregate_alive() {
+    let blocks = "
+        bb0(%0 : @guaranteed $Two):
+          %v = copy_value %0
+          %copy = copy_value %v
+          (%a, %b) = destructure_struct %copy
+          destroy_value %a
+          fix_lifetime %b
+          destroy_value %v
+          destroy_value %b
+          %r = tuple ()
+          return %r";
+    check("@guaranteed Two", blocks, expect!["bb0: copy_value copy_value destructure_struct <%3> fix_lifetime <%1> <%4> tuple return"]);
+}
+
+#[test]
+fn an_inner_scope_counts_through_its_reborrow() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          %b = begin_borrow %v
+          br bb1(%b)
+        bb1(%again : @reborrow @guaranteed $C):
+          end_borrow %again
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          destroy_value %copy
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect![[r#"
+        bb0: function_ref alloc_ref copy_value begin_borrow br
+        bb1: end_borrow <%1> apply <%2> tuple return"#]]);
+}
+
+#[test]
+fn a_pointer_that_escapes_from_an_inner_scope_stops_it() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          %b = begin_borrow %v
+          %a = ref_element_addr %b, #C.next
+          %p = address_to_pointer %a to $Builtin.RawPointer
+          end_borrow %b
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          destroy_value %copy
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect!["bb0: function_ref alloc_ref copy_value begin_borrow ref_element_addr address_to_pointer end_borrow apply <%1> <%2> tuple return"]);
+}
+
+#[test]
+fn a_destroy_in_a_dead_end_keeps_its_place_and_flag() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          cond_br undef, bb1, bb2
+        bb1:
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value [dead_end] %v
+          unreachable
+        bb2:
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          destroy_value %copy
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect![[r#"
+        bb0: function_ref alloc_ref copy_value cond_br
+        bb1: apply <[dead_end] %1> unreachable
+        bb2: <%1> apply <%2> tuple return"#]]);
+}
+
+#[test]
+fn a_destroy_passes_a_dead_end_that_leaves_the_copy_alive() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          cond_br undef, bb1, bb2
+        bb1:
+          unreachable
+        bb2:
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          destroy_value %copy
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect![[r#"
+        bb0: function_ref alloc_ref copy_value <%1> cond_br
+        bb1: unreachable
+        bb2: apply <%2> tuple return"#]]);
+}
+
+#[test]
+fn a_value_stays_alive_into_a_dead_end_that_destroys_its_copy() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          cond_br undef, bb1, bb2
+        bb1:
+          destroy_value %copy
+          apply %call() : $@convention(thin) () -> ()
+          unreachable
+        bb2:
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          destroy_value %copy
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect![[r#"
+        bb0: function_ref alloc_ref copy_value cond_br
+        bb1: <%2> apply unreachable
+        bb2: <%1> apply <%2> tuple return"#]]);
+}
+
+#[test]
+fn a_lexical_value_does_not_lean_on_a_plain_copy() {
+    let blocks = "
+        bb0(%v : @owned $C):
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %copy = copy_value %v
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          destroy_value %copy
+          %r = tuple ()
+          return %r";
+    check("@owned C", blocks, expect!["bb0: function_ref copy_value apply <%0> <%2> tuple return"]);
+}
+
+#[test]
+fn a_lexical_value_leans_on_a_copy_that_becomes_lexical() {
+    let blocks = "
+        bb0(%v : @owned $C):
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %copy = copy_value %v
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          %named = move_value [lexical] %copy
+          destroy_value %named
+          %r = tuple ()
+          return %r";
+    check("@owned C", blocks, expect!["bb0: function_ref copy_value <%0> apply move_value <%5> tuple return"]);
+}
+
+#[test]
+fn a_global_keeps_an_object_alive() {
+    let blocks = "
+        bb0(%v : @owned $C):
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %copy = copy_value %v
+          %g = global_addr @global : $*C
+          store %copy to [init] %g
+          destroy_value %v
+          %r = tuple ()
+          return %r";
+    check("@owned C", blocks, expect!["bb0: function_ref copy_value <%0> global_addr store tuple return"]);
+}
+
+#[test]
+fn a_call_on_any_path_may_overwrite_a_global() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          %g = global_addr @global : $*C
+          store %copy to [init] %g
+          cond_br undef, bb1, bb2
+        bb1:
+          apply %call() : $@convention(thin) () -> ()
+          br bb3
+        bb2:
+          br bb3
+        bb3:
+          destroy_value %v
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect![[r#"
+        bb0: function_ref alloc_ref copy_value global_addr store cond_br
+        bb1: apply br
+        bb2: br
+        bb3: <%1> tuple return"#]]);
+}
+
+#[test]
+fn a_call_cannot_overwrite_a_stack_slot_that_it_does_not_know() {
+    let blocks = "
+        bb0:
+          %call = function_ref @call : $@convention(thin) () -> ()
+          %v = alloc_ref $C
+          %copy = copy_value %v
+          %s = alloc_stack $C
+          store %copy to [init] %s
+          apply %call() : $@convention(thin) () -> ()
+          destroy_value %v
+          destroy_addr %s
+          dealloc_stack %s
+          %r = tuple ()
+          return %r";
+    check("", blocks, expect!["bb0: function_ref alloc_ref copy_value <%1> alloc_stack store apply destroy_addr dealloc_stack tuple return"]);
+}
