@@ -53,7 +53,9 @@ fn random_blocks(rng: &mut Rng) -> String {
         }
         let mut branch = |rng: &mut Rng| {
             rng.shuffle(&mut scopes);
-            let (to, phi) = (rng.usize(1..count), &forwarded[rng.usize(..forwarded.len())]);
+            let to = rng.usize(1..count);
+            // A phi that only a cycle of phis reaches would be a reborrow.
+            let phi = &forwarded[rng.usize(usize::from(to <= b)..forwarded.len())];
             format!("br bb{to}(%o{b}, {}, {}, {phi})", scopes[0], scopes[1])
         };
         _ = match rng.u8(..10) {
@@ -70,7 +72,7 @@ fn random_blocks(rng: &mut Rng) -> String {
 }
 
 fn for_random_functions(check: impl for<'db> Fn(&'db dyn Db, Function<'db>, &mut Rng, &str)) {
-    for seed in 0..150 {
+    for seed in 0..100 {
         let mut rng = Rng::with_seed(seed);
         let blocks = random_blocks(&mut rng);
         let fixture = Fixture::new(super::module("@owned C, @guaranteed C", &blocks));

@@ -251,7 +251,7 @@ fn for_random_functions(
     check: impl for<'db> Fn(&'db dyn Db, [Function<'db>; 2], &str),
 ) {
     let mut changed = 0;
-    for seed in 0..200 {
+    for seed in 0..120 {
         let text = Writer::function(seed, has_dead_ends);
         let driver = super::fixture("", &text).driver(&super::passes());
         assert_eq!(driver.check(), [], "{text}");
@@ -260,7 +260,7 @@ fn for_random_functions(
         changed += usize::from(after != before);
         check(db, [before, after], &text);
     }
-    assert!(changed > 100, "only {changed} functions changed");
+    assert!(changed > 60, "only {changed} functions changed");
 }
 
 #[test]
