@@ -13,7 +13,7 @@ use crate::analysis::{
     Borrows, DeadEnds, Definition, Predecessors, Reach, Regions, dead_end_blocks, predecessors,
     single_entry_regions,
 };
-use crate::ir::{BlockId, Body, Function, InstId, ValueId};
+use crate::ir::{BlockId, Body, Function, InstId, ValueId, id, index};
 
 pub(super) struct Placer<'db> {
     body: &'db Body,
@@ -131,7 +131,8 @@ impl Walk<'_> {
         let start = self.placer.regions.span(block).start;
         let last_stop = self.clear_around(position..position).start.checked_sub(start + 1);
         let place = last_stop
-            .and_then(|offset| self.placer.body.insts_of(block).nth(offset as usize))
+            .zip(self.placer.body.insts_of(block).next())
+            .map(|(offset, first)| id(index(first) as u32 + offset))
             .map(Definition::After)
             .or(Some(self.definition).filter(|&it| it == Definition::Entry(block)));
         if place.is_none() {

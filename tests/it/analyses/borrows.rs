@@ -25,7 +25,11 @@ fn each_kind_of_scope_ends_at_its_own_uses() {
         bb1(%again : @reborrow @guaranteed $C):
           end_borrow %again
           unreachable";
-    check("scope-ends", "@guaranteed C, @in_guaranteed C", blocks, expect![[r#"
+    check(
+        "scope-ends",
+        "@guaranteed C, @in_guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C, %1 : $*C):          // %0: []
           %slot = alloc_stack $C
@@ -44,7 +48,8 @@ fn each_kind_of_scope_ends_at_its_own_uses() {
         bb1(%again : @reborrow @guaranteed $C):      // %again: [bb1:0]
           end_borrow %again
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -56,7 +61,11 @@ fn a_closure_borrows_until_its_last_consume() {
           %moved = convert_function %closure to $@noescape @callee_guaranteed () -> ()
           destroy_value %moved
           unreachable";
-    check("scope-ends", "@guaranteed C", blocks, expect![[r#"
+    check(
+        "scope-ends",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):                    // %0: []
           %use = function_ref @use : $@convention(thin) (@guaranteed C) -> ()
@@ -64,7 +73,8 @@ fn a_closure_borrows_until_its_last_consume() {
           %moved = convert_function %closure to $@noescape @callee_guaranteed () -> ()
           destroy_value %moved
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -77,7 +87,11 @@ fn an_aggregate_has_the_introducers_of_its_parts_and_a_load_has_no_enclosing_val
           %field = ref_element_addr %first, #C.next
           %load = load_borrow %field
           unreachable";
-    check("borrow-introducers", "@owned C, @guaranteed C", blocks, expect![[r#"
+    check(
+        "borrow-introducers",
+        "@owned C, @guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C, %1 : @guaranteed $C):    // %0: [%0]
                                                      // %1: [%1]
@@ -87,8 +101,13 @@ fn an_aggregate_has_the_introducers_of_its_parts_and_a_load_has_no_enclosing_val
           %field = ref_element_addr %first, #C.next
           %load = load_borrow %field                 // %load: [%load]
           unreachable
-    "#]]);
-    check("enclosing-values", "@owned C, @guaranteed C", blocks, expect![[r#"
+    "#]],
+    );
+    check(
+        "enclosing-values",
+        "@owned C, @guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C, %1 : @guaranteed $C):    // %0: []
                                                      // %1: []
@@ -98,7 +117,8 @@ fn an_aggregate_has_the_introducers_of_its_parts_and_a_load_has_no_enclosing_val
           %field = ref_element_addr %first, #C.next
           %load = load_borrow %field                 // %load: []
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -110,7 +130,11 @@ fn nested_scopes_lead_up_to_the_owned_value() {
           %one = struct $Pair (%inner, %inner)
           %both = struct $Pair (%outer, %inner)
           unreachable";
-    check("borrow-introducers", "@owned C", blocks, expect![[r#"
+    check(
+        "borrow-introducers",
+        "@owned C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C):                         // %0: [%0]
           %outer = begin_borrow %0                   // %outer: [%outer]
@@ -118,8 +142,13 @@ fn nested_scopes_lead_up_to_the_owned_value() {
           %one = struct $Pair (%inner, %inner)       // %one: [%inner]
           %both = struct $Pair (%outer, %inner)      // %both: [%outer, %inner]
           unreachable
-    "#]]);
-    check("enclosing-values", "@owned C", blocks, expect![[r#"
+    "#]],
+    );
+    check(
+        "enclosing-values",
+        "@owned C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C):                         // %0: []
           %outer = begin_borrow %0                   // %outer: [%0]
@@ -127,7 +156,8 @@ fn nested_scopes_lead_up_to_the_owned_value() {
           %one = struct $Pair (%inner, %inner)       // %one: [%inner]
           %both = struct $Pair (%outer, %inner)      // %both: [%outer, %inner]
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -145,7 +175,11 @@ fn a_forwarding_phi_is_enclosed_by_the_reborrow_beside_it() {
           br bb3(%3, %4)
         bb3(%reborrow : @reborrow @guaranteed $C, %phi : @guaranteed $Pair):
           unreachable";
-    check("borrow-introducers", "@guaranteed C", blocks, expect![[r#"
+    check(
+        "borrow-introducers",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):                    // %0: [%0]
           cond_br undef, bb1, bb2
@@ -160,8 +194,13 @@ fn a_forwarding_phi_is_enclosed_by_the_reborrow_beside_it() {
         bb3(%reborrow : @reborrow @guaranteed $C, %phi : @guaranteed $Pair): // %reborrow: [%reborrow]
                                                      // %phi: [%reborrow]
           unreachable
-    "#]]);
-    check("enclosing-values", "@guaranteed C", blocks, expect![[r#"
+    "#]],
+    );
+    check(
+        "enclosing-values",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):                    // %0: []
           cond_br undef, bb1, bb2
@@ -176,8 +215,13 @@ fn a_forwarding_phi_is_enclosed_by_the_reborrow_beside_it() {
         bb3(%reborrow : @reborrow @guaranteed $C, %phi : @guaranteed $Pair): // %reborrow: [%0]
                                                      // %phi: [%reborrow]
           unreachable
-    "#]]);
-    check("adjacent-phis", "@guaranteed C", blocks, expect![[r#"
+    "#]],
+    );
+    check(
+        "adjacent-phis",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):
           cond_br undef, bb1, bb2
@@ -192,7 +236,8 @@ fn a_forwarding_phi_is_enclosed_by_the_reborrow_beside_it() {
         bb3(%reborrow : @reborrow @guaranteed $C, %phi : @guaranteed $Pair): // %reborrow: [%phi]
                                                      // %phi: []
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -210,7 +255,11 @@ fn a_reborrow_is_enclosed_by_the_owned_phi_beside_it() {
           br bb3(%3, %4)
         bb3(%phi : @owned $C, %reborrow : @reborrow @guaranteed $C):
           unreachable";
-    check("enclosing-values", "@guaranteed C", blocks, expect![[r#"
+    check(
+        "enclosing-values",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):                    // %0: []
           cond_br undef, bb1, bb2
@@ -225,8 +274,13 @@ fn a_reborrow_is_enclosed_by_the_owned_phi_beside_it() {
         bb3(%phi : @owned $C, %reborrow : @reborrow @guaranteed $C): // %phi: []
                                                      // %reborrow: [%phi]
           unreachable
-    "#]]);
-    check("adjacent-phis", "@guaranteed C", blocks, expect![[r#"
+    "#]],
+    );
+    check(
+        "adjacent-phis",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):
           cond_br undef, bb1, bb2
@@ -241,7 +295,8 @@ fn a_reborrow_is_enclosed_by_the_owned_phi_beside_it() {
         bb3(%phi : @owned $C, %reborrow : @reborrow @guaranteed $C): // %phi: [%reborrow]
                                                      // %reborrow: []
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -256,7 +311,11 @@ fn a_forwarding_phi_follows_a_chain_of_reborrows() {
         bb2(%second : @reborrow @guaranteed $Pair, %phi : @guaranteed $C):
           end_borrow %second
           unreachable";
-    check("borrow-introducers", "@guaranteed Pair", blocks, expect![[r#"
+    check(
+        "borrow-introducers",
+        "@guaranteed Pair",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $Pair):                 // %0: [%0]
           %1 = begin_borrow %0                       // %1: [%1]
@@ -268,7 +327,8 @@ fn a_forwarding_phi_follows_a_chain_of_reborrows() {
                                                      // %phi: [%second]
           end_borrow %second
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -282,7 +342,11 @@ fn reborrows_nest_as_their_scopes_did_even_when_not_marked() {
           end_borrow %2
           end_borrow %1
           unreachable";
-    check("enclosing-values", "@owned C", blocks, expect![[r#"
+    check(
+        "enclosing-values",
+        "@owned C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C):                         // %0: []
           %outer = begin_borrow %0                   // %outer: [%0]
@@ -293,7 +357,8 @@ fn reborrows_nest_as_their_scopes_did_even_when_not_marked() {
           end_borrow %2
           end_borrow %1
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -310,7 +375,11 @@ fn an_enclosing_value_is_renamed_by_each_phi_that_takes_it() {
           end_borrow %r3
           destroy_value %p3
           unreachable";
-    check("enclosing-values", "@owned C", blocks, expect![[r#"
+    check(
+        "enclosing-values",
+        "@owned C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C):                         // %0: []
           %1 = begin_borrow %0                       // %1: [%0]
@@ -325,7 +394,8 @@ fn an_enclosing_value_is_renamed_by_each_phi_that_takes_it() {
           end_borrow %r3
           destroy_value %p3
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -339,7 +409,11 @@ fn a_reborrow_may_have_an_adjacent_and_a_dominating_enclosing_value() {
           br bb1(%a, %1)
         bb1(%outer : @reborrow @guaranteed $C, %inner : @reborrow @guaranteed $Pair):
           unreachable";
-    check("enclosing-values", "@guaranteed C", blocks, expect![[r#"
+    check(
+        "enclosing-values",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):                    // %0: []
           %a = begin_borrow %0                       // %a: [%0]
@@ -350,7 +424,8 @@ fn a_reborrow_may_have_an_adjacent_and_a_dominating_enclosing_value() {
         bb1(%outer : @reborrow @guaranteed $C, %inner : @reborrow @guaranteed $Pair): // %outer: [%0]
                                                      // %inner: [%b, %outer]
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -374,7 +449,11 @@ fn a_reborrow_that_is_reached_on_three_paths_counts_on_each() {
           br bb6(%0, %z, %shared)
         bb6(%left : @owned $C, %right : @owned $C, %reborrow : @reborrow @guaranteed $C):
           unreachable";
-    check("enclosing-values", "@owned C", blocks, expect![[r#"
+    check(
+        "enclosing-values",
+        "@owned C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C):                         // %0: []
           %1 = begin_borrow %0                       // %1: [%0]
@@ -396,7 +475,8 @@ fn a_reborrow_that_is_reached_on_three_paths_counts_on_each() {
                                                      // %right: []
                                                      // %reborrow: [%left, %right]
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -412,7 +492,11 @@ fn each_phi_of_a_cycle_with_two_entries_gets_the_whole_answer() {
           br bb4(%a)
         bb4(%b : @guaranteed $C):
           br bb3(%b)";
-    check("borrow-introducers", "@guaranteed C, @guaranteed C", blocks, expect![[r#"
+    check(
+        "borrow-introducers",
+        "@guaranteed C, @guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C, %1 : @guaranteed $C): // %0: [%0]
                                                      // %1: [%1]
@@ -425,7 +509,8 @@ fn each_phi_of_a_cycle_with_two_entries_gets_the_whole_answer() {
           br bb4(%a)
         bb4(%b : @guaranteed $C):                    // %b: [%0, %1]
           br bb3(%b)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -441,7 +526,11 @@ fn borrowed_from_only_renames_a_phi() {
           %5 = borrowed %4 from (%0)
           end_borrow %5
           unreachable";
-    check("enclosing-values", "@owned C", blocks, expect![[r#"
+    check(
+        "enclosing-values",
+        "@owned C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C):                         // %0: []
           %1 = begin_borrow %0                       // %1: [%0]
@@ -453,8 +542,13 @@ fn borrowed_from_only_renames_a_phi() {
           %5 = borrowed %4 from (%0)                 // %5: [%4]
           end_borrow %5
           unreachable
-    "#]]);
-    check("scope-ends", "@owned C", blocks, expect![[r#"
+    "#]],
+    );
+    check(
+        "scope-ends",
+        "@owned C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $C):
           %1 = begin_borrow %0                       // %1: [bb0:1]
@@ -466,7 +560,8 @@ fn borrowed_from_only_renames_a_phi() {
           %5 = borrowed %4 from (%0)
           end_borrow %5
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

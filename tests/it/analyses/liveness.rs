@@ -17,7 +17,11 @@ fn a_range_ends_at_last_users_on_edges_or_at_once() {
           br bb1
         bb3:
           unreachable";
-    check("liveness", "@guaranteed C", blocks, expect![[r#"
+    check(
+        "liveness",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):                    // %0: {last_users: [], boundary_edges: [bb3], dead_def: false}
           %dead = struct $Pair (%0, %0)              // %dead: {last_users: [], boundary_edges: [], dead_def: true}
@@ -29,7 +33,8 @@ fn a_range_ends_at_last_users_on_edges_or_at_once() {
           br bb1
         bb3:
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -41,7 +46,11 @@ fn only_interior_liveness_follows_an_inner_reborrow() {
         bb1(%2 : @reborrow @guaranteed $C):
           end_borrow %2
           unreachable";
-    check("liveness", "@guaranteed C", blocks, expect![[r#"
+    check(
+        "liveness",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):                    // %0: {last_users: [bb0:1], boundary_edges: [], dead_def: false}
           %1 = begin_borrow %0                       // %1: {last_users: [bb0:1], boundary_edges: [], dead_def: false}
@@ -49,8 +58,13 @@ fn only_interior_liveness_follows_an_inner_reborrow() {
         bb1(%2 : @reborrow @guaranteed $C):          // %2: {last_users: [bb1:0], boundary_edges: [], dead_def: false}
           end_borrow %2
           unreachable
-    "#]]);
-    check("interior-liveness", "@guaranteed C", blocks, expect![[r#"
+    "#]],
+    );
+    check(
+        "interior-liveness",
+        "@guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C):                    // %0: {last_users: [bb1:0], boundary_edges: [], dead_def: false, escapes: false}
           %1 = begin_borrow %0                       // %1: {last_users: [bb0:1], boundary_edges: [], dead_def: false, escapes: false}
@@ -58,7 +72,8 @@ fn only_interior_liveness_follows_an_inner_reborrow() {
         bb1(%2 : @reborrow @guaranteed $C):          // %2: {last_users: [bb1:0], boundary_edges: [], dead_def: false, escapes: false}
           end_borrow %2
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -71,7 +86,11 @@ fn an_interior_pointer_extends_the_range_or_escapes() {
           %4 = ref_element_addr %1, #C.next
           %5 = address_to_pointer %4 to $Builtin.RawPointer
           unreachable";
-    check("interior-liveness", "@guaranteed C, @guaranteed C", blocks, expect![[r#"
+    check(
+        "interior-liveness",
+        "@guaranteed C, @guaranteed C",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @guaranteed $C, %1 : @guaranteed $C): // %0: {last_users: [bb0:2], boundary_edges: [], dead_def: false, escapes: false}
                                                      // %1: {last_users: [bb0:4], boundary_edges: [], dead_def: false, escapes: true}
@@ -81,7 +100,8 @@ fn an_interior_pointer_extends_the_range_or_escapes() {
           %4 = ref_element_addr %1, #C.next
           %5 = address_to_pointer %4 to $Builtin.RawPointer
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -101,7 +121,11 @@ fn each_field_of_an_object_has_its_own_range() {
           end_borrow %2
           destroy_value %1
           unreachable";
-    check("field-liveness", "@owned Keys", blocks, expect![[r#"
+    check(
+        "field-liveness",
+        "@owned Keys",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : @owned $Keys):
           %1 = mark_unresolved_non_copyable_value [consumable_and_assignable] %0 // %1: [{last_users: [bb1:2], boundary_edges: [bb2], dead_def: false}, {last_users: [], boundary_edges: [], dead_def: true}, {last_users: [bb0:2], boundary_edges: [], dead_def: false}]
@@ -117,7 +141,8 @@ fn each_field_of_an_object_has_its_own_range() {
           end_borrow %2
           destroy_value %1
           unreachable
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -131,7 +156,11 @@ fn a_write_defines_a_field_anew_and_an_inout_lives_to_the_exit() {
           store %1 to [init] %3
           %5 = tuple ()
           return %5";
-    check("field-liveness", "@inout Keys, @owned Key", blocks, expect![[r#"
+    check(
+        "field-liveness",
+        "@inout Keys, @owned Key",
+        blocks,
+        expect![[r#"
         @f
         bb0(%0 : $*Keys, %1 : @owned $Key):
           %2 = mark_unresolved_non_copyable_value [consumable_and_assignable] %0 // %2: [{last_users: [bb0:6], boundary_edges: [], dead_def: false}, {last_users: [bb0:2, bb0:6], boundary_edges: [], dead_def: false}, {last_users: [bb0:6], boundary_edges: [], dead_def: false}]
@@ -141,5 +170,6 @@ fn a_write_defines_a_field_anew_and_an_inout_lives_to_the_exit() {
           store %1 to [init] %3
           %5 = tuple ()
           return %5
-    "#]]);
+    "#]],
+    );
 }

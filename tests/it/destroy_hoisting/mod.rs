@@ -50,8 +50,10 @@ fn an_edit_reruns_the_pass_on_the_edited_function_alone() {
     };
     expect!["[f] dead_end_blocks, dominators, hoist_destroys, lexical_values, ownership, parse_function, predecessors, rpo, single_entry_regions, uses, verify_structure"].assert_eq(&after(["fix_lifetime %w", "fix_lifetime %v"]));
     expect!["[g] dominators, hoist_destroys, parse_function, predecessors, source_version, verify_structure"].assert_eq(&after(["unreachable", "br bb1\nbb1:\n unreachable"]));
-    expect!["[] parse_function, source_version"].assert_eq(&after(["fix_lifetime %w", "fix_lifetime %w // why"]));
-    expect!["[] decl_head x2, outlines_under, type_decl, type_facts"].assert_eq(&after(["var next: C", "var next: C\n @_hasStorage var last: C"]));
+    expect!["[] parse_function, source_version"]
+        .assert_eq(&after(["fix_lifetime %w", "fix_lifetime %w // why"]));
+    expect!["[] decl_head x2, outlines_under, type_decl, type_facts"]
+        .assert_eq(&after(["var next: C", "var next: C\n @_hasStorage var last: C"]));
 }
 
 #[test]
@@ -74,11 +76,15 @@ fn a_destroy_moves_to_the_last_use_on_each_path() {
           destroy_value %copy
           %r = tuple ()
           return %r";
-    check("", blocks, expect![[r#"
+    check(
+        "",
+        blocks,
+        expect![[r#"
         bb0: function_ref alloc_ref copy_value cond_br
         bb1: fix_lifetime <%1> apply br
         bb2: <%1> apply br
-        bb3: <%2> tuple return"#]]);
+        bb3: <%2> tuple return"#]],
+    );
 }
 
 #[test]
@@ -106,14 +112,18 @@ fn a_destroy_passes_a_loop_without_uses_and_stops_after_one_with_a_use() {
           destroy_value %copy
           %r = tuple ()
           return %r";
-    check("", blocks, expect![[r#"
+    check(
+        "",
+        blocks,
+        expect![[r#"
         bb0: function_ref alloc_ref copy_value br
         bb1: fix_lifetime cond_br
         bb2: br
         bb3: <%1> br
         bb4: cond_br
         bb5: apply br
-        bb6: <%2> tuple return"#]]);
+        bb6: <%2> tuple return"#]],
+    );
 }
 
 #[test]
@@ -129,7 +139,11 @@ fn the_last_destroy_of_an_object_stays() {
           destroy_value %v
           %r = tuple ()
           return %r";
-    check("", blocks, expect!["bb0: function_ref alloc_ref copy_value apply <%2> apply <%1> tuple return"]);
+    check(
+        "",
+        blocks,
+        expect!["bb0: function_ref alloc_ref copy_value apply <%2> apply <%1> tuple return"],
+    );
 }
 
 #[test]
@@ -148,7 +162,13 @@ fn an_aggregate_keeps_all_its_parts_alive() {
           destroy_value %two
           %r = tuple ()
           return %r";
-    check("", blocks, expect!["bb0: function_ref alloc_ref copy_value <%1> alloc_ref copy_value <%4> struct apply <%7> tuple return"]);
+    check(
+        "",
+        blocks,
+        expect![
+            "bb0: function_ref alloc_ref copy_value <%1> alloc_ref copy_value <%4> struct apply <%7> tuple return"
+        ],
+    );
 }
 
 #[test]
@@ -164,7 +184,13 @@ fn a_part_does_not_keep_its_aggregate_alive() {
           destroy_value %b
           %r = tuple ()
           return %r";
-    check("@guaranteed Two", blocks, expect!["bb0: copy_value copy_value destructure_struct <%3> fix_lifetime <%1> <%4> tuple return"]);
+    check(
+        "@guaranteed Two",
+        blocks,
+        expect![
+            "bb0: copy_value copy_value destructure_struct <%3> fix_lifetime <%1> <%4> tuple return"
+        ],
+    );
 }
 
 #[test]
@@ -183,9 +209,13 @@ fn an_inner_scope_counts_through_its_reborrow() {
           destroy_value %copy
           %r = tuple ()
           return %r";
-    check("", blocks, expect![[r#"
+    check(
+        "",
+        blocks,
+        expect![[r#"
         bb0: function_ref alloc_ref copy_value begin_borrow br
-        bb1: end_borrow <%1> apply <%2> tuple return"#]]);
+        bb1: end_borrow <%1> apply <%2> tuple return"#]],
+    );
 }
 
 #[test]
@@ -204,7 +234,13 @@ fn a_pointer_that_escapes_from_an_inner_scope_stops_it() {
           destroy_value %copy
           %r = tuple ()
           return %r";
-    check("", blocks, expect!["bb0: function_ref alloc_ref copy_value begin_borrow ref_element_addr address_to_pointer end_borrow apply <%1> <%2> tuple return"]);
+    check(
+        "",
+        blocks,
+        expect![
+            "bb0: function_ref alloc_ref copy_value begin_borrow ref_element_addr address_to_pointer end_borrow apply <%1> <%2> tuple return"
+        ],
+    );
 }
 
 #[test]
@@ -225,10 +261,14 @@ fn a_destroy_in_a_dead_end_keeps_its_place_and_flag() {
           destroy_value %copy
           %r = tuple ()
           return %r";
-    check("", blocks, expect![[r#"
+    check(
+        "",
+        blocks,
+        expect![[r#"
         bb0: function_ref alloc_ref copy_value cond_br
         bb1: apply <[dead_end] %1> unreachable
-        bb2: <%1> apply <%2> tuple return"#]]);
+        bb2: <%1> apply <%2> tuple return"#]],
+    );
 }
 
 #[test]
@@ -247,10 +287,14 @@ fn a_destroy_passes_a_dead_end_that_leaves_the_copy_alive() {
           destroy_value %copy
           %r = tuple ()
           return %r";
-    check("", blocks, expect![[r#"
+    check(
+        "",
+        blocks,
+        expect![[r#"
         bb0: function_ref alloc_ref copy_value <%1> cond_br
         bb1: unreachable
-        bb2: apply <%2> tuple return"#]]);
+        bb2: apply <%2> tuple return"#]],
+    );
 }
 
 #[test]
@@ -271,10 +315,14 @@ fn a_value_stays_alive_into_a_dead_end_that_destroys_its_copy() {
           destroy_value %copy
           %r = tuple ()
           return %r";
-    check("", blocks, expect![[r#"
+    check(
+        "",
+        blocks,
+        expect![[r#"
         bb0: function_ref alloc_ref copy_value cond_br
         bb1: <%2> apply unreachable
-        bb2: <%1> apply <%2> tuple return"#]]);
+        bb2: <%1> apply <%2> tuple return"#]],
+    );
 }
 
 #[test]
@@ -303,7 +351,11 @@ fn a_lexical_value_leans_on_a_copy_that_becomes_lexical() {
           destroy_value %named
           %r = tuple ()
           return %r";
-    check("@owned C", blocks, expect!["bb0: function_ref copy_value <%0> apply move_value <%5> tuple return"]);
+    check(
+        "@owned C",
+        blocks,
+        expect!["bb0: function_ref copy_value <%0> apply move_value <%5> tuple return"],
+    );
 }
 
 #[test]
@@ -317,7 +369,11 @@ fn a_global_keeps_an_object_alive() {
           destroy_value %v
           %r = tuple ()
           return %r";
-    check("@owned C", blocks, expect!["bb0: function_ref copy_value <%0> global_addr store tuple return"]);
+    check(
+        "@owned C",
+        blocks,
+        expect!["bb0: function_ref copy_value <%0> global_addr store tuple return"],
+    );
 }
 
 #[test]
@@ -339,11 +395,15 @@ fn a_call_on_any_path_may_overwrite_a_global() {
           destroy_value %v
           %r = tuple ()
           return %r";
-    check("", blocks, expect![[r#"
+    check(
+        "",
+        blocks,
+        expect![[r#"
         bb0: function_ref alloc_ref copy_value global_addr store cond_br
         bb1: apply br
         bb2: br
-        bb3: <%1> tuple return"#]]);
+        bb3: <%1> tuple return"#]],
+    );
 }
 
 #[test]
@@ -361,5 +421,11 @@ fn a_call_cannot_overwrite_a_stack_slot_that_it_does_not_know() {
           dealloc_stack %s
           %r = tuple ()
           return %r";
-    check("", blocks, expect!["bb0: function_ref alloc_ref copy_value <%1> alloc_stack store apply destroy_addr dealloc_stack tuple return"]);
+    check(
+        "",
+        blocks,
+        expect![
+            "bb0: function_ref alloc_ref copy_value <%1> alloc_stack store apply destroy_addr dealloc_stack tuple return"
+        ],
+    );
 }
