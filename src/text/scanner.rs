@@ -18,6 +18,19 @@ impl SyntaxError {
     pub fn new(code: Code, offset: usize, message: impl Into<String>) -> Box<Self> {
         Box::new(SyntaxError { code, offset, message: message.into() })
     }
+
+    /// Names a character on the error's line that looks like white space and is not.
+    pub(super) fn with_invisible_cause(mut self: Box<Self>, text: &str) -> Box<Self> {
+        let (before, after) = text.split_at(text.floor_char_boundary(self.offset));
+        let line = [before.rsplit('\n').next(), after.split('\n').next()];
+        let causes =
+            [('\u{a0}', "a no-break space"), ('\r', "a carriage return with no line feed")];
+        let is_there = |character| line.iter().flatten().any(|part| part.contains(character));
+        if let Some((_, cause)) = causes.into_iter().find(|&(character, _)| is_there(character)) {
+            self.message.push_str(&format!("; this line holds {cause}"));
+        }
+        self
+    }
 }
 
 pub(super) type Parsed<T> = Result<T, Box<SyntaxError>>;

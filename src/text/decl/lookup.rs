@@ -126,7 +126,7 @@ fn root_of(path: &str) -> &str {
 }
 
 /// The top-level type that a declaration or extension with this path is filed under.
-pub(crate) fn root_of_extended<'a>(db: &dyn SourceDb, path: &'a str) -> &'a str {
+fn root_of_extended<'a>(db: &dyn SourceDb, path: &'a str) -> &'a str {
     root_of(without_module(path, &|it| is_module(db, it)))
 }
 

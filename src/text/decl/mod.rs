@@ -10,7 +10,7 @@ mod reader;
 mod resolve;
 
 pub(super) use lookup::{Head, all_imported_names, enclosing, head, is_module, params_in_scope};
-pub(crate) use lookup::{imports_of, root_of_extended, texts_by_root};
+pub(crate) use lookup::{imports_of, texts_by_root};
 pub(super) use outline::OutlineKind;
 pub(super) use reader::{check_declaration, param_names};
 pub(crate) use resolve::type_decl;

@@ -53,7 +53,7 @@ fn parse_item<'db>(
 ) -> Option<ParsedFunction<'db>> {
     let text = source.text(db).as_deref()?;
     let mut parser = FunctionParser::new(db, text);
-    let error = parse(&mut parser).err();
+    let error = parse(&mut parser).err().map(|error| error.with_invisible_cause(text));
     let FunctionParser { header, mut body, mut map, .. } = parser;
     if error.is_some() {
         (body, map) = (Body::default(), SourceMap { end: text.len(), ..SourceMap::default() });

@@ -110,6 +110,12 @@ fn slips_in_declarations() {
 }
 
 #[test]
+fn a_space_that_is_none_is_named() {
+    let found = errors("sil @f : $() -> () {\n\u{a0}unreachable\n}");
+    assert!(found.ends_with("; this line holds a no-break space\n"), "{found}");
+}
+
+#[test]
 fn what_is_not_sil_is_named_once() {
     let texts = [
         "let a = 1\nprint(a)\nstruct S {}\nprint(a)\n",
