@@ -169,10 +169,8 @@ impl Locations {
                 MemoryEffect::Read | MemoryEffect::Modify
             ),
             // Versions of Swift disagree on whether such a call initializes its indirect error.
-            Apply => {
-                !(inst.has(Flag::NoThrow) && super::is_indirect_error(checker, operand))
-                    && !body.ty(result?).is_address
-            }
+            Apply if inst.has(Flag::NoThrow) && super::is_indirect_error(checker, operand) => false,
+            Apply => !body.ty(result?).is_address,
             Load
             | LoadBorrow
             | Store
