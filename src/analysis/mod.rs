@@ -25,6 +25,7 @@ pub(crate) use box_escapes::{BoxArgument, BoxUses, LocalBox, direct_callee, loca
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
+pub(crate) use elements::split_tuple;
 pub use elements::{Element, ElementUse, ElementUseKind, MemoryObject, ObjectKind, element_uses};
 pub(crate) use lexical::{LexicalValues, lexical_values};
 pub use live::{

@@ -60,7 +60,9 @@ impl<'db> Editor<'db> {
             params: body.params(block).into(),
             first: body.insts_of(block).next(),
             last: body.insts_of(block).next_back(),
-            next: body.blocks().nth(index(block) + 1),
+            next: Some(index(block) + 1)
+                .filter(|&at| at < body.blocks.len())
+                .map(|at| id(at as u32)),
             is_removed: false,
         });
         let nodes = (0..).zip(&body.placements).map(|(at, placement): (u32, _)| {

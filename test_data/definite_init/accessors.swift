@@ -16,3 +16,9 @@ class Shape {
   init(kind: Shape.Type) {}
   convenience init() { self.init(kind: type(of: self)) }
 }
+
+final class Holder {
+  @Held var held: Token
+  let last: Token
+  init(t: Token) { held = t; held = t; last = t }
+}

@@ -66,3 +66,16 @@ struct Size {
   }
   init(n: Int) { side = n; side = n }
 }
+
+struct UserName {
+  let first: Int
+  var last: Int
+  var lastName: Int {
+    @storageRestrictions(initializes: last) init { last = newValue; last = newValue }
+    get { last }
+  }
+  var firstName: Int {
+    @storageRestrictions(initializes: first) init { first = newValue; first = newValue }
+    get { first }
+  }
+}

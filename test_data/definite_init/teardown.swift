@@ -15,3 +15,9 @@ actor Worker {
   let job: Token
   init(t: Token) async throws { try check(); job = t }
 }
+
+struct Slot: ~Copyable {
+  var a: Token, b: Token
+  init(t: Token) throws { a = t; try check(); b = t; try check() }
+  deinit {}
+}

@@ -214,6 +214,7 @@ impl<'a, 'db> Collector<'a, 'db> {
             }
             Opcode::Store if !inst.has(Flag::Assign) => write(Initialization),
             Opcode::MarkUnresolvedMoveAddr
+            | Opcode::CheckedCastAddrBranch
             | Opcode::UncheckedRefCastAddr
             | Opcode::UnconditionalCheckedCastAddr
                 if is_destination =>

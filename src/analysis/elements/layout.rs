@@ -5,8 +5,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::ObjectKind;
-use crate::ir::{DeclKind, Name, Origin, Ty, TypeEnv, TypeFault};
-use crate::{Diagnostic, limits};
+use crate::ir::{DeclKind, Name, Origin, TupleElement, Ty, TyKind, TypeEnv, TypeFault};
+use crate::{Db, Diagnostic, limits};
 
 /// What can be initialized by itself.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -38,6 +38,12 @@ pub(super) struct Layout {
     pub owner: Option<Name>,
     /// The stored properties, and those with an `init` accessor that initializes none.
     properties: FxHashMap<Name, NodeId>,
+}
+
+/// The parts of a tuple that is initialized part by part. One with a pack has no fixed parts.
+pub(crate) fn split_tuple(db: &dyn Db, ty: Ty) -> Option<&[TupleElement]> {
+    let is_pack = |element: &TupleElement| matches!(element.ty.kind(db), TyKind::Repeat(_));
+    ty.without_move_only(db).as_tuple(db).filter(|parts| !parts.iter().any(is_pack))
 }
 
 pub(super) enum LayoutFault {
@@ -74,7 +80,7 @@ impl Layout {
                 let is_opaque = types
                     .decl(ty)
                     .is_some_and(|decl| decl.kind == DeclKind::Enum || decl.has_hidden_layout);
-                if is_opaque || matches!(ty.kind(types.db()), crate::ir::TyKind::Param(_)) {
+                if is_opaque || matches!(ty.kind(types.db()), TyKind::Param(_)) {
                     return Ok(Layout::single(ty, false));
                 }
                 layout.add_self(types, ty, kind == ObjectKind::DerivedSelf)?;
@@ -121,12 +127,7 @@ impl Layout {
         if self.nodes.len() > limits::LEAVES as usize {
             return Err(LayoutFault::TooLarge);
         }
-        let is_pack = |element: &crate::ir::TupleElement| {
-            matches!(element.ty.kind(db), crate::ir::TyKind::Repeat(_))
-        };
-        let Some(elements) =
-            ty.without_move_only(db).as_tuple(db).filter(|it| !it.iter().any(is_pack))
-        else {
+        let Some(elements) = split_tuple(db, ty) else {
             return Ok(self.leaf(Element { suffix, ty: Some(ty), is_let }));
         };
         self.inner(|this| {

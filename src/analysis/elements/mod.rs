@@ -6,6 +6,7 @@
 
 mod address;
 mod layout;
+mod mangling;
 mod reference;
 
 use std::ops::Range;
@@ -13,12 +14,13 @@ use std::ops::Range;
 use address::Collector;
 pub use layout::Element;
 use layout::Layout;
+pub(crate) use layout::split_tuple;
 
 use crate::ir::{
     Body, Field, Flag, Function, InitAccessor, InstId, Name, Opcode, Ty, TyKind, TypeDecl, TypeEnv,
     ValueId,
 };
-use crate::{Db, Diagnostic};
+use crate::{Code, Db, Diagnostic};
 
 /// What a `mark_uninitialized` says that its memory is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -189,10 +191,7 @@ fn object<'db>(
     let ty = boxed.map_or(body.ty(storage).ty, |field| field.ty);
     let (name, is_let) = match kind {
         ObjectKind::Variable => variable(db, body, storage),
-        ObjectKind::Result => match result_property(types, function, storage) {
-            Some(field) => (format!("self.{}", field.name.as_str(db)), field.is_let),
-            None => ("result".to_owned(), false),
-        },
+        ObjectKind::Result => result(types, function, mark)?,
         _ => ("self".to_owned(), false),
     };
     let mut layout = Layout::new(types, kind, ty, is_let)
@@ -239,10 +238,10 @@ fn variable(db: &dyn Db, body: &Body, storage: ValueId) -> (String, bool) {
         source = body.defining_inst(mark.operand()).map(|inst| &body[inst]);
     }
     if let Some(global) = source.and_then(|inst| inst.symbol()) {
-        return (
-            global_name(global.as_str(db)).to_owned(),
-            db.global(global).is_some_and(|it| it.is_let),
-        );
+        // The first identifier is the module's.
+        let name = mangling::identifiers(global.as_str(db)).into_iter().nth(1);
+        let is_let = db.global(global).is_some_and(|it| it.is_let);
+        return (name.unwrap_or_else(|| global.as_str(db).to_owned()), is_let);
     }
     let variable = source.and_then(|inst| inst.variable());
     let name = variable
@@ -251,39 +250,45 @@ fn variable(db: &dyn Db, body: &Body, storage: ValueId) -> (String, bool) {
     (name, variable.is_some_and(|it| it.is_let == Some(true)))
 }
 
-/// The `count` of `$s4main5countSivp`, or the whole symbol if it is mangled in another way.
-fn global_name(symbol: &str) -> &str {
-    fn word(text: &str) -> Option<(&str, &str)> {
-        let (digits, rest) = text.split_at(text.find(|it: char| !it.is_ascii_digit())?);
-        rest.split_at_checked(digits.parse().ok().filter(|_| !digits.starts_with('0'))?)
+/// The path of the property that a result of an `init` accessor stands for, and whether it is a `let`.
+fn result(
+    types: &TypeEnv<'_>,
+    function: Function<'_>,
+    mark: InstId,
+) -> Result<(String, bool), Diagnostic> {
+    let (db, body) = (types.db(), function.body(types.db()));
+    match result_properties(types, function, body[mark].operand()).unwrap_or_default()[..] {
+        [only] => Ok((format!("self.{}", only.name.as_str(db)), only.is_let)),
+        ref all if all.iter().all(|it| it.is_let == all[0].is_let) => {
+            Ok(("result".to_owned(), all.iter().any(|it| it.is_let)))
+        }
+        _ => {
+            let message = "cannot tell which property this `init` accessor initializes, and so whether that is a `let`";
+            Err(Diagnostic::new(Code::Unsupported, body.origin(mark), message))
+        }
     }
-    symbol
-        .strip_prefix("$s")
-        .and_then(word)
-        .and_then(|(_, rest)| word(rest))
-        .map_or(symbol, |(name, _)| name)
 }
 
-/// The property that a result of an `init` accessor stands for.
-///
-/// Nothing in the function names it. Its last parameter is the type; of that type's accessors, it
-/// is the one with as many results, or else the one whose property its mangled name spells out.
-fn result_property(types: &TypeEnv<'_>, function: Function<'_>, result: ValueId) -> Option<Field> {
+/// The properties that a result may stand for. Nothing in the function names one, but its last
+/// parameter is the type, and its mangled name holds that of the computed property.
+fn result_properties(
+    types: &TypeEnv<'_>,
+    function: Function<'_>,
+    result: ValueId,
+) -> Option<Vec<Field>> {
     let (db, body) = (types.db(), function.body(types.db()));
     let TyKind::Metatype(_, owner) = body.ty(*body.arguments().last()?).ty.kind(db) else {
         return None;
     };
-    let (decl, results) = (types.decl(*owner)?, function.header(db).signature(db)?.results.len());
-    let mut accessors: Vec<_> =
-        decl.init_accessors.iter().filter(|it| it.initializes.len() == results).collect();
-    if accessors.len() > 1 {
-        let spelled = |property: &str| format!("{}{property}", property.len());
-        accessors
-            .retain(|it| function.name(db).as_str(db).contains(&spelled(it.property.as_str(db))));
-    }
-    let [accessor] = accessors[..] else { return None };
-    let name = accessor.initializes.get(body.arguments().iter().position(|&it| it == result)?)?;
-    decl.fields.iter().copied().find(|field| field.name == *name)
+    let (decl, position) =
+        (types.decl(*owner)?, body.arguments().iter().position(|&it| it == result)?);
+    let names = mangling::identifiers(function.name(db).as_str(db));
+    let is_named =
+        |it: &&InitAccessor| names.iter().skip(1).any(|name| name == it.property.as_str(db));
+    let is_any_named = decl.init_accessors.iter().any(|it| is_named(&it));
+    let accessors = decl.init_accessors.iter().filter(|it| !is_any_named || is_named(it));
+    let field = |name: &Name| decl.fields.iter().copied().find(|field| field.name == *name);
+    Some(accessors.filter_map(|accessor| field(accessor.initializes.get(position)?)).collect())
 }
 
 impl TypeDecl {

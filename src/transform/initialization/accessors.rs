@@ -60,6 +60,17 @@ pub(super) struct Accessors {
     needed: FxHashSet<ValueId>,
 }
 
+/// The memory that a call works on.
+#[derive(Default)]
+struct Memory<'a> {
+    /// What receives its results.
+    outputs: &'a [ValueId],
+    /// The outputs are initialized, and results that come back directly replace what they hold.
+    replaces: bool,
+    /// Its last arguments.
+    accessed: &'a [ValueId],
+}
+
 /// Whether a setter may run: it sees all of `self`, so all must be initialized.
 fn calls_setter(inst: &Inst, writes: &[(&ControlFlags, &Write)]) -> bool {
     match writes {
@@ -79,18 +90,30 @@ impl Accessors {
         if calls_setter(inst, write.as_slice()) {
             // The setter makes its own access, which would conflict with one that is open here.
             self.unused.extend([initializer, storage]);
-            return self.call(emitter, setter, value, &[], &[]);
+            return self.call(emitter, setter, value, Memory::default());
         }
+        let is_full = write.map_or(inst.has(Flag::Assign), |(_, write)| write.old.are(Paths::All));
+        let signature = emitter.editor.ty(initializer).ty.as_function(emitter.editor.db());
+        let opaque_values = emitter.editor.header().opaque_values;
+        // As in any assignment, a new wrapper that is returned directly is made before the old one goes.
+        let replaces = is_full
+            && signature.is_some_and(|it| it.direct_results(opaque_values).next().is_some());
         match write {
+            _ if replaces => {}
             Some((flags, write)) => emitter.destroy(flags, storage, &write.old),
-            None if inst.has(Flag::Assign) => {
+            None if is_full => {
                 emitter.destroy_run(&ControlFlags::default(), storage, 0, &[Paths::All])
             }
             None => {}
         }
         self.unused.push(setter);
         self.needed.insert(storage);
-        self.call(emitter, initializer, value, &[storage], &[])
+        self.call(
+            emitter,
+            initializer,
+            value,
+            Memory { outputs: &[storage], replaces, ..Memory::default() },
+        )
     }
 
     pub fn init_accessor(
@@ -102,7 +125,7 @@ impl Accessors {
         let &[owner, value, initializer, setter] = inst.operands() else { return Ok(()) };
         if calls_setter(inst, writes) {
             self.unused.push(initializer);
-            return self.call(emitter, setter, value, &[], &[]);
+            return self.call(emitter, setter, value, Memory::default());
         }
         let (db, ty, origin) =
             (emitter.editor.db(), emitter.editor.ty(owner), emitter.cursor().origin());
@@ -147,7 +170,12 @@ impl Accessors {
                 None => {}
             }
         }
-        self.call(emitter, initializer, value, &outputs, &accessed)?;
+        self.call(
+            emitter,
+            initializer,
+            value,
+            Memory { outputs: &outputs, accessed: &accessed, replaces: false },
+        )?;
         if is_borrowed {
             emitter.cursor().effect(Opcode::EndBorrow, base);
         }
@@ -156,14 +184,13 @@ impl Accessors {
         Ok(())
     }
 
-    /// Calls a function that consumes `value`, initializes `outputs`, and takes `accessed` last.
+    /// Calls a function that consumes `value`.
     fn call(
         &mut self,
         emitter: &mut Emitter<'_, '_>,
         callee: ValueId,
         value: ValueId,
-        outputs: &[ValueId],
-        accessed: &[ValueId],
+        Memory { outputs, accessed, replaces }: Memory<'_>,
     ) -> Lowered<()> {
         let opaque_values = emitter.editor.header().opaque_values;
         let signature: Option<&FunctionType> =
@@ -195,7 +222,7 @@ impl Accessors {
             results
                 .into_iter()
                 .zip(outputs)
-                .try_for_each(|(result, &output)| store(emitter, result, output, true))?;
+                .try_for_each(|(result, &output)| store(emitter, result, output, !replaces))?;
         }
         arguments
             .cleanups

@@ -132,7 +132,9 @@ impl Checker<'_, '_> {
         let was_whole = state.has_all(&all);
         for &(inst, event) in events {
             match event {
-                Event::Use(element_use) if defines(element_use) => state.set(&element_use.elements),
+                Event::Use(element_use) if defines(self.body, element_use) => {
+                    state.set(&element_use.elements)
+                }
                 Event::StoreToSelf => {
                     state.set(&(replaced..replaced + 1));
                     self.plan.completions.push(inst);

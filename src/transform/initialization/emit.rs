@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::check::Contents;
 use super::flow::Paths;
+use crate::analysis::split_tuple;
 use crate::ir::{
     BlockId, Cursor, Editor, Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId,
 };
@@ -172,7 +173,7 @@ impl<'a, 'db> Emitter<'a, 'db> {
             return;
         }
         let is_whole = paths.len() == 1 || paths.iter().all(|&it| it == Paths::All);
-        let Some(parts) = ty.without_move_only(db).as_tuple(db).filter(|_| !is_whole) else {
+        let Some(parts) = split_tuple(db, ty).filter(|_| !is_whole) else {
             return self.choose(flags, first, paths[0], |this, holds| {
                 _ = holds.then(|| this.cursor().effect(Opcode::DestroyAddr, address))
             });
@@ -195,7 +196,5 @@ impl<'a, 'db> Emitter<'a, 'db> {
 }
 
 fn element_count(db: &dyn crate::Db, ty: Ty) -> usize {
-    ty.without_move_only(db)
-        .as_tuple(db)
-        .map_or(1, |parts| parts.iter().map(|part| element_count(db, part.ty)).sum())
+    split_tuple(db, ty).map_or(1, |parts| parts.iter().map(|part| element_count(db, part.ty)).sum())
 }

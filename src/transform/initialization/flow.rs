@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Db;
 use crate::analysis::{ElementUse, ElementUseKind, MemoryObject, predecessors, rpo};
-use crate::ir::{BlockId, Function};
+use crate::ir::{BlockId, Body, Function};
 
 /// Whether something has happened on the paths to a point.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -79,13 +79,23 @@ impl State {
 
 /// Whether the elements count as initialized after a use. A use that needs them to be counts too,
 /// so that one fault gives one error.
-pub(super) fn defines(element_use: &ElementUse) -> bool {
+pub(super) fn defines(body: &Body, element_use: &ElementUse) -> bool {
     use ElementUseKind::*;
     !matches!(element_use.kind, Load | Escape | TypeOfSelf | Return)
+        && defines_in(body, element_use).is_none()
+}
+
+/// The block at whose start a terminator has initialized the elements. A `try_apply` or a cast
+/// does that only if it succeeds.
+pub(super) fn defines_in(body: &Body, element_use: &ElementUse) -> Option<BlockId> {
+    let success = body[element_use.inst].targets().next()?;
+    (element_use.kind == ElementUseKind::Initialization).then_some(success.block)
 }
 
 struct Node {
     changes: State,
+    /// What its terminator initializes on the way to one successor.
+    on_success: Vec<(BlockId, Range<u32>)>,
     /// `None` until a path has reached the block.
     entry: Option<State>,
 }
@@ -97,19 +107,25 @@ impl Flow {
     pub fn solve(db: &dyn Db, function: Function<'_>, object: &MemoryObject) -> Flow {
         let body = function.body(db);
         let start = body.block_of(object.mark);
-        let fresh = || Node { changes: State::empty(object), entry: None };
+        let fresh = || Node { changes: State::empty(object), on_success: Vec::new(), entry: None };
         let mut nodes =
             FxHashMap::from_iter([(start, Node { entry: Some(State::empty(object)), ..fresh() })]);
         let replaced = State::replaced_bit(object);
         let uses = object
             .uses
             .iter()
-            .map(|it| (it.inst, if defines(it) { it.elements.clone() } else { 0..0 }));
+            .map(|it| (it.inst, if defines(body, it) { it.elements.clone() } else { 0..0 }));
         let stores = object.stores_to_self.iter().map(|&inst| (inst, replaced..replaced + 1));
         for (inst, elements) in
             uses.chain(stores).chain(object.releases.iter().map(|&inst| (inst, 0..0)))
         {
             nodes.entry(body.block_of(inst)).or_insert_with(fresh).changes.set(&elements);
+        }
+        for element_use in &object.uses {
+            let node = nodes.entry(body.block_of(element_use.inst)).or_insert_with(fresh);
+            node.on_success.extend(
+                defines_in(body, element_use).map(|next| (next, element_use.elements.clone())),
+            );
         }
         if nodes.len() == 1 {
             return Flow(nodes);
@@ -137,8 +153,11 @@ impl Flow {
             let Some(exit) = self.exit(block) else { continue };
             // In a loop, the mark makes the object uninitialized again.
             for next in function.body(db).successors(block).filter(|&next| next != start) {
-                let Some(node) = self.0.get_mut(&next) else { continue };
                 let mut entry = exit.clone();
+                let on_edge =
+                    self.0[&block].on_success.iter().filter(|(target, _)| *target == next);
+                on_edge.for_each(|(_, elements)| entry.set(elements));
+                let Some(node) = self.0.get_mut(&next) else { continue };
                 node.entry.iter().for_each(|known| entry.merge(known));
                 if node.entry.as_ref() != Some(&entry) {
                     node.entry = Some(entry);

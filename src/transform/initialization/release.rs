@@ -22,21 +22,23 @@ pub(super) struct Teardown<'a> {
     pub original: &'a Inst,
     pub holder: Holder,
     pub is_instance: bool,
+    /// Destroying its fields one by one would skip a `deinit`.
+    pub has_deinit: bool,
     /// The object has an actor's built-in state, which is set up before any field.
     pub has_actor_state: bool,
 }
 
 impl Teardown<'_> {
-    /// Whether others may have got a reference by the time that all is initialized. The release
-    /// must then stay an ordinary one.
-    fn may_be_shared(&self) -> bool {
-        (self.is_instance || self.holder == Holder::Box)
+    /// Whether all may be initialized, in which case the release must stay an ordinary one: others
+    /// may have got a reference by then, or a `deinit` is due.
+    fn may_be_whole(&self) -> bool {
+        (self.is_instance || self.has_deinit || self.holder == Holder::Box)
             && !self.release.contents.paths.contains(&Paths::None)
     }
 
     /// The elements whose flags [`emit`](Self::emit) tests. `is_trivial` tells those that need no destroy.
     pub fn tested(&self, is_trivial: impl Fn(u32) -> bool) -> impl Iterator<Item = u32> {
-        let needs_all = self.may_be_shared() && !self.object.kind.is_replaced_self();
+        let needs_all = self.may_be_whole() && !self.object.kind.is_replaced_self();
         let call = self.object.all().next_back().filter(|_| self.object.kind.is_replaced_self());
         let elements = self
             .release
@@ -68,7 +70,7 @@ impl Teardown<'_> {
                     ),
                 }
             });
-        } else if self.may_be_shared() {
+        } else if self.may_be_whole() {
             emitter.if_all(flags, self.object.all(), |emitter, is_whole| {
                 if is_whole { as_before(emitter) } else { self.piecewise(emitter, flags) }
             });

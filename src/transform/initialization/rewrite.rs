@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::accessors::{Accessors, Lowered};
 use super::check::{Contents, Plan, Write};
 use super::emit::{ControlFlags, Emitter};
-use super::flow::{Paths, State, defines};
+use super::flow::{Paths, State, defines, defines_in};
 use super::release::{Holder, Teardown, free_partial};
 use crate::Db;
 use crate::analysis::{ObjectKind, uses};
@@ -83,6 +83,8 @@ impl<'db> Rewriter<'db> {
         let is_instance = object.kind.is_replaced_self()
             || (object.kind == ObjectKind::RootSelf
                 && types.decl(object.ty).is_some_and(|decl| decl.is_class()));
+        let has_deinit =
+            types.decl(object.ty).is_some_and(|decl| decl.has_deinit) && !object.fields.is_empty();
         let has_actor_state = is_instance && !plan.releases.is_empty() && self.sets_up_actor();
         let mut flags = ControlFlags::default();
         for write in &plan.writes {
@@ -92,8 +94,15 @@ impl<'db> Rewriter<'db> {
         for release in plan.releases.iter().filter(|_| types.is_trivial(object.ty) != Some(true)) {
             let original = &body[release.inst];
             let holder = holder(types, body, original.operand());
-            let teardown =
-                Teardown { object, release, original, holder, is_instance, has_actor_state };
+            let teardown = Teardown {
+                object,
+                release,
+                original,
+                holder,
+                is_instance,
+                has_deinit,
+                has_actor_state,
+            };
             flags.elements.extend(teardown.tested(is_trivial));
             work.entry(release.inst).or_default().teardown = Some((number, teardown));
         }
@@ -113,9 +122,21 @@ impl<'db> Rewriter<'db> {
         flags.words = (0..flags.word_count())
             .map(|_| self.control_variable(object.mark, flags.bits()))
             .collect();
+        for element_use in &object.uses {
+            if let Some(first) =
+                defines_in(body, element_use).and_then(|block| body.insts_of(block).next())
+            {
+                Emitter::before(&mut self.editor, first, |it| {
+                    it.set_flags(&flags, &element_use.elements)
+                });
+            }
+        }
         let replaced = State::replaced_bit(object);
-        let uses =
-            object.uses.iter().filter(|it| defines(it)).map(|it| (it.inst, it.elements.clone()));
+        let uses = object
+            .uses
+            .iter()
+            .filter(|it| defines(body, it))
+            .map(|it| (it.inst, it.elements.clone()));
         for (inst, elements) in
             uses.chain(object.stores_to_self.iter().map(|&inst| (inst, replaced..replaced + 1)))
         {

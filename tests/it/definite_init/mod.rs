@@ -30,7 +30,7 @@ fn swift_programs() {
             let name = function.split(" : ").next().unwrap_or("");
             !name.starts_with("sil ")
                 || name.ends_with("cfc")
-                || name.ends_with("SlotV1tAcA5TokenC_tcfC")
+                || (name.contains("SlotV1t") && name.ends_with("cfC"))
                 || name.ends_with("ShapeCACycfC")
         };
         output.split_inclusive("\n}\n").map(str::trim_start).filter(is_initializer).collect()
@@ -353,4 +353,97 @@ fn an_edit_recomputes_only_what_it_reaches() {
         a field of the type: [init] captured_uses, decl_head x2, definite_init, element_uses, member_indices, outlines_under, parse_function x2, type_decl, type_facts
     "#]]
         .assert_eq(&edits.map(|(what, edit)| format!("{what}: {}\n", after(edit))).concat());
+}
+
+#[test]
+fn a_call_that_throws_has_not_initialized_its_result() {
+    let text = r#"
+sil @make : $@convention(thin) () -> (@out C, @error any Error)
+sil [ossa] @f : $@convention(thin) () -> () {
+  %slot = alloc_stack $C, var, name "x"
+  %x = mark_uninitialized [var] %slot
+  %make = function_ref @make : $@convention(thin) () -> (@out C, @error any Error)
+  try_apply %make(%x) : $@convention(thin) () -> (@out C, @error any Error), normal made, error failed
+made(%nothing : $()):
+  br exit
+failed(%error : @owned $any Error):
+  destroy_value %error
+  br exit
+exit:
+  destroy_addr %x
+  dealloc_stack %slot
+  %done = tuple ()
+  return %done
+}"#;
+    check(
+        text,
+        expect![[r#"
+        sil [ossa] @f : $@convention(thin) () -> () {
+        bb0:
+          %0 = alloc_stack [dynamic_lifetime] $C, var, name "x"
+          %1 = alloc_stack $Builtin.Int1
+          %2 = integer_literal $Builtin.Int1, 0
+          store %2 to [trivial] %1
+          %4 = function_ref @make : $@convention(thin) () -> (@out C, @error any Error)
+          try_apply %4(%0) : $@convention(thin) () -> (@out C, @error any Error), normal bb1, error bb2
+
+        bb1(%6 : $()):
+          %7 = integer_literal $Builtin.Int1, -1
+          store %7 to [trivial] %1
+          br bb3
+
+        bb2(%10 : @owned $any Error):
+          destroy_value %10
+          br bb3
+
+        bb3:
+          %13 = load [trivial] %1
+          cond_br %13, bb4, bb5
+
+        bb4:
+          destroy_addr %0
+          br bb6
+
+        bb5:
+          br bb6
+
+        bb6:
+          br bb7
+
+        bb7:
+          dealloc_stack %1
+          dealloc_stack %0
+          %21 = tuple ()
+          return %21
+        }
+    "#]],
+    );
+}
+
+#[test]
+fn a_tuple_with_a_pack_is_one_element() {
+    let text = r#"
+sil [ossa] @f : $@convention(thin) <each T> (@owned C) -> () {
+bb0(%c : @owned $C):
+  %slot = alloc_stack $((C, repeat each T), C)
+  %t = mark_uninitialized [var] %slot
+  %last = tuple_element_addr %t, 1
+  assign %c to %last
+  destroy_addr %t
+  unreachable
+}"#;
+    check(
+        text,
+        expect![[r#"
+        sil [ossa] @f : $@convention(thin) <each T> (@owned C) -> () {
+        bb0(%0 : @owned $C):
+          %1 = alloc_stack $((C, repeat each T), C)
+          %2 = tuple_element_addr %1, 1
+          store %0 to [init] %2
+          %4 = tuple_element_addr %1, 1
+          destroy_addr %4
+          unreachable
+        }
+    "#]],
+    );
 }
