@@ -1,9 +1,8 @@
 //! The benchmarks. Each figure is printed beside the one that it is a ratio of.
 //!
 //! ```text
-//! cargo bench                               all sections
-//! cargo bench -- SECTION... [FUNCTIONS...]  of memory, edits, threads and queries; in modules of these sizes
-//! cargo bench -q -- module FUNCTIONS        prints a module, for measuring the command line
+//! cargo bench --bench recompute -- [memory|edits|threads|queries]... [FUNCTIONS]...
+//! cargo bench -q --bench recompute -- module FUNCTIONS    prints a module, for the command line
 //! ```
 
 mod module;
