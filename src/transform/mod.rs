@@ -17,8 +17,8 @@ pub use destroy_hoisting::hoist_destroys;
 pub use initialization::definite_init;
 pub use moves::{borrow_to_destructure, move_only};
 
+use crate::Diagnostic;
 use crate::ir::Function;
-use crate::{Db, Diagnostic};
 
 /// What a pass makes of a function.
 #[derive(Clone, PartialEq, Eq, Debug, salsa::SalsaValue)]

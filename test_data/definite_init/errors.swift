@@ -79,3 +79,9 @@ struct UserName {
     get { first }
   }
 }
+
+struct Handle: ~Copyable {
+  var a: Int, b: Int
+  init?(n: Int) { a = n; if flip() { return nil }; b = n; if flip() { return nil } }
+  deinit {}
+}

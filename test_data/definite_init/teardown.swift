@@ -16,8 +16,7 @@ actor Worker {
   init(t: Token) async throws { try check(); job = t }
 }
 
-struct Slot: ~Copyable {
+struct Slot {
   var a: Token, b: Token
-  init(t: Token) throws { a = t; try check(); b = t; try check() }
-  deinit {}
+  init(t: Token, other: Slot) { b = t; self = other }
 }

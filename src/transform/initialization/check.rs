@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::flow::{Flow, Paths, State, defines};
 use super::messages::Errors;
 use crate::analysis::{ElementUse, ElementUseKind, MemoryObject, ObjectKind};
-use crate::ir::{Body, Function, InstId, Opcode, ValueDef};
+use crate::ir::{Body, Function, InstId, Opcode, TypeEnv, ValueDef};
 use crate::{Db, Diagnostic};
 
 /// What is initialized among a run of elements.
@@ -125,7 +125,7 @@ impl Checker<'_, '_> {
                 Event::Use(element_use) => {
                     first_error = first_error.or(self.judge(element_use, state).err())
                 }
-                Event::Release => self.release(inst, state),
+                Event::Release => first_error = first_error.or(self.release(inst, state).err()),
                 Event::StoreToSelf => {}
             }
         }
@@ -209,17 +209,21 @@ impl Checker<'_, '_> {
         Ok(())
     }
 
-    fn release(&mut self, inst: InstId, state: &State) {
+    fn release(&mut self, inst: InstId, state: &State) -> Result<(), Box<Diagnostic>> {
         let replaced = match self.object.kind.is_replaced_self() {
             true => state.get(State::replaced_bit(self.object)),
             false => Paths::All,
         };
-        if replaced != Paths::All || !state.has_all(&self.object.all()) {
-            self.plan.releases.push(Release {
-                inst,
-                contents: Contents::of(state, &self.object.all()),
-                replaced,
-            });
+        if replaced == Paths::All && state.has_all(&self.object.all()) {
+            return Ok(());
         }
+        let contents = Contents::of(state, &self.object.all());
+        let may_be_whole = !self.object.fields.is_empty() && !contents.paths.contains(&Paths::None);
+        let decl = TypeEnv::new(self.errors.db, None).decl(self.object.ty);
+        if may_be_whole && decl.is_some_and(|decl| decl.has_deinit && !decl.is_class()) {
+            return Err(self.errors.conditional_deinit(inst));
+        }
+        self.plan.releases.push(Release { inst, contents, replaced });
+        Ok(())
     }
 }

@@ -156,7 +156,7 @@ impl<'a, 'db> Emitter<'a, 'db> {
         )
     }
 
-    /// Destroys what is initialized at an address, whose type is one element or a tuple of them.
+    /// Destroys what is initialized at an address: of one element, of a tuple, or of all of `self`.
     pub fn destroy(&mut self, flags: &ControlFlags, address: ValueId, contents: &Contents) {
         self.destroy_run(flags, address, contents.first, &contents.paths);
     }
@@ -173,7 +173,8 @@ impl<'a, 'db> Emitter<'a, 'db> {
             return;
         }
         let is_whole = paths.len() == 1 || paths.iter().all(|&it| it == Paths::All);
-        let Some(parts) = split_tuple(db, ty).filter(|_| !is_whole) else {
+        let parts = (!is_whole).then(|| self.editor.types().parts(ty)).flatten();
+        let Some(parts) = parts else {
             return self.choose(flags, first, paths[0], |this, holds| {
                 _ = holds.then(|| this.cursor().effect(Opcode::DestroyAddr, address))
             });

@@ -203,6 +203,13 @@ impl Errors<'_> {
         Box::new(self.error(Code::UninitUse, inst, "self", message))
     }
 
+    /// Swift refuses this too: the move-only checker, which places destroys, cannot choose at run time.
+    pub fn conditional_deinit(&self, inst: InstId) -> Box<Diagnostic> {
+        let message = "the initializer fails with `self` whole on some paths only, so only a run could tell whether its `deinit` is due";
+        let error = self.error(Code::Unsupported, inst, "self", message.to_owned());
+        Box::new(error.with_help("set the last property after all that can fail"))
+    }
+
     pub fn repeated(&self, inst: InstId) -> Box<Diagnostic> {
         Box::new(self.error(
             Code::RepeatedInit,

@@ -22,17 +22,15 @@ pub(super) struct Teardown<'a> {
     pub original: &'a Inst,
     pub holder: Holder,
     pub is_instance: bool,
-    /// Destroying its fields one by one would skip a `deinit`.
-    pub has_deinit: bool,
     /// The object has an actor's built-in state, which is set up before any field.
     pub has_actor_state: bool,
 }
 
 impl Teardown<'_> {
     /// Whether all may be initialized, in which case the release must stay an ordinary one: others
-    /// may have got a reference by then, or a `deinit` is due.
+    /// may have got a reference by then.
     fn may_be_whole(&self) -> bool {
-        (self.is_instance || self.has_deinit || self.holder == Holder::Box)
+        (self.is_instance || self.holder == Holder::Box)
             && !self.release.contents.paths.contains(&Paths::None)
     }
 

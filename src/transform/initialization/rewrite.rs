@@ -83,8 +83,6 @@ impl<'db> Rewriter<'db> {
         let is_instance = object.kind.is_replaced_self()
             || (object.kind == ObjectKind::RootSelf
                 && types.decl(object.ty).is_some_and(|decl| decl.is_class()));
-        let has_deinit =
-            types.decl(object.ty).is_some_and(|decl| decl.has_deinit) && !object.fields.is_empty();
         let has_actor_state = is_instance && !plan.releases.is_empty() && self.sets_up_actor();
         let mut flags = ControlFlags::default();
         for write in &plan.writes {
@@ -94,15 +92,8 @@ impl<'db> Rewriter<'db> {
         for release in plan.releases.iter().filter(|_| types.is_trivial(object.ty) != Some(true)) {
             let original = &body[release.inst];
             let holder = holder(types, body, original.operand());
-            let teardown = Teardown {
-                object,
-                release,
-                original,
-                holder,
-                is_instance,
-                has_deinit,
-                has_actor_state,
-            };
+            let teardown =
+                Teardown { object, release, original, holder, is_instance, has_actor_state };
             flags.elements.extend(teardown.tested(is_trivial));
             work.entry(release.inst).or_default().teardown = Some((number, teardown));
         }
