@@ -25,9 +25,9 @@ pub(crate) use frontiers::dominance_frontiers;
 pub(crate) use gather::{copied_type, is_mark};
 pub(crate) use paths::{PathId, Paths, Steps};
 
-use super::{Use, subelements};
+use super::{Use, subelements, uses};
 use crate::Db;
-use crate::ir::{Body, Function, Generics, InstId, Ty, TypeEnv, ValueId, index};
+use crate::ir::{Body, Function, InstId, Ty, TypeEnv, TypeFault, ValueId, index};
 
 /// Which roots are looked for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -54,11 +54,22 @@ pub(crate) fn move_roots<'db>(
         let idle = roots.iter_mut().zip(is_kept).filter(|(it, kept)| !kept && it.parent.is_none());
         idle.for_each(|(root, _)| root.leave_alone());
     }
-    let types = TypeEnv::of(db, function);
+    let (types, generics) = (TypeEnv::of(db, function), function.header(db).generics(db));
     for root in &mut roots {
         root.divide();
-        root.refuse_unknown_fields(&types, function.header(db).generics(db));
+
+        if let Err(&fault) = subelements(db, generics, root.paths.ty(PathId::WHOLE)) {
+            let first = uses(db, function).of(root.value).first().map(|it| it.inst);
+            let inst = function.body(db).defining_inst(root.value).or(first);
+            let refuse = |inst| Refusal { inst, path: PathId::WHOLE, reason: Reason::Fault(fault) };
+            root.refusals = Vec::from_iter(inst.map(refuse));
+            continue;
+        }
         root.flow = flow::solve(db, function, root);
+        // A fault is one whatever the other fields are.
+        if root.flow.faults.is_empty() && root.refusals.is_empty() {
+            root.refuse_unknown_fields(&types);
+        }
     }
     roots.into()
 }
@@ -119,13 +130,10 @@ impl Root {
     }
 
     /// A part can only be moved out if its siblings can be named, to destroy them.
-    fn refuse_unknown_fields(&mut self, types: &TypeEnv<'_>, generics: Option<Generics>) {
+    fn refuse_unknown_fields(&mut self, types: &TypeEnv<'_>) {
         let mut seen = rustc_hash::FxHashSet::default();
         let is_known = |ty| {
-            subelements(types.db(), generics, ty).is_ok()
-                && types
-                    .parts(ty)
-                    .is_some_and(|all| all.iter().all(|it| !it.ty.has_unknown(types.db())))
+            types.parts(ty).is_some_and(|all| all.iter().all(|it| !it.ty.has_unknown(types.db())))
         };
         let refusal = self.takes().find_map(|take| {
             let mut outer = self.paths.lineage(take.path).skip(1).filter(|&it| seen.insert(it));
@@ -284,6 +292,8 @@ pub(crate) enum Reason {
     UnknownCopyability,
     /// It is not known what fields the part has.
     UnknownFields,
+    /// The type holds itself, or is past a limit.
+    Fault(TypeFault),
     /// A field is moved out of this path, whose module may change its layout.
     NotFrozen(PathId),
     /// A borrow goes on as a phi that other borrows reach too.

@@ -103,6 +103,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
                     .with_help("its fields can be consumed one by one")
             }
             Reason::UnknownCopyability => unknown(path, "whether {} can be copied"),
+            Reason::Fault(fault) => fault.diagnostic(self.db, self.root.paths.ty(path), origin),
             Reason::UnknownFields => unknown(path, "the types of the fields of {}"),
             Reason::NotFrozen(outer) => {
                 let (text, outer) = (&part.text, self.mention(outer).text);

@@ -151,3 +151,11 @@ fn an_edit_recomputes_only_what_it_touches() {
         [f] decl_head x3, member_indices, move_only, move_roots, outlines_under, parse_function, subelements, type_decl, type_facts
     "#]].assert_eq(&recomputed.concat());
 }
+
+#[test]
+fn a_variable_of_a_type_that_holds_itself_is_refused() {
+    let body =
+        "bb0(%0 : $*S):\n%x = own %0\ndestroy_addr %x\ndone\n}\nstruct S: ~Copyable { var s: S";
+    let errors = fixture("@in S", body).unverified().after(&pass("move-only"));
+    assert!(errors.starts_with("11: invalid_ir: "), "{errors}");
+}
