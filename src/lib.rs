@@ -31,6 +31,7 @@ pub use text::{Dialect, print_function};
 
 /// The manual's examples run as doctests.
 #[cfg(doctest)]
+#[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/testing.md")]
 struct Manual;

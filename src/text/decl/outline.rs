@@ -24,6 +24,8 @@ pub(super) struct Clauses {
 pub(super) struct FieldOutline {
     pub name: String,
     pub ty: String,
+    /// `ty` is not an annotation, but what an initial value calls. It may name no type.
+    pub is_called: bool,
     pub is_let: bool,
     pub storage: Option<Wrapper>,
 }
@@ -59,6 +61,7 @@ pub(super) struct Outline {
     pub associated_types: Vec<(String, Clauses)>,
     pub init_accessors: Vec<AccessorOutline>,
     pub has_deinit: bool,
+    pub has_failable_init: bool,
     pub is_move_only: bool,
     pub has_hidden_layout: bool,
     pub is_imported: bool,

@@ -172,6 +172,9 @@ impl<'t> Reader<'_, 't> {
                     if keyword == "deinit" {
                         self.outline(container.path).has_deinit = true;
                     }
+                    if keyword == "init" && matches!(self.scanner.peek(), b'?' | b'!') {
+                        self.outline(container.path).has_failable_init = true;
+                    }
                     if self.scanner.offset() == start {
                         self.scanner.skip_part()?;
                     }
@@ -336,7 +339,13 @@ impl<'t> Reader<'_, 't> {
         };
         // A pattern declares fields that are not read here, so the layout is not known.
         if can_store && self.scanner.peek() == b'(' {
-            let unknown = FieldOutline { name: "_".to_owned(), ty: String::new(), is_let, storage };
+            let unknown = FieldOutline {
+                name: "_".to_owned(),
+                ty: String::new(),
+                is_called: false,
+                is_let,
+                storage,
+            };
             self.outline(container.path).fields.push(unknown);
         }
         // In `var x, y: T`, the type is that of both.
@@ -350,7 +359,9 @@ impl<'t> Reader<'_, 't> {
             if ty.is_empty() && !has_value && self.scanner.peek() != b',' {
                 return Err(self.scanner.expected("`:` and a type"));
             }
-            let ty = if ty.is_empty() { literal_type(value).to_owned() } else { ty };
+            let called = callee(value).filter(|_| ty.is_empty());
+            let ty =
+                if ty.is_empty() { called.unwrap_or(literal_type(value)).to_owned() } else { ty };
             let accessors =
                 if self.scanner.peek() == b'{' { self.scanner.bracketed()? } else { "" };
             let is_stored = prefix.has("@_hasStorage") || has_value || only_observe(accessors);
@@ -362,6 +373,7 @@ impl<'t> Reader<'_, 't> {
                 outline.fields.extend(fresh.map(|name| FieldOutline {
                     name: name.to_owned(),
                     ty: ty.clone(),
+                    is_called: called.is_some(),
                     is_let,
                     storage,
                 }));
@@ -402,6 +414,17 @@ impl<'t> Reader<'_, 't> {
         }
         Ok(())
     }
+}
+
+/// The `A.B<C>` of a value that is just `A.B<C>(…)`.
+fn callee(value: &str) -> Option<&str> {
+    let mut scanner = Scanner::new(value);
+    path(&mut scanner)?;
+    if scanner.peek() == b'<' {
+        scanner.bracketed().ok()?;
+    }
+    let name = scanner.since(0);
+    (scanner.peek() == b'(' && scanner.bracketed().is_ok() && scanner.is_at_end()).then_some(name)
 }
 
 /// The type of a literal. That of any other expression is not known, and is left empty.

@@ -30,7 +30,7 @@ pub(crate) fn type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>
     let named = |name: &String| Name::new(db, name);
     decl.generics = scope.generics();
     decl.fields.extend(outline.fields.iter().map(|field| {
-        let ty = scope.ty(&field.ty);
+        let ty = if field.is_called { scope.constructed(&field.ty) } else { scope.ty(&field.ty) };
         // SIL says both `weak` and `@sil_weak`, an interface only the first.
         let storage = field.storage.filter(|_| !matches!(ty.kind(db), TyKind::Wrapped(..)));
         Field {
@@ -90,6 +90,23 @@ impl Scope<'_> {
             Some([only]) if only.label.is_none() => only.ty,
             _ => ty,
         }
+    }
+
+    /// The type of `Name(…)`, if `Name` is a struct or class whose initializers cannot fail.
+    fn constructed(&self, text: &str) -> Ty {
+        let (db, ty) = (self.db, self.ty(text));
+        let is_certain = match ty.kind(db) {
+            TyKind::Nominal { name, .. } => outline(db, *name).is_some_and(|(_, called)| {
+                let inherits_none =
+                    called.kind == Some(OutlineKind::Class) && called.clauses.inherits.is_empty();
+                (called.kind == Some(OutlineKind::Struct) || inherits_none)
+                    && !called.has_failable_init
+                    && !called.is_imported
+                    && params_in_scope(db, *name).len() == ty.generic_args(db).len()
+            }),
+            _ => false,
+        };
+        if is_certain { ty } else { Ty::unknown(db) }
     }
 
     fn requirements(&self, text: &str) -> Vec<Requirement> {
