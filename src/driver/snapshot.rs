@@ -262,7 +262,7 @@ impl Snapshot {
     }
 
     /// Draws a function with an analysis's results, as a Graphviz `digraph`: those for one value,
-    /// such as `%4`, or for all. `None` if the function has no such value.
+    /// such as `%4`. Without a value the graph is plain. `None` if the function has no such value.
     pub fn draw(
         &self,
         function: Function<'_>,

@@ -85,5 +85,5 @@ fn row(text: &mut String, html: &str, colour: Option<&str>) {
 
 fn escaped(text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('\\', "\\\\");
-    text.replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('<', "&lt;").replace('>', "&gt;").replace(char::is_control, "\u{fffd}")
 }

@@ -13,6 +13,8 @@ use crate::{Code, Db, Diagnostic};
 ///
 /// Result types follow from the operands, and so do ownership qualifiers such as `[trivial]`. The
 /// common instructions have methods, and [`push`](Self::push) adds any other.
+///
+/// Ids are indices. One from another builder is caught only if this builder has no such index.
 pub struct Builder<'db> {
     editor: Editor<'db>,
     arguments: Vec<ValueId>,
@@ -88,7 +90,7 @@ impl<'db> Builder<'db> {
         &self.arguments
     }
 
-    /// The type of a value. That of another function's value is unknown.
+    /// The type of a value. That of an id which this builder has not given out is unknown.
     pub fn ty(&self, value: ValueId) -> SilType {
         match index(value) < self.values {
             true => self.editor.ty(value),
@@ -231,7 +233,7 @@ impl Builder<'_> {
 
     /// `builtin "name"(operands) : $result`.
     pub fn builtin(&mut self, name: &str, operands: &[ValueId], result: Ty) -> ValueId {
-        let name = Immediate::Literal(Name::new(self.types().db(), &format!("\"{name}\"")));
+        let name = Immediate::Literal(Name::new(self.types().db(), &super::name::quoted(name)));
         let inst = Inst::new(Opcode::Builtin, operands.iter().copied()).with(name);
         self.value(operands, |cursor| cursor.value(inst.with(Immediate::Type(result.object()))))
     }

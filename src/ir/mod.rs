@@ -29,6 +29,6 @@ pub use function::{Function, Global, Header, Specialization, Stage};
 pub(crate) use infer::{operand_types, result_types};
 pub use inst::{Immediate, Inst, Target, Transfer, Variable};
 pub use name::Name;
-pub(crate) use name::NameId;
+pub(crate) use name::{NameId, quoted};
 pub use opcode::{Flag, Flags, Opcode};
 pub use types::*;

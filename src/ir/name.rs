@@ -35,3 +35,13 @@ impl Name {
         path.rsplit_once('.').map_or(path, |(_, last)| last)
     }
 }
+
+/// Any text as a SIL string.
+pub(crate) fn quoted(text: &str) -> String {
+    let escaped = text.chars().map(|it| match it {
+        '"' | '\\' => format!("\\{it}"),
+        _ if it.is_control() => it.escape_unicode().to_string(),
+        _ => it.to_string(),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}

@@ -1,18 +1,19 @@
 //! Prints a function version as SIL, each instruction by the syntax in its row of the opcode table.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::scanner::on_one_line;
+use super::scanner::{is_word_byte, on_one_line, string_end};
 use super::source_map::{InstSource, Source};
 use super::{SourceDb, SymbolSource, parse_initializer};
 use crate::Db;
 use crate::ir::opcode::syntax::Element;
 use crate::ir::{
     BlockId, Body, Flag, Function, Immediate, Inst, InstId, Origin, Ownership, ParamAttributes,
-    SilType, Ty, TypePrinter, ValueId, ValueMap, Variable, index,
+    SilType, Ty, TypePrinter, ValueId, ValueMap, Variable, index, quoted,
 };
 
 /// How operands are written.
@@ -153,7 +154,7 @@ impl<'a> FunctionPrinter<'a> {
         let attributes = header.attributes.iter().map(|it| it.as_str(db));
         let implied = (header.is_ossa && !header.has_attribute(db, "ossa")).then_some("ossa");
         self.out.extend(attributes.chain(implied).flat_map(|it| ["[", it, "] "]));
-        self.out.extend(["@", self.function.name(db).as_str(db), " : "]);
+        self.out.extend(["@", &symbol(self.function.name(db).as_str(db)), " : "]);
         self.sil_type(header.ty.object());
         let count = self.source.map_or("", |it| it.map.prologue.of(it.text));
         if !count.is_empty() {
@@ -419,7 +420,7 @@ impl<'a> FunctionPrinter<'a> {
             }
             Immediate::FormalType(ty) | Immediate::GenericArg(ty) => self.spelled(ty, rest),
             Immediate::Member(name) => self.out.extend(["#", name.as_str(db)]),
-            Immediate::Symbol(name) => self.out.extend(["@", name.as_str(db)]),
+            Immediate::Symbol(name) => self.out.extend(["@", &symbol(name.as_str(db))]),
             Immediate::Literal(text) | Immediate::Word(text) | Immediate::Text(text) => {
                 self.text(text.as_str(db))
             }
@@ -473,11 +474,8 @@ impl<'a> FunctionPrinter<'a> {
                 .binary_search_by_key(&origin, |&(origin, _)| origin)
                 .ok()
                 .map(|found| places[found].1);
-            self.out.extend([
-                if place.is_some() { ", (name \"" } else { ", name \"" },
-                name.as_str(db),
-                "\"",
-            ]);
+            let opening = if place.is_some() { ", (name " } else { ", name " };
+            self.out.extend([opening, &variable_name(name.as_str(db))]);
             if let Some(place) = place {
                 self.debug_info(place);
                 self.text(")");
@@ -493,4 +491,19 @@ impl<'a> FunctionPrinter<'a> {
         }
         self.out.extend(variable.expression.iter().flat_map(|it| [", expr ", it.as_str(db)]));
     }
+}
+
+/// Whether a text is one SIL string, quotes included.
+fn is_string(text: &str) -> bool {
+    text.starts_with('"') && string_end(text.as_bytes(), 0) == Ok(text.len())
+}
+
+/// A name that was read from text prints as it was written. A host's may need quotes.
+fn symbol(name: &str) -> Cow<'_, str> {
+    let is_plain = !name.is_empty() && name.bytes().all(|it| is_word_byte(it) || it == b'.');
+    if is_plain || is_string(name) { Cow::Borrowed(name) } else { Cow::Owned(quoted(name)) }
+}
+
+fn variable_name(name: &str) -> String {
+    Some(["\"", name, "\""].concat()).filter(|it| is_string(it)).unwrap_or_else(|| quoted(name))
 }

@@ -239,3 +239,32 @@ fn random_calls_give_a_function_or_an_error_and_never_a_panic() {
     let kinds: std::collections::BTreeSet<_> = outcomes.map(|it| it[..3].to_owned()).collect();
     assert_eq!(Vec::from_iter(kinds), ["Non", "mis", "sil"]);
 }
+
+#[test]
+fn a_hosts_names_stay_text_when_they_are_printed() {
+    #[salsa::tracked]
+    fn printed(db: &dyn Db) -> String {
+        let (name, unit) = (Name::new(db, "a::b<\"c\">"), Ty::tuple(db, []));
+        let ty = FunctionType::thin(db, Vec::new(), Vec::new()).intern(db);
+        let mut builder = Builder::new(db, name, Header::new(ty));
+        builder.call(name, ty, &[]);
+        builder.builtin("two\nlines", &[], unit);
+        builder.local(Variable::new(Name::new(db, "say \"hi\""), false), unit);
+        builder.push(Inst::new(Opcode::Unreachable, []));
+        print_function(db, builder.finish().unwrap(), Dialect::NoOperandTypes)
+    }
+    let text = printed(&Host::default()).clone();
+    expect![[r#"
+        sil [ossa] @"a::b<\"c\">" : $@convention(thin) () -> () {
+        bb0:
+          %0 = function_ref @"a::b<\"c\">" : $@convention(thin) () -> ()
+          %1 = apply %0() : $@convention(thin) () -> ()
+          %2 = builtin "two\u{a}lines"() : $()
+          %3 = alloc_stack [var_decl] $(), var, name "say \"hi\""
+          %4 = mark_uninitialized [var] %3
+          unreachable
+        }
+    "#]]
+    .assert_eq(&text);
+    assert_eq!(ossein::testing::Fixture::new(text).driver(&[]).check(), []);
+}

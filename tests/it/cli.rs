@@ -125,7 +125,7 @@ fn wrong_usage_and_unreadable_files_have_status_2() {
         ossein: only `query` has the format `dot`
         ossein: modules/M.swiftinterface is not UTF-8 text; if it is a compiled Swift module (.swiftmodule, .sib), make SIL of it with `sil-opt`
         ossein: standard input cannot be watched
-        ossein: the output must not be the watched file"#]]
+        ossein: ./a.sil is an input, and would be overwritten"#]]
     .assert_eq(&messages.map(|it| it.split(" at path").next().unwrap().to_owned()).join("\n"));
 }
 
@@ -243,12 +243,49 @@ fn a_closed_pipe_ends_quietly() {
     }
 }
 
+#[test]
+fn a_closed_pipe_changes_neither_the_status_nor_the_files() {
+    let folder = Folder::with(&[("bad.sil", &module(false, 0)), ("good.sil", &module(true, 0))]);
+    let status = |line: &str| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        folder.command(line).stdout(writer).output().unwrap().status.code()
+    };
+    assert_eq!(status("replay bad.sil good.sil --out-dir out"), Some(1));
+    assert!(folder.read("out/1.sil").contains("sil "));
+}
+
+#[test]
+fn no_side_output_may_overwrite_an_input() {
+    let folder = Folder::with(&[("0.sil", &module(false, 0))]);
+    for line in
+        ["replay 0.sil --out-dir .", "opt 0.sil -o out.sil --depfile 0.sil", "watch 0.sil -o 0.sil"]
+    {
+        let finished = folder.run(&format!("{line} --format json"));
+        let error: Value = serde_json::from_str(&finished.err).unwrap();
+        assert_eq!((finished.status, &error["code"]), (2, &json!("usage")), "{line}");
+    }
+    assert_eq!(folder.read("0.sil"), module(false, 0));
+}
+
 struct Watching {
     child: Child,
     lines: mpsc::Receiver<Value>,
 }
 
 impl Watching {
+    fn start(folder: &Folder, arguments: &str) -> Self {
+        let mut child = folder.command(arguments).spawn().unwrap();
+        let (out, (sender, lines)) =
+            (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
+        std::thread::spawn(move || {
+            out.lines()
+                .map_while(Result::ok)
+                .try_for_each(|it| sender.send(serde_json::from_str(&it).unwrap()))
+        });
+        Watching { child, lines }
+    }
+
     /// The next report that is of a new text. On a busy machine one save may be reported twice.
     fn next(&self) -> (Value, Value) {
         loop {
@@ -270,14 +307,7 @@ impl Drop for Watching {
 #[test]
 fn watch_follows_each_way_of_saving() {
     let folder = Folder::with(&[("a.sil", &module(true, 1))]);
-    let mut child = folder.command("watch a.sil -o out.sil --format json").spawn().unwrap();
-    let (out, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
-    let watching = Watching { child, lines };
-    std::thread::spawn(move || {
-        out.lines()
-            .map_while(Result::ok)
-            .try_for_each(|it| sender.send(serde_json::from_str(&it).unwrap()))
-    });
+    let watching = Watching::start(&folder, "watch a.sil -o out.sil --format json");
     assert_eq!(watching.next(), (json!(["f", "g"]), json!(0)));
 
     let save_by_rename = |text: String| {
@@ -299,4 +329,16 @@ fn watch_follows_each_way_of_saving() {
     watching.next();
     assert_eq!(folder.read("out.sil"), folder.run("opt a.sil").out);
     assert!(folder.read("out.sil").contains("Int64, 4"));
+}
+
+#[test]
+fn watch_survives_the_replacement_of_its_folder() {
+    let folder = Folder::with(&[("w/a.sil", &module(true, 1))]);
+    let watching = Watching::start(&folder, "watch w/a.sil --format json");
+    watching.next();
+    fs::remove_dir_all(folder.path("w")).unwrap();
+    for number in [2, 3] {
+        folder.write("w/a.sil", module(true, number));
+        assert_eq!(watching.next().1, json!(0));
+    }
 }

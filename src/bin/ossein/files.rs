@@ -1,37 +1,82 @@
 //! Reading and writing files.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, result};
 
 /// What ends a command with status 2: wrong usage, or a file that cannot be read or written.
 pub struct Failure {
     pub message: String,
-    /// The reader of standard output has gone, which is not worth a word.
-    pub is_closed_pipe: bool,
 }
 
 pub type Result<T> = result::Result<T, Failure>;
 
 impl Failure {
     pub fn new(message: String) -> Self {
-        Failure { message, is_closed_pipe: false }
+        Failure { message }
     }
 
     pub fn of_file(verb: &str, path: &Path, error: &io::Error) -> Self {
-        Failure {
-            message: format!("cannot {verb} {}: {error}", path.display()),
-            is_closed_pipe: error.kind() == io::ErrorKind::BrokenPipe,
-        }
+        Failure::new(format!("cannot {verb} {}: {error}", path.display()))
     }
 }
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Failure {
-            message: format!("cannot write: {error}"),
-            is_closed_pipe: error.kind() == io::ErrorKind::BrokenPipe,
+        Failure::new(format!("cannot write: {error}"))
+    }
+}
+
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+/// Standard output. Once its reader has gone it drops what it gets, so that the command still
+/// writes its files and ends with its real status.
+pub struct Out;
+
+impl Out {
+    pub fn is_closed() -> bool {
+        IS_CLOSED.load(Ordering::Relaxed)
+    }
+
+    /// Whether a path that is given for an output means standard output.
+    pub fn is_named(path: &Path) -> bool {
+        matches!(path.to_str(), Some("-" | "/dev/stdout"))
+    }
+
+    fn unless_closed<T>(dropped: T, attempt: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        match attempt() {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                IS_CLOSED.store(true, Ordering::Relaxed);
+                Ok(dropped)
+            }
+            result => result,
         }
+    }
+}
+
+impl Write for Out {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Out::unless_closed(bytes.len(), || io::stdout().write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Out::unless_closed((), || io::stdout().flush())
+    }
+}
+
+/// Refuses to write any of `outputs` if one of them is among `inputs`.
+pub fn require_distinct(
+    outputs: impl IntoIterator<Item = PathBuf>,
+    inputs: &[impl AsRef<Path>],
+) -> Result<()> {
+    let inputs: HashSet<PathBuf> = inputs.iter().flat_map(fs::canonicalize).collect();
+    match outputs.into_iter().find(|it| it.canonicalize().is_ok_and(|it| inputs.contains(&it))) {
+        Some(both) => {
+            Err(Failure::new(format!("{} is an input, and would be overwritten", both.display())))
+        }
+        None => Ok(()),
     }
 }
 
@@ -103,7 +148,8 @@ pub fn folder_of(path: &Path) -> &Path {
 pub fn write(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
         // A link stays a link, and a device such as `/dev/null` cannot be replaced.
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let dangling = |_| fs::read_link(path).map(|link| folder_of(path).join(link));
+        let target = fs::canonicalize(path).or_else(dangling).unwrap_or_else(|_| path.to_owned());
         let old = fs::metadata(&target).ok();
         if old.as_ref().is_some_and(|it| !it.is_file()) {
             return fill(&mut fs::File::create(target)?);

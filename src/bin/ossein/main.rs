@@ -11,12 +11,11 @@ mod trace;
 mod watch;
 
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use args::{Cli, Command, Format, Opt, Options};
 use clap::{CommandFactory, Parser};
-use files::{Failure, Result};
+use files::{Failure, Out, Result};
 use ossein::Pipeline;
 use session::{Session, Verdict};
 
@@ -24,14 +23,11 @@ use session::{Session, Verdict};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    match run(&Cli::parse()) {
-        Ok(verdict) => ExitCode::from(verdict as u8),
-        Err(failure) if failure.is_closed_pipe => ExitCode::SUCCESS,
-        Err(failure) => {
-            _ = writeln!(io::stderr(), "ossein: {}", failure.message);
-            ExitCode::from(2)
-        }
-    }
+    let cli = Cli::parse();
+    ExitCode::from(run(&cli).map(|verdict| verdict as u8).unwrap_or_else(|failure| {
+        _ = io::stderr().write_all(render::failure(&failure, cli.options.format).as_bytes());
+        2
+    }))
 }
 
 fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
@@ -64,7 +60,7 @@ fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "ossein", &mut script);
-            io::stdout().write_all(&script)?;
+            Out.write_all(&script)?;
             Ok(Verdict::Clean)
         }
     }
@@ -75,13 +71,17 @@ fn opt(command: &Opt, options: &Options) -> Result<Verdict> {
     if let Some(pass) = command.print_after.iter().find(|it| pipeline.position(it).is_none()) {
         return Err(Failure::new(format!("--print-after {pass}: that pass is not in `--passes`")));
     }
+    let output = command.output.as_deref().filter(|&path| !Out::is_named(path));
+    if command.depfile.is_some() && output.is_none() {
+        return Err(Failure::new("--depfile needs a file after -o".to_owned()));
+    }
+    files::require_distinct(command.depfile.clone(), &[&command.file])?;
     let mut session = Session::open(&command.file, pipeline, options)?;
     let verdict = session.report(&session.check());
     let is_tracing = command.diff || !command.print_after.is_empty();
     if is_tracing {
         trace::trace(&session, command, verdict)?;
     }
-    let output = command.output.as_deref().filter(|&path| path != Path::new("-"));
     match output {
         _ if verdict != Verdict::Clean => {}
         Some(path) => {
@@ -91,7 +91,7 @@ fn opt(command: &Opt, options: &Options) -> Result<Verdict> {
             }
         }
         None if is_tracing => {}
-        None => session.driver.write(options.dialect(), io::stdout().lock())?,
+        None => session.driver.write(options.dialect(), Out)?,
     }
     session.print_stats(if output.is_none() { "// " } else { "" })?;
     Ok(verdict)

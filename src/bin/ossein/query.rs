@@ -29,7 +29,7 @@ pub fn query(
     let (driver, mut reports) = (&session.driver, session.check());
     let broken: HashSet<String> = reports.iter().filter_map(|it| it.function.clone()).collect();
     let selected = session.select(function, Verdict::of(&reports))?;
-    let (mut out, mut has_printed) = (io::BufWriter::new(io::stdout().lock()), false);
+    let (mut out, mut has_printed) = (io::BufWriter::new(crate::files::Out), false);
     for (_, function) in selected.into_iter().filter(|(name, _)| !broken.contains(*name)) {
         let text = match driver.inspect(function, analysis) {
             Ok(_) if is_drawing => driver.draw(function, analysis, value.as_deref()),

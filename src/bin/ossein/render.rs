@@ -28,10 +28,25 @@ pub fn diagnostics(reports: &[Report], input: &Snapshot, format: Format) -> Stri
     reports.iter().map(render).collect()
 }
 
+/// Wrong usage, or a file that cannot be read or written.
+pub fn failure(failure: &crate::files::Failure, format: Format) -> String {
+    match format {
+        Format::Json => {
+            let object = json!({
+                "severity": "error", "code": "usage", "message": failure.message,
+                "function": null, "subject": null, "location": null, "labels": [],
+            });
+            format!("{object}\n")
+        }
+        _ => format!("ossein: {}\n", failure.message),
+    }
+}
+
 fn short(report: &Report) -> String {
     let line = |kind: &str, remark: &Remark| {
         let Location { file, line, column, .. } = &remark.location;
-        format!("{file}:{line}:{column}: {kind}: {}\n", remark.message)
+        let text = format!("{file}:{line}:{column}: {kind}: {}", remark.message);
+        text.replace(char::is_control, "\u{fffd}") + "\n"
     };
     line("error", &report.primary)
         + &report.labels.iter().map(|label| line("note", label)).collect::<String>()

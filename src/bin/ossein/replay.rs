@@ -1,7 +1,7 @@
 //! Versions of one module in one database, and what each recomputed.
 
 use std::fmt::Write as _;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -23,6 +23,8 @@ pub fn replay(
     explain: bool,
 ) -> Result<Verdict> {
     if let Some(dir) = out_dir {
+        let names = (0..files.len()).flat_map(|it| [format!("{it}.sil"), format!("{it}.jsonl")]);
+        files::require_distinct(names.map(|name| dir.join(name)), files)?;
         std::fs::create_dir_all(dir).map_err(|error| Failure::of_file("create", dir, &error))?;
     }
     let mut worst = Verdict::Clean;
@@ -87,7 +89,7 @@ impl Version {
             self.summary(file, functions, explain)
                 + &stats.map_or_else(String::new, |it| it.render(format))
         };
-        Ok(io::stdout().write_all(text.as_bytes())?)
+        Ok(files::Out.write_all(text.as_bytes())?)
     }
 
     fn summary(&self, file: &str, functions: usize, explain: bool) -> String {

@@ -133,7 +133,7 @@ impl<'a> Session<'a> {
             let profile = self.driver.take_recomputed().profile;
             let text =
                 stats::Table::new(&profile, self.driver.memory()).render(self.options.format);
-            text.lines().try_for_each(|line| writeln!(io::stdout(), "{prefix}{line}"))?;
+            text.lines().try_for_each(|line| writeln!(files::Out, "{prefix}{line}"))?;
         }
         Ok(())
     }

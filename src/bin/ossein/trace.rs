@@ -16,8 +16,7 @@ const CONTEXT: usize = 3;
 pub fn trace(session: &Session<'_>, command: &Opt, verdict: Verdict) -> Result<()> {
     let (driver, db) = (&session.driver, session.driver.db());
     let print = |function| driver.print_function(function, session.options.dialect());
-    let (has_colour, mut out) =
-        (has_colour(&io::stdout()), io::BufWriter::new(io::stdout().lock()));
+    let (has_colour, mut out) = (has_colour(&io::stdout()), io::BufWriter::new(crate::files::Out));
     let functions = session.select(command.function.as_deref(), verdict)?;
     for run in functions.into_iter().flat_map(|(name, _)| driver.runs(name)) {
         let name = run.output().name(db).as_str(db);

@@ -10,13 +10,16 @@ use std::time::Duration;
 
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::args::Format;
-use crate::files::{self, Failure, Result};
+use crate::files::{self, Failure, Input, Out, Result};
+use crate::render;
 use crate::replay::Version;
 use crate::session::{Session, Verdict};
 
 /// A save is over when the file has been left alone for this long.
 const QUIET: Duration = Duration::from_millis(40);
+
+/// How often a file that cannot be read is tried again.
+const RETRY: Duration = Duration::from_millis(100);
 
 pub fn watch(
     mut session: Session<'_>,
@@ -27,28 +30,42 @@ pub fn watch(
     if file == Path::new("-") {
         return Err(Failure::new("standard input cannot be watched".to_owned()));
     }
-    let target = file.canonicalize().map_err(|error| Failure::of_file("read", file, &error))?;
-    if output.and_then(|it| it.canonicalize().ok()).is_some_and(|it| it == target) {
-        return Err(Failure::new("the output must not be the watched file".to_owned()));
+    if output.is_some_and(Out::is_named) {
+        return Err(Failure::new("`watch` needs a file after -o".to_owned()));
     }
-    // The watch starts before the first read, so that no save falls between the two.
-    let saves = Saves::of(file, target)?;
-    let mut input = files::read(file)?;
+    files::require_distinct(output.map(Path::to_owned), &[file])?;
+    let (mut saves, mut input) = watch_and_read(file)?;
     loop {
         let version = Version::compile(&mut session, &input)?;
         if let Some(output) = output.filter(|_| version.verdict == Verdict::Clean) {
             session.write(output)?;
         }
         version.print(&mut session, explain)?;
-        input = loop {
-            saves.wait()?;
-            match files::read(file) {
-                Ok(input) => break input,
-                Err(_) if session.options.format == Format::Json => {}
-                Err(failure) => _ = writeln!(io::stderr(), "ossein: {}; waiting", failure.message),
+        if Out::is_closed() {
+            return Ok(version.verdict);
+        }
+        saves.wait()?;
+        let mut is_reported = false;
+        (saves, input) = loop {
+            match watch_and_read(file) {
+                Ok(next) => break next,
+                Err(_) if is_reported => std::thread::sleep(RETRY),
+                Err(failure) => {
+                    let waiting = Failure::new(format!("{}; waiting", failure.message));
+                    _ = io::stderr()
+                        .write_all(render::failure(&waiting, session.options.format).as_bytes());
+                    is_reported = true;
+                }
             }
         };
     }
+}
+
+/// Each read has a new watch, since the folder may have been replaced too. The watch starts first,
+/// so that no save falls between the two.
+fn watch_and_read(file: &Path) -> Result<(Saves, Input)> {
+    let target = file.canonicalize().map_err(|error| Failure::of_file("read", file, &error))?;
+    Ok((Saves::of(file, target)?, files::read(file)?))
 }
 
 struct Saves {
