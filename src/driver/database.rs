@@ -48,7 +48,7 @@ impl Db for Database {
     }
 
     fn global(&self, name: Name) -> Option<Global> {
-        text::parse_global(self, self.global_source(name))?.as_ref().ok().copied()
+        text::parse_global(self, self.global_source(name))
     }
 
     fn profiler(&self) -> Option<&Profiler> {

@@ -15,8 +15,8 @@ use crate::ir::{Function, Name};
 use crate::pipeline::{Links, Runs, Unit};
 use crate::profile::locked;
 use crate::text::{
-    Dialect, FunctionPrinter, ItemKind, Source, SourceDb, foreign_text, parse_initializer,
-    print_global,
+    DeclaredTypes, Dialect, FunctionPrinter, ItemKind, Source, SourceDb, foreign_text,
+    parse_initializer, print_global,
 };
 use crate::{Db, Pipeline, Run, Timer};
 
@@ -109,8 +109,10 @@ impl Snapshot {
             return vec![locator.report(at, &Finding::of_syntax(&error))];
         }
         let (results, mut reports) = (self.results(), Vec::new());
+        let mut types = DeclaredTypes::default();
         for (at, piece) in module.pieces().iter().enumerate() {
-            match (module.error_at(db, at), piece.kind) {
+            let repeat = types.add(piece.kind, &piece.text);
+            match (module.error_at(db, at).or(repeat), piece.kind) {
                 (Some(error), _) => reports.push(locator.report(at, &Finding::of_syntax(&error))),
                 (None, ItemKind::Function(name)) => {
                     reports.extend(results.findings_of(name).map(|it| locator.report(at, it)));

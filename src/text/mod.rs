@@ -14,7 +14,7 @@ mod split;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use decl::{imports_of, texts_by_root, type_decl};
+pub(crate) use decl::{DeclaredTypes, imports_of, texts_by_root, type_decl};
 pub(crate) use foreign::foreign_text;
 pub(crate) use parse::{parse_function, parse_global, parse_initializer};
 pub use print::Dialect;

@@ -62,6 +62,7 @@ fn lowered_type(rng: &mut Rng, depth: u32) -> String {
 
 /// Writes an instruction by its row. Its operands are the function's arguments.
 struct Writer<'a> {
+    opcode: Opcode,
     rng: &'a mut Rng,
     arguments: &'a [String],
     operands: Vec<usize>,
@@ -99,6 +100,11 @@ impl Writer<'_> {
             Element::Symbol => "@f".to_owned(),
             Element::Target => "bb1".to_owned() + &maybe(" !case_count(1)"),
             Element::Index => self.rng.u32(..).to_string(),
+            Element::Literal
+                if matches!(self.opcode, Opcode::IntegerLiteral | Opcode::FloatLiteral) =>
+            {
+                maybe("-") + "0x1F"
+            }
             Element::Literal => "\"a \\\" // b\"".to_owned(),
             Element::Word => "keyword".to_owned(),
             Element::Flags(flags) => {
@@ -123,8 +129,8 @@ impl Writer<'_> {
 fn function_with(rng: &mut Rng, opcode: Opcode) -> (String, Vec<String>) {
     let arguments = Vec::from_iter((0..3).map(|_| format!("${}", lowered_type(rng, 2))));
     let params = Vec::from_iter(arguments.iter().enumerate().map(|(n, ty)| format!("%{n} : {ty}")));
-    let rest =
-        Writer { rng, arguments: &arguments, operands: Vec::new() }.elements(opcode.syntax());
+    let rest = Writer { opcode, rng, arguments: &arguments, operands: Vec::new() }
+        .elements(opcode.syntax());
     let text = format!(
         "sil @f : $<T> () -> () {{\nbb0({}):\n  {} {rest}, loc \"a\":1:2\n{}bb1:\n  unreachable\n}}\n",
         params.join(", "),

@@ -4,7 +4,7 @@
 //! 2. each instruction has the operands and immediates that its syntax needs;
 //! 3. each edge passes as many arguments as its target has parameters, and none leads to the entry;
 //! 4. a definition dominates its uses;
-//! 5. each function that is named is declared.
+//! 5. each function and global that is named is declared.
 
 use crate::analysis::dominators;
 use crate::ir::opcode::syntax::Element;
@@ -30,7 +30,7 @@ pub fn verify_structure<'db>(db: &'db dyn Db, function: Function<'db>) -> Box<[D
     }
     for inst in body.insts() {
         errors.extend(shape_fault(body, inst).map(|message| invalid(body.origin(inst), message)));
-        errors.extend(undeclared_callee(db, body, inst));
+        errors.extend(undeclared_symbol(db, body, inst));
     }
     if errors.is_empty() && !body.is_empty() {
         check_dominance(db, function, &mut errors);
@@ -84,19 +84,23 @@ fn shape_fault(body: &Body, id: InstId) -> Option<String> {
     })
 }
 
-fn undeclared_callee(db: &dyn Db, body: &Body, id: InstId) -> Option<Diagnostic> {
+fn undeclared_symbol(db: &dyn Db, body: &Body, id: InstId) -> Option<Diagnostic> {
+    use Opcode::*;
     let inst = &body[id];
-    let is_reference = matches!(
-        inst.opcode(),
-        Opcode::FunctionRef | Opcode::DynamicFunctionRef | Opcode::PrevDynamicFunctionRef
-    );
-    let name = inst.symbol().filter(|&name| {
-        is_reference && inst.specialization().is_none() && db.function(name).is_none()
-    })?;
+    let name = inst.symbol()?;
+    let kind = match inst.opcode() {
+        FunctionRef | DynamicFunctionRef | PrevDynamicFunctionRef
+            if inst.specialization().is_none() && db.function(name).is_none() =>
+        {
+            "function"
+        }
+        AllocGlobal | GlobalAddr | GlobalValue if db.global(name).is_none() => "global",
+        _ => return None,
+    };
     Some(Diagnostic::new(
         Code::Syntax,
         body.origin(id),
-        format!("the function `@{}` is not declared", name.as_str(db)),
+        format!("the {kind} `@{}` is not declared", name.as_str(db)),
     ))
 }
 

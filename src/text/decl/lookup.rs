@@ -165,7 +165,7 @@ fn outlines_under(db: &dyn SourceDb, root: NameId, skips_own: bool) -> FxHashMap
     let is_declared = |outlines: &FxHashMap<String, Outline>| {
         outlines.get(name).is_some_and(|it| it.kind.is_some())
     };
-    // The splitter reports a slip in a declaration. What was read before it stands.
+    // The splitter reports a slip in a declaration. The reader marks the types that it spoils.
     if !skips_own {
         for text in db.decl_source(Name(root)).texts(db) {
             _ = read_outlines(text, Provenance::Own, &is_module, &mut outlines);

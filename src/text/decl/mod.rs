@@ -6,11 +6,15 @@
 
 mod lookup;
 mod outline;
+mod properties;
 mod reader;
 mod resolve;
+mod slips;
 
 pub(super) use lookup::{Head, all_imported_names, enclosing, head, is_module, params_in_scope};
 pub(crate) use lookup::{imports_of, texts_by_root};
 pub(super) use outline::OutlineKind;
 pub(super) use reader::{check_declaration, param_names};
 pub(crate) use resolve::type_decl;
+pub(crate) use slips::DeclaredTypes;
+pub(super) use slips::suppressed_protocol;

@@ -65,6 +65,8 @@ pub(super) struct Outline {
     pub is_move_only: bool,
     pub has_hidden_layout: bool,
     pub is_imported: bool,
+    /// It was not read to its end, or a name in it has two meanings. Nothing is known of its layout.
+    pub is_uncertain: bool,
 }
 
 /// Where a text of declarations comes from.

@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::outline::{
-    AccessorOutline, CaseOutline, Clauses, FieldOutline, Outline, OutlineKind, Provenance,
-};
+use super::outline::{CaseOutline, Clauses, FieldOutline, Outline, OutlineKind, Provenance};
+use super::properties::{callee, init_accessor, literal_type, only_observe};
+use super::slips::{check_keyword_is_there, check_suppressions, declared_twice};
 use crate::ir::Wrapper;
 use crate::limits;
 use crate::text::scanner::{Parsed, Scanner, suggestion};
@@ -54,6 +54,19 @@ impl<'t> Prefix<'t> {
             it.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
         })
     }
+
+    /// Whether an attribute may be a property wrapper, which is stored in place of the property.
+    fn may_wrap(&self) -> bool {
+        const BUILT_IN: [&str; 4] = ["GKInspectable", "IBInspectable", "IBOutlet", "NSCopying"];
+        let paths = self.0.iter().filter_map(|it| path(&mut Scanner::new(it.strip_prefix('@')?)));
+        let mut names = paths.filter_map(|it| it.rsplit('.').next());
+        !self.has("@_hasStorage")
+            && names.any(|name| {
+                name.trim_start_matches('_').starts_with(char::is_uppercase)
+                    && name != "MainActor"
+                    && !BUILT_IN.contains(&name)
+            })
+    }
 }
 
 /// Any word right before a keyword is a modifier, perhaps of a newer Swift, unless it is a slip.
@@ -77,8 +90,28 @@ struct Container<'a> {
     depth: u32,
 }
 
-/// Adds the declarations of one top-level item to a table by path. Of two declarations with one
-/// path, as the branches of an `#if` have them, the first counts.
+/// The fields, cases and types so far within one pair of braces.
+#[derive(Default)]
+struct Names<'t> {
+    seen: FxHashSet<&'t str>,
+    /// The cases whose payloads have labels.
+    labelled: FxHashSet<&'t str>,
+    /// After an `#if`, a name may come again.
+    has_conditions: bool,
+}
+
+impl<'t> Names<'t> {
+    /// Whether the name is new.
+    fn declare(&mut self, name: &'t str, place: Scanner<'_>) -> Parsed<bool> {
+        match self.seen.insert(name) || name == "_" {
+            false if !self.has_conditions => Err(declared_twice(name, place)),
+            is_new => Ok(is_new),
+        }
+    }
+}
+
+/// Adds the declarations of one top-level item to a table by path. Of an interface's declarations
+/// with one path, as the branches of an `#if` have them, the first counts.
 pub(super) fn read_outlines(
     text: &str,
     provenance: Provenance,
@@ -99,6 +132,16 @@ fn after_keyword<'t>(text: &'t str, keyword: &str) -> Option<Scanner<'t>> {
     let mut scanner = Scanner::new(text);
     Prefix::read(&mut scanner).ok()?;
     scanner.eat(keyword).then_some(scanner)
+}
+
+/// The name that a type's declaration takes in its whole module, and its place.
+pub(super) fn declared_name(text: &str) -> Option<(&str, Scanner<'_>)> {
+    let mut scanner = Scanner::new(text);
+    let prefix = Prefix::read(&mut scanner).ok()?;
+    let is_local = prefix.has("private") || prefix.has("fileprivate");
+    scanner.word().filter(|&keyword| keyword != "extension" && !is_local)?;
+    let place = scanner;
+    Some((scanner.word()?.trim_matches('`'), place))
 }
 
 /// The `B.C` of `typealias A<T> = B.C<T>`.
@@ -147,12 +190,21 @@ impl<'t> Reader<'_, 't> {
     }
 
     fn members(&mut self, container: Container<'_>) -> Parsed<()> {
-        let mut names = FxHashSet::default();
-        while !self.scanner.is_at_end() && !self.scanner.eat("}") {
+        let mut names = Names::default();
+        while !self.scanner.eat("}") {
+            if self.scanner.is_at_end() {
+                return if container.depth == 0 { Ok(()) } else { self.scanner.expect("}") };
+            }
             let start = self.scanner.offset();
             let prefix = Prefix::read(&mut self.scanner)?;
             let before = self.scanner;
-            match self.scanner.word().unwrap_or("") {
+            let keyword = self.scanner.word().unwrap_or("");
+            if matches!(keyword, "struct" | "enum" | "class" | "actor")
+                && let Some(name) = { self.scanner }.word()
+            {
+                names.declare(name, self.scanner)?;
+            }
+            match keyword {
                 "struct" => self.nominal(OutlineKind::Struct, &prefix, container)?,
                 "enum" => self.nominal(OutlineKind::Enum, &prefix, container)?,
                 "class" => self.nominal(OutlineKind::Class, &prefix, container)?,
@@ -167,8 +219,12 @@ impl<'t> Reader<'_, 't> {
                     self.properties(keyword == "let", &prefix, container, &mut names)?
                 }
                 "case" => self.cases(&prefix, container, &mut names)?,
+                "" if container.depth > 0 && self.condition()? => names.has_conditions = true,
                 keyword => {
                     self.check_spelling(keyword, before)?;
+                    if !KEYWORDS.contains(&keyword) {
+                        check_keyword_is_there(before, container.kind)?;
+                    }
                     if keyword == "deinit" {
                         self.outline(container.path).has_deinit = true;
                     }
@@ -183,6 +239,28 @@ impl<'t> Reader<'_, 't> {
             }
         }
         Ok(())
+    }
+
+    /// Takes an `#if` or `#else`, if one comes next, and the branches that do not count: all but
+    /// the first whose condition is not `false`.
+    fn condition(&mut self) -> Parsed<bool> {
+        let mut ahead = self.scanner;
+        let is_off = ahead.eat_all(&["#if", "false"]) && ahead.is_on_new_line();
+        let eat_else = |it: &mut Scanner<'_>| it.eat("#else") || it.eat("#elseif");
+        let is_else = eat_else(&mut self.scanner);
+        if !is_else && !self.scanner.eat("#if") {
+            return Ok(false);
+        }
+        let mut open = usize::from(is_off || is_else);
+        while open > 0 && !(is_off && open == 1 && eat_else(&mut self.scanner)) {
+            match () {
+                () if self.scanner.eat("#if") => open += 1,
+                () if self.scanner.eat("#endif") => open -= 1,
+                () if matches!(self.scanner.peek(), 0 | b'}') => self.scanner.expect("#endif")?,
+                () => self.scanner.skip_part()?,
+            }
+        }
+        self.skip_rest().map(|()| true)
     }
 
     /// A member that starts with nearly a keyword, and then a name, must not be skipped: it may be
@@ -260,6 +338,7 @@ impl<'t> Reader<'_, 't> {
         let name = self.scanner.expect_word("a name")?.trim_matches('`');
         let path =
             if outer.path.is_empty() { name.to_owned() } else { format!("{}.{name}", outer.path) };
+        let head = self.scanner;
         let generics = if self.scanner.peek() == b'<' { self.scanner.bracketed()? } else { "" };
         let inherits = self.clause(":", &["where", "="])?;
         let target = self.clause("=", &["where"])?;
@@ -268,7 +347,12 @@ impl<'t> Reader<'_, 't> {
         let is_reexport = outer.depth == 0
             && !target.starts_with("Builtin.")
             && without_module(&target, self.is_module) == name;
-        if is_reexport || self.outline(&path).kind.is_some() || outer.depth >= limits::NESTING {
+        if is_reexport || outer.depth >= limits::NESTING {
+            return self.skip_rest();
+        }
+        let has_body = !matches!(kind, OutlineKind::Alias | OutlineKind::AssociatedType);
+        if self.outline(&path).kind.is_some() {
+            self.outline(&path).is_uncertain |= has_body && self.provenance == Provenance::Own;
             return self.skip_rest();
         }
         if kind == OutlineKind::AssociatedType {
@@ -293,26 +377,27 @@ impl<'t> Reader<'_, 't> {
             is_imported,
             ..std::mem::take(outline)
         };
-        if matches!(kind, OutlineKind::Alias | OutlineKind::AssociatedType) {
-            return Ok(());
+        let mut read = check_suppressions(head, self.scanner.offset());
+        if has_body {
+            let (is_indirect, depth) = (prefix.has("indirect"), outer.depth + 1);
+            let container = Container { path: &path, kind: Some(kind), is_indirect, depth };
+            read =
+                read.and_then(|()| self.scanner.expect("{")).and_then(|()| self.members(container));
         }
-        self.scanner.expect("{")?;
-        self.members(Container {
-            path: &path,
-            kind: Some(kind),
-            is_indirect: prefix.has("indirect"),
-            depth: outer.depth + 1,
-        })
+        self.outline(&path).is_uncertain |= read.is_err();
+        read
     }
 
     fn extension(&mut self) -> Parsed<()> {
         let written = path(&mut self.scanner).unwrap_or("");
         let path = without_module(written, self.is_module);
+        let head = self.scanner;
         self.text_until(&[":", "where"])?;
         let clauses = Clauses {
             inherits: self.clause(":", &["where"])?,
             conditions: self.clause("where", &[])?,
         };
+        check_suppressions(head, self.scanner.offset())?;
         if !clauses.inherits.is_empty() {
             self.outline(path).extensions.push(clauses);
         }
@@ -325,7 +410,7 @@ impl<'t> Reader<'_, 't> {
         is_let: bool,
         prefix: &Prefix<'_>,
         container: Container<'_>,
-        names: &mut FxHashSet<&'t str>,
+        names: &mut Names<'t>,
     ) -> Parsed<()> {
         let can_store = matches!(
             container.kind,
@@ -348,11 +433,13 @@ impl<'t> Reader<'_, 't> {
             };
             self.outline(container.path).fields.push(unknown);
         }
+        let may_wrap = prefix.may_wrap();
         // In `var x, y: T`, the type is that of both.
         let mut untyped = Vec::new();
         while self.scanner.peek() != b'(' {
+            let place = self.scanner;
             let name = self.scanner.expect_word("a property's name")?.trim_matches('`');
-            untyped.push(name);
+            untyped.push((name, place));
             let ty = self.clause(":", &["=", ","])?;
             let value = self.initial_value()?;
             let has_value = !value.is_empty();
@@ -368,15 +455,15 @@ impl<'t> Reader<'_, 't> {
             let outline = self.outline(container.path);
             outline.init_accessors.extend(init_accessor(name, accessors));
             if !ty.is_empty() || has_value {
-                let fresh =
-                    untyped.drain(..).filter(|&name| can_store && is_stored && names.insert(name));
-                outline.fields.extend(fresh.map(|name| FieldOutline {
-                    name: name.to_owned(),
-                    ty: ty.clone(),
-                    is_called: called.is_some(),
-                    is_let,
-                    storage,
-                }));
+                for (name, place) in untyped.drain(..).filter(|_| can_store && is_stored) {
+                    outline.fields.extend(names.declare(name, place)?.then(|| FieldOutline {
+                        name: name.to_owned(),
+                        ty: if may_wrap { String::new() } else { ty.clone() },
+                        is_called: called.is_some(),
+                        is_let,
+                        storage: storage.filter(|_| !may_wrap),
+                    }));
+                }
             }
             if !self.scanner.eat(",") {
                 break;
@@ -389,9 +476,10 @@ impl<'t> Reader<'_, 't> {
         &mut self,
         prefix: &Prefix<'_>,
         container: Container<'_>,
-        names: &mut FxHashSet<&'t str>,
+        names: &mut Names<'t>,
     ) -> Parsed<()> {
         loop {
+            let place = self.scanner;
             let name = self.scanner.expect_word("a case's name")?.trim_matches('`');
             let payload = if self.scanner.peek() == b'(' {
                 Some(self.scanner.bracketed()?.to_owned())
@@ -401,7 +489,12 @@ impl<'t> Reader<'_, 't> {
             self.initial_value()?;
             let is_indirect =
                 payload.is_some() && (container.is_indirect || prefix.has("indirect"));
-            if names.insert(name) {
+            // Cases may differ in their labels alone, which SIL's names for them leave out.
+            let has_labels = payload.as_ref().is_some_and(|it| it.contains(':'));
+            if names.seen.contains(name) && (has_labels || names.labelled.contains(name)) {
+                self.outline(container.path).is_uncertain = true;
+            } else if names.declare(name, place)? {
+                names.labelled.extend(has_labels.then_some(name));
                 self.outline(container.path).cases.push(CaseOutline {
                     name: name.to_owned(),
                     payload,
@@ -416,64 +509,7 @@ impl<'t> Reader<'_, 't> {
     }
 }
 
-/// The `A.B<C>` of a value that is just `A.B<C>(…)`.
-fn callee(value: &str) -> Option<&str> {
-    let mut scanner = Scanner::new(value);
-    path(&mut scanner)?;
-    if scanner.peek() == b'<' {
-        scanner.bracketed().ok()?;
-    }
-    let name = scanner.since(0);
-    (scanner.peek() == b'(' && scanner.bracketed().is_ok() && scanner.is_at_end()).then_some(name)
-}
-
-/// The type of a literal. That of any other expression is not known, and is left empty.
-fn literal_type(value: &str) -> &'static str {
-    match value {
-        "true" | "false" => "Bool",
-        _ if value.parse::<i128>().is_ok() => "Int",
-        _ if value.contains('.') && value.parse::<f64>().is_ok() => "Double",
-        _ if Scanner::new(value).string().is_ok_and(|string| string == value) => "String",
-        _ => "",
-    }
-}
-
-/// Whether a property's braces, if it has any, leave it stored.
-fn only_observe(accessors: &str) -> bool {
-    let mut scanner = Scanner::new(accessors);
-    scanner.eat("{");
-    while scanner.peek() == b'@' && skip_attribute(&mut scanner).is_ok() {}
-    accessors.is_empty() || scanner.sees("willSet") || scanner.sees("didSet")
-}
-
 /// The path without the name of a module before it.
 pub(super) fn without_module<'a>(path: &'a str, is_module: &dyn Fn(&str) -> bool) -> &'a str {
     path.split_once('.').filter(|(first, _)| is_module(first)).map_or(path, |(_, rest)| rest)
-}
-
-/// Reads `@storageRestrictions(initializes: a, b, accesses: c) init` among a property's accessors.
-fn init_accessor(property: &str, accessors: &str) -> Option<AccessorOutline> {
-    let mut scanner = Scanner::new(accessors);
-    let mut accessor =
-        AccessorOutline { property: property.to_owned(), ..AccessorOutline::default() };
-    memchr::memmem::find(accessors.as_bytes(), b"init")?;
-    scanner.eat("{");
-    while !scanner.sees("init") || scanner.since(0).ends_with('.') {
-        if scanner.eat_all(&["@storageRestrictions", "("]) {
-            let mut is_access = false;
-            while let Some(word) = scanner.word() {
-                match scanner.eat(":") {
-                    true => is_access = word == "accesses",
-                    false if is_access => accessor.accesses.push(word.trim_matches('`').to_owned()),
-                    false => accessor.initializes.push(word.trim_matches('`').to_owned()),
-                }
-                scanner.eat(",");
-            }
-        } else if scanner.is_at_end() {
-            return None;
-        } else if scanner.peek() != b'{' || scanner.bracketed().is_err() {
-            scanner.skip_token();
-        }
-    }
-    Some(accessor)
 }

@@ -12,10 +12,11 @@ use crate::text::SourceDb;
 use crate::text::parse::TypeParser;
 use crate::text::scanner::Parsed;
 
-/// The declaration at a path. A member whose type cannot be read has an unknown type.
+/// The declaration at a path. A member whose type cannot be read has an unknown type, and a
+/// declaration that cannot be read counts as none.
 #[salsa::tracked]
 pub(crate) fn type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>> {
-    let (name, outline) = outline(db, Name(path))?;
+    let (name, outline) = outline(db, Name(path)).filter(|(_, it)| !it.is_uncertain)?;
     let scope = Scope { db, path: name, params: params_in_scope(db, name) };
     let kind = match outline.kind? {
         OutlineKind::Struct => DeclKind::Struct,
@@ -102,6 +103,7 @@ impl Scope<'_> {
                 (called.kind == Some(OutlineKind::Struct) || inherits_none)
                     && !called.has_failable_init
                     && !called.is_imported
+                    && !called.is_uncertain
                     && params_in_scope(db, *name).len() == ty.generic_args(db).len()
             }),
             _ => false,

@@ -68,18 +68,14 @@ fn parse_item<'db>(
     })
 }
 
-/// Parses the head of a `sil_global`. A fault in its static initializer does not reach its users.
-#[salsa::tracked(returns(as_ref))]
-pub(crate) fn parse_global(
-    db: &dyn SourceDb,
-    source: SymbolSource,
-) -> Option<Result<Global, Box<SyntaxError>>> {
+/// Parses the head of a `sil_global`. A fault in its static initializer does not reach its users,
+/// and after one in its head its type is unknown.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn parse_global(db: &dyn SourceDb, source: SymbolSource) -> Option<Global> {
     let mut parser = FunctionParser::new(db, source.text(db).as_deref()?);
-    Some(
-        parser
-            .head()
-            .map(|()| Global::new(parser.header.ty, parser.header.has_attribute(db, "let"))),
-    )
+    // `parse_initializer` reports the error.
+    _ = parser.head();
+    Some(Global::new(parser.header.ty, parser.header.has_attribute(db, "let")))
 }
 
 pub(super) struct FunctionParser<'db, 't> {
@@ -159,7 +155,15 @@ impl<'db, 't> FunctionParser<'db, 't> {
             }
             self.header.linkage = Some(Name::new(self.db, linkage));
         }
+        let before = self.types.scanner;
         self.header.attributes = self.bracketed_texts()?;
+        // Other attributes are kept unread, but a slip in this one would turn the checks off.
+        for name in self.header.attributes.iter().map(|it| it.as_str(self.db)) {
+            let near = if name == "ossa" { String::new() } else { suggestion(name, ["ossa"]) };
+            if !near.is_empty() {
+                return Err(before.error(format!("unknown attribute `[{name}]`{near}")));
+            }
+        }
         self.header.is_ossa = self.header.has_attribute(self.db, "ossa");
         self.scanner().symbol()?;
         self.scanner().expect(":")?;

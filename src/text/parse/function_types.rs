@@ -5,7 +5,7 @@ use crate::ir::{
     CalleeConvention, Convention, Coroutine, FormalFunction, FormalParam, FunctionType, Generics,
     Name, Param, Position, Ty, TyKind,
 };
-use crate::text::scanner::{Parsed, on_one_line};
+use crate::text::scanner::{Parsed, on_one_line, suggestion};
 
 /// The attributes before a function type.
 #[derive(Default)]
@@ -114,6 +114,11 @@ impl TypeParser<'_, '_> {
                 matches!(ty.kind(self.db), TyKind::Function(_) | TyKind::FormalFunction(_));
             return if is_function || position == Position::Formal {
                 Ok(ty)
+            } else if let Some(unknown) = attributes.lowered.attributes.first() {
+                let name = unknown.as_str(self.db).trim_start_matches('@');
+                let conventions = Convention::SPELLINGS.iter().map(|&(_, spelling)| spelling);
+                let near = suggestion(name, conventions.filter(|&it| it != name));
+                Err(before.error(format!("this type takes no attribute `@{name}`{near}")))
             } else {
                 Err(before.expected("a function type"))
             };

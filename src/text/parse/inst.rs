@@ -121,6 +121,12 @@ impl<'t> FunctionParser<'_, 't> {
             Element::Member => Immediate::Member(named(self.member()?)),
             Element::Symbol => Immediate::Symbol(named(self.scanner().symbol()?)),
             Element::Index => Immediate::Index(self.scanner().number()?),
+            Element::Literal
+                if matches!(draft.opcode, Opcode::IntegerLiteral | Opcode::FloatLiteral)
+                    && !matches!(self.scanner().peek(), b'-' | b'0'..=b'9') =>
+            {
+                return Err(self.scanner().expected("a number"));
+            }
             Element::Literal => Immediate::Literal(named(self.literal()?)),
             Element::Word => Immediate::Word(named(self.scanner().expect_word("a keyword")?)),
             Element::Ownership => Immediate::Ownership(self.ownership()?),

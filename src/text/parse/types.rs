@@ -5,6 +5,7 @@ use super::function_types::FunctionAttributes;
 use crate::ir::{
     BoxField, BoxType, Generics, MetatypeRepr, Position, TupleElement, Ty, TyKind, Wrapper,
 };
+use crate::text::decl::suppressed_protocol;
 use crate::text::scanner::Parsed;
 
 /// How a protocol's name, or `.Type` after it, is to be read.
@@ -198,10 +199,8 @@ impl TypeParser<'_, '_> {
             b'[' => self.collection(),
             b'~' => {
                 self.scanner.eat("~");
-                let path = crate::text::split::path(&mut self.scanner)
-                    .ok_or_else(|| self.scanner.expected("a protocol"))?;
-                let inverse =
-                    self.intern(TyKind::Inverse(self.name(path.trim_start_matches("Swift."))));
+                let protocol = suppressed_protocol(&mut self.scanner)?;
+                let inverse = self.intern(TyKind::Inverse(self.name(protocol)));
                 Ok(self.intern(TyKind::Existential([inverse].into())))
             }
             b'@' => self.special_root(),

@@ -3,7 +3,8 @@
 //! 1. an instruction's results have the types that its operands and immediates give;
 //! 2. each operand is an object or an address, and has the type, that its instruction needs;
 //! 3. [`calls`], exits and [`edges`] pass what the other side declares;
-//! 4. each instruction is [`legal`] in its function, and for its operand's type.
+//! 4. each instruction is [`legal`] in its function, and for its operand's type;
+//! 5. the type of a stack slot has a layout, and that of a literal or a global's address suits it.
 
 mod calls;
 mod edges;
@@ -23,6 +24,7 @@ pub(super) fn check(checker: &Checker<'_>) {
         check_members(checker, inst);
         check_operands(checker, inst);
         check_results(checker, inst);
+        check_written_type(checker, inst);
         calls::check(checker, inst);
         edges::check(checker, inst);
         legal::check(checker, inst);
@@ -240,6 +242,33 @@ fn check_operands(checker: &Checker<'_>, id: InstId) -> Option<()> {
         }
         _ => {}
     }
+    Some(())
+}
+
+/// The type that an instruction writes, where no operand decides it.
+fn check_written_type(checker: &Checker<'_>, id: InstId) -> Option<()> {
+    let (db, types, inst) = (checker.db, &checker.types, &checker.body[id]);
+    let written = inst.types().next()?;
+    let needed = match inst.opcode() {
+        Opcode::AllocStack => {
+            let fault = types.facts(written.ty).fault?;
+            checker.report(fault.diagnostic(db, written.ty, checker.body.origin(id)));
+            return Some(());
+        }
+        Opcode::IntegerLiteral | Opcode::FloatLiteral => {
+            Shape::of(checker, written.ty).filter(|&shape| shape != Shape::Other)?;
+            "a builtin number type".to_owned()
+        }
+        Opcode::GlobalAddr => {
+            let declared = db.global(inst.symbol()?)?.ty.address();
+            types
+                .differ(written, declared)
+                .then(|| format!("its global's type `{}`", declared.display(db)))?
+        }
+        _ => return None,
+    };
+    let message = format!("`{}` needs {needed}, not `{}`", checker.name(id), written.display(db));
+    checker.report(checker.error(id, message));
     Some(())
 }
 

@@ -151,3 +151,73 @@ fn input_past_a_limit_is_refused() {
         assert_eq!(codes, [Code::Limit], "{}", &text[..60]);
     }
 }
+
+#[test]
+fn slips_that_would_change_a_layout() {
+    check_items(
+        &[
+            "struct S {\nvar a: Int\nb: C\n}",
+            "enum S {\ncase a\nb(C)\n}",
+            "struct S {}\nclass S {}",
+            "struct S {\nenum T {}\nenum T {}\n}",
+            "struct S {\nvar a: Int\nvar a: C\n}",
+            "enum S {\ncase a(Int), a(C)\n}",
+            "struct S: ~Copyble {}",
+            "struct S {\n#if A\n#else\n}",
+            "struct S {\nvr b: Int\n}\nsil @f : $(S) -> () {\nbb0(%0 : $S):\n%1 = struct_extract %0, #S.b\nunreachable\n}",
+        ],
+        expect![[r#"
+            4:1: syntax: expected `var` or `let` before `b`
+            4:1: syntax: expected `case` before `b`
+            3:7: syntax: `S` is declared twice
+            4:6: syntax: `T` is declared twice
+            4:5: syntax: `a` is declared twice
+            3:14: syntax: `a` is declared twice
+            2:12: syntax: `~` cannot suppress `Copyble`; did you mean `Copyable`?
+            4:6: syntax: expected `#endif`, found the end of the line
+            3:1: syntax: `vr` starts no declaration; did you mean `var`?
+        "#]],
+    );
+}
+
+#[test]
+fn what_only_looks_like_such_a_slip_is_read() {
+    for text in [
+        "struct S {\nfunc f<T, U>(_: T, _: U) where\nT: P,\nU: P\n}",
+        "enum E {\nstatic let a = 1 +\nf(2)\nfunc g()\nthrows(E)\ninit(a: Int)\n}",
+        "enum E { case a(x: Int), a(y: Int) }",
+        "struct S { var a: Int; static var a: Int }\nextension S {}",
+        "struct S {\n#if A\nvar a: Int\n#endif\n#if !A\nvar a: Int\n#endif\n}",
+        "import Swift\n#if A\nstruct S {}\n#else\nstruct S {}\n#endif",
+        "private struct S {}\nprivate struct S {}",
+    ] {
+        assert_eq!(errors(&format!("sil_stage raw\n{text}")), "", "{text}");
+    }
+}
+
+#[test]
+fn slips_in_attributes_literals_and_globals() {
+    let function = |line| format!("sil @f : $() -> () {{\n{line}\nunreachable\n}}");
+    check_items(
+        &[
+            "sil @f : $(@guarenteed C) -> ()",
+            "sil [osa] @f : $() -> ()",
+            "sil @f : $<T: ~Escapeable> () -> ()",
+            &function("%0 = integer_literal $Builtin.Int1, \"x\""),
+            &function("%0 = global_addr @g : $*Int"),
+            &function("%0 = global_value @g : $C"),
+            &function("alloc_global @g"),
+            &format!("sil_global hiden @g : $Int\n{}", function("alloc_global @g")),
+        ],
+        expect![[r#"
+            2:24: syntax: this type takes no attribute `@guarenteed`; did you mean `guaranteed`?
+            2:5: syntax: unknown attribute `[osa]`; did you mean `ossa`?
+            2:16: syntax: `~` cannot suppress `Escapeable`; did you mean `Escapable`?
+            3:37: syntax: expected a number, found `"x"`
+            3:1: syntax: the global `@g` is not declared
+            3:1: syntax: the global `@g` is not declared
+            3:1: syntax: the global `@g` is not declared
+            2:12: syntax: `hiden` is not a linkage; did you mean `hidden`?
+        "#]],
+    );
+}

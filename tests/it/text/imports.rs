@@ -98,3 +98,12 @@ fn a_misspelt_type_is_an_error_only_if_every_import_has_an_interface() {
     "#]]
     .assert_eq(&(read("import Shapes") + &read("import Shapes\nimport CShapes")));
 }
+
+#[test]
+fn a_broken_declaration_in_an_interface_has_no_layout() {
+    let text = module("import Shapes", "", &["S"]);
+    for rest in ["", "vr b: Swift.String }"] {
+        let shapes = format!("public struct S {{\npublic var a: Swift.Int\n{rest}");
+        assert_eq!(describe(&with_shapes(&shapes, &text), facts), "S: ? ? ?\n");
+    }
+}

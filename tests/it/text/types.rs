@@ -220,3 +220,65 @@ fn a_difference_is_claimed_only_where_it_is_certain() {
         assert_eq!(TypeEnv::of(db, function).same(ty(0), ty(1)), verdict, "{a} and {b}");
     }
 }
+
+#[test]
+fn a_property_has_the_type_whose_initializer_it_calls() {
+    let field = |klass: &str| {
+        let text = module(&format!("{klass}\nstruct S {{ var k = Klass() }}"), "", &["S"]);
+        describe(&read(&text), fields)
+    };
+    assert_eq!(field("class Klass {}"), "S: Klass\n");
+    assert_eq!(field("class Klass { init?() }"), "S: _\n");
+    assert_eq!(field("func Klass() -> Int"), "S: _\n");
+}
+
+#[test]
+fn a_layout_in_doubt_is_unknown() {
+    check_facts(
+        "class C {}
+        struct Wrapped { @W var a: Int }
+        struct Printed { @W var a: Int { get set }; @_hasStorage @Global var b: Int }
+        struct Isolated { @MainActor var a: Int }
+        enum Labels { case a(x: Int), a(y: C) }
+        private struct Twice {}
+        private struct Twice { var c: C }
+        struct Broken { var a: Int; vr c: C }",
+        "",
+        &["Wrapped", "Printed", "Isolated", "Labels", "Twice", "Broken"],
+        expect![[r#"
+            8: syntax: `vr` starts no declaration; did you mean `var`?
+            Wrapped: ? ? copyable
+            Printed: trivial loadable copyable
+            Isolated: trivial loadable copyable
+            Labels: ? ? ?
+            Twice: ? ? ?
+            Broken: ? ? ?
+        "#]],
+    );
+}
+
+#[test]
+fn one_branch_of_a_condition_counts() {
+    let declarations = "struct S {
+        #if A
+          var a: Int
+        #elseif B
+          #if C
+            var b: Bool
+          #endif
+          var c: Bool
+        #else
+          var d: Bool
+        #endif
+        #if false
+          var e: Bool
+        #else
+          var f: Double
+        #endif
+          var g: String
+        }";
+    assert_eq!(
+        describe(&read(&module(declarations, "", &["S"])), fields),
+        "S: Int; Double; String\n"
+    );
+}

@@ -209,3 +209,24 @@ fn an_opaque_value_suggests_the_option() {
           "#]],
     );
 }
+
+#[test]
+fn a_written_type_suits_its_instruction() {
+    let body = "
+        bb0:
+          %0 = global_addr @g : $*C
+          %1 = global_addr @g : $*Pair
+          %2 = global_addr @foreign : $*C
+          %3 = integer_literal $C, 1
+          %4 = alloc_stack $Own
+          %5 = alloc_stack $Grows<C>
+          unreachable";
+    let declarations = "sil_global @g : $C\nsil_global @foreign : $Foreign
+        struct Own { var own: Own }\nstruct Grows<T> { var next: Grows<(T, T)> }";
+    expect![[r#"
+        [%1 = global_addr @g] `global_addr` needs its global's type `$*C`, not `$*Pair`
+        [%3 = integer_literal $C, 1] `integer_literal` needs a builtin number type, not `$C`
+        [%4 = alloc_stack $Own] `Own` has no layout: a type in it stores itself
+          [%5 = alloc_stack $Grows<C>] limit: the fields of `Grows<C>` nest more than 128 deep or have more than 100000 leaves
+    "#]].assert_eq(&super::errors(&(super::ossa("() -> ()", body) + declarations)));
+}
