@@ -230,3 +230,17 @@ fn a_written_type_suits_its_instruction() {
           [%5 = alloc_stack $Grows<C>] limit: the fields of `Grows<C>` nest more than 128 deep or have more than 100000 leaves
     "#]].assert_eq(&super::errors(&(super::ossa("() -> ()", body) + declarations)));
 }
+
+#[test]
+fn an_element_of_a_move_only_tuple_may_keep_or_drop_the_wrapper() {
+    super::accepts(
+        "(@inout @moveOnly (C, C)) -> ()",
+        "
+        bb0(%0 : $*@moveOnly (C, C)):
+          %1 = tuple_element_addr %0, 0
+          %2 = tuple_element_addr %0, 1
+          debug_value %1 : $*@moveOnly C
+          debug_value %2 : $*C
+          unreachable",
+    );
+}
