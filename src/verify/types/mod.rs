@@ -282,12 +282,14 @@ fn check_results(checker: &Checker<'_>, id: InstId) -> Option<()> {
         checker.report(checker.error(id, message));
     }
     for (result, given) in body.results(id).zip(given) {
-        // Swift drops `@moveOnly` from an element's address, but it may be kept.
+        // Swift drops `@moveOnly` from the elements of a tuple, but it may be kept.
         let is_kept = || {
             let (actual, plain) =
                 (body.ty(result), |it: SilType| it.with(it.ty.without_move_only(db)));
-            body[id].opcode() == Opcode::TupleElementAddr
-                && body.ty(body[id].operand()).ty.is_move_only_wrapped(db)
+            matches!(
+                body[id].opcode(),
+                Opcode::TupleElementAddr | Opcode::TupleExtract | Opcode::DestructureTuple
+            ) && body.ty(body[id].operand()).ty.is_move_only_wrapped(db)
                 && !checker.types.differ(plain(actual), plain(given))
         };
         if checker.types.differ(body.ty(result), given) && !is_kept() {
