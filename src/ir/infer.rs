@@ -21,6 +21,12 @@ pub(crate) fn result_types(
     let first = || inst.operands().first().map(|&operand| type_of(operand));
     let builtin = |name| Ty::builtin(db, name).object();
     let applied = || inst.as_call()?.applied_type(types, first()?.ty);
+    // Swift keeps `@moveOnly` on a struct's fields, and drops it from a tuple's elements.
+    let projected = || {
+        let whole = first()?.ty;
+        let plain = whole.without_move_only(db);
+        Some(if plain.as_tuple(db).is_some() { plain } else { whole })
+    };
     let only = match inst.opcode().row().results {
         Results::Nothing | Results::Terminator => return Some(SmallVec::new()),
         Results::Same => first()?,
@@ -46,7 +52,7 @@ pub(crate) fn result_types(
         Results::BuiltinType(name) => builtin(name),
         Results::Field => first()?.with(types.field(first()?.ty, inst.member()?)?.1.ty),
         Results::FieldAddress => types.field(first()?.ty, inst.member()?)?.1.ty.address(),
-        Results::Element => first()?.with(types.element(first()?.ty, inst.index()?)?),
+        Results::Element => first()?.with(types.element(projected()?, inst.index()?)?),
         Results::Payload => {
             let whole = first()?;
             whole.with(types.payload(whole.ty, types.case(whole.ty, inst.member()?)?.1)?)
@@ -56,7 +62,7 @@ pub(crate) fn result_types(
             Ty::tuple(db, inst.operands().iter().map(|&operand| type_of(operand).ty)).object()
         }),
         Results::Parts => {
-            return Some(types.parts(first()?.ty)?.iter().map(|it| it.ty.object()).collect());
+            return Some(types.parts(projected()?)?.iter().map(|it| it.ty.object()).collect());
         }
         Results::Returned => applied()?.return_type(db, opaque_values),
         Results::Yielded => {

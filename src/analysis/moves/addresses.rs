@@ -286,7 +286,11 @@ impl Gatherer<'_> {
             MemoryEffect::Assign => {
                 let is_plain = matches!(
                     self.body[inst].opcode(),
-                    Opcode::Store | Opcode::CopyAddr | Opcode::ExplicitCopyAddr | Opcode::Assign
+                    Opcode::Store
+                        | Opcode::CopyAddr
+                        | Opcode::ExplicitCopyAddr
+                        | Opcode::Assign
+                        | Opcode::TupleAddrConstructor
                 );
                 self.record(
                     view,

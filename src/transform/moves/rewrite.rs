@@ -318,6 +318,7 @@ fn make_initializing(editor: &mut Editor<'_>, inst: InstId) {
         let qualifier = if is_trivial { Flag::Trivial } else { Flag::Init };
         *data = Inst::new(Opcode::Store, data.operands().to_vec()).with_flags([qualifier]);
     } else {
+        data.flags_mut().remove(Flag::Assign);
         data.flags_mut().insert(Flag::Init);
     }
 }

@@ -159,3 +159,80 @@ fn a_variable_of_a_type_that_holds_itself_is_refused() {
     let errors = fixture("@in S", body).unverified().after(&pass("move-only"));
     assert!(errors.starts_with("11: invalid_ir: "), "{errors}");
 }
+
+#[test]
+fn the_address_of_a_wrapped_tuples_element_is_not_wrapped() {
+    let body = "bb0(%0 : @owned $(C, C)):
+        %slot = alloc_stack $@moveOnly (C, C), var, name \"x\"
+        %x = own %slot
+        %plain = moveonlywrapper_to_copyable_addr %x
+        store %0 to [init] %plain
+        %first = tuple_element_addr %x, 0
+        %c = load [copy] %first : $*C
+        eat %c : $C
+        destroy_addr %x
+        dealloc_stack %slot
+        done";
+    fixture("@owned (C, C)", body).check_passes(
+        &pass("move-only"),
+        expect![[r#"
+        sil [ossa] @f : $@convention(thin) (@owned (C, C)) -> () {
+        bb0(%0 : @owned $(C, C)):
+          %1 = alloc_stack $(C, C), var, name "x"
+          store %0 to [init] %1
+          %3 = tuple_element_addr %1, 0
+          %4 = load [copy] %3
+          %5 = apply undef(%4) : $@convention(thin) (@owned C) -> ()
+          destroy_addr %1
+          dealloc_stack %1
+          %8 = tuple ()
+          return %8
+        }
+    "#]],
+    );
+}
+
+#[test]
+fn the_elements_of_a_wrapped_tuple_are_not_wrapped() {
+    let body = "bb0(%0 : @guaranteed $(C, C)):
+        %wrapped = copyable_to_moveonlywrapper [guaranteed] %0
+        (%a, %b) = destructure_tuple %wrapped
+        %c = tuple_extract %wrapped, 1
+        fix_lifetime %a : $C
+        fix_lifetime %c : $C
+        done";
+    assert_eq!(fixture("@guaranteed (C, C)", body).driver(&pass("move-only")).check(), []);
+}
+
+#[test]
+fn a_consumed_tuple_can_be_refilled_from_its_elements() {
+    let body = "bb0(%0 : @owned $(C, C), %1 : @owned $C, %2 : @owned $C):
+        %slot = alloc_stack $@moveOnly (C, C), var, name \"x\"
+        %x = own %slot
+        %plain = moveonlywrapper_to_copyable_addr %x
+        store %0 to [init] %plain
+        %wrapped = load [copy] %x
+        %old = moveonlywrapper_to_copyable [owned] %wrapped
+        eat %old : $(C, C)
+        tuple_addr_constructor [assign] %x with (%1 : $C, %2 : $C)
+        destroy_addr %x
+        dealloc_stack %slot
+        done";
+    fixture("@owned (C, C), @owned C, @owned C", body).check_passes(
+        &pass("move-only"),
+        expect![[r#"
+            sil [ossa] @f : $@convention(thin) (@owned (C, C), @owned C, @owned C) -> () {
+            bb0(%0 : @owned $(C, C), %1 : @owned $C, %2 : @owned $C):
+              %3 = alloc_stack $(C, C), var, name "x"
+              store %0 to [init] %3
+              %5 = load [take] %3
+              %6 = apply undef(%5) : $@convention(thin) (@owned (C, C)) -> ()
+              tuple_addr_constructor [init] %3 with (%1, %2)
+              destroy_addr %3
+              dealloc_stack %3
+              %10 = tuple ()
+              return %10
+            }
+        "#]],
+    );
+}
