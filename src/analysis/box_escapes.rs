@@ -4,7 +4,12 @@
 //! rules in a box than on the stack. A box stays if it is only projected, copied and destroyed, or
 //! given to a private function or to a closure in which it stays too. That closure in turn may only
 //! be called, or passed to a function of the module that only calls it.
+//!
+//! Swift's compiler follows no direct call when it checks a program, though its optimizer does. So a
+//! box that reaches such a call moves only if nothing consumes its value, and so no verdict
+//! depends on it.
 
+use super::moves::may_be_consumed;
 use super::{LiveRange, Operands, Use, dead_end_blocks, uses};
 use crate::Db;
 use crate::ir::{Body, Function, InstId, Name, Opcode, TyKind, ValueId};
@@ -22,6 +27,17 @@ pub(crate) struct BoxUses {
     /// The users of the closures that capture it.
     closure_uses: Vec<Use>,
     is_shared: bool,
+    /// What the functions that it is passed to do with it.
+    in_callees: Treatment,
+}
+
+/// What is done with a box that does not escape, in a function and in all that it is passed to.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+struct Treatment {
+    /// It is an argument of a direct call, and not just captured.
+    is_passed: bool,
+    /// Its value is noncopyable, and may be consumed in whole or in part.
+    is_consumed: bool,
 }
 
 /// A box that is passed to a function which can be specialized.
@@ -49,18 +65,20 @@ pub(crate) fn local_boxes<'db>(db: &'db dyn Db, function: Function<'db>) -> Box<
     let local = |alloc| {
         let value = body.result(alloc)?;
         let uses = BoxUses::of(db, function, value, 0)?;
+        if uses.in_callees.is_passed && uses.treatment(db, function).is_consumed {
+            return None;
+        }
         Some(LocalBox { alloc, final_releases: uses.final_releases(db, function, value)?, uses })
     };
     body.insts_with(Opcode::AllocBox).filter_map(local).collect()
 }
 
-/// Whether a box that a function gets as an argument stays within that call. A caller reads a
+/// What a function does with a box that it gets, if that stays within the call. A caller reads a
 /// closure's body only through this and [`closure_stays_in`].
 #[salsa::tracked(returns(copy))]
-fn box_stays_in(db: &dyn Db, callee: Name, position: u32, depth: u32) -> bool {
-    let uses = argument(db, callee, position)
-        .and_then(|(function, value)| BoxUses::of(db, function, value, depth));
-    uses.is_some()
+fn box_stays_in(db: &dyn Db, callee: Name, position: u32, depth: u32) -> Option<Treatment> {
+    let (function, value) = argument(db, callee, position)?;
+    Some(BoxUses::of(db, function, value, depth)?.treatment(db, function))
 }
 
 /// Whether a function only calls a closure that it gets as an argument.
@@ -138,14 +156,24 @@ impl BoxUses {
         let body = function.body(db);
         let callee = direct_callee(db, body, at.inst).filter(|_| depth <= DEPTH)?;
         let position = argument_position(db, function, at)?;
-        if body[at.inst].opcode() == Opcode::PartialApply {
+        let is_capture = body[at.inst].opcode() == Opcode::PartialApply;
+        if is_capture {
             self.closure_uses.extend(closure_uses(db, function, body.result(at.inst)?, true)?);
         } else if !is_local_function(db, callee.0) {
             return None;
         }
         self.is_shared = true;
         self.calls.push(BoxArgument { at, position });
-        box_stays_in(db, callee, position, depth + 1).then_some(())
+        let inner = box_stays_in(db, callee, position, depth + 1)?;
+        self.in_callees.is_passed |= inner.is_passed || !is_capture;
+        self.in_callees.is_consumed |= inner.is_consumed;
+        Some(())
+    }
+
+    fn treatment(&self, db: &dyn Db, function: Function<'_>) -> Treatment {
+        let addresses = self.projections.iter().filter_map(|&it| function.body(db).result(it));
+        let is_consumed = self.in_callees.is_consumed || may_be_consumed(db, function, addresses);
+        Treatment { is_consumed, ..self.in_callees }
     }
 
     /// The last uses of the box and of its closures. `None` if on some path to an exit that is no release.

@@ -233,3 +233,74 @@ fn an_edit_recomputes_only_what_it_reaches() {
     "#]]
         .assert_eq(&edits.map(|(what, edit)| format!("{what}: {}\n", after(edit))).concat());
 }
+
+/// How many boxes are left when `f` fills one, does `here`, and gives it to `g`, which gives it to
+/// `h`, which does `there`. Each link is a direct call or a capture.
+fn boxes_left_by_chain(is_direct: [bool; 2], here: &str, there: &str) -> usize {
+    let ty = "$@convention(thin) (@guaranteed { var Pair }) -> ()";
+    let link = |callee, is_direct| {
+        let call = match is_direct {
+            true => format!("apply %f(%box) : {ty}"),
+            false => format!(
+                "%copy = copy_value %box
+                %closure = partial_apply [callee_guaranteed] %f(%copy) : {ty}
+                apply %closure() : $@callee_guaranteed () -> ()
+                destroy_value %closure"
+            ),
+        };
+        format!("%f = function_ref @{callee} : {ty}\n{call}")
+    };
+    let access = |uses: &str| {
+        let uses = uses.replace("; ", "\n");
+        format!(
+            "%access = begin_access [modify] [unknown] %x
+            %m = mark_unresolved_non_copyable_value [assignable_but_not_consumable] %access
+            {uses}
+            end_access %access"
+        )
+    };
+    let (head, end) = ("bb0(%box : @guaranteed ${ var Pair }):", "%r = tuple ()\nreturn %r\n}");
+    boxes_left(&format!(
+        "struct Pair: ~Copyable {{ var key: Key; var c: C }}
+sil [ossa] @f : $@convention(thin) (@owned Pair) -> () {{
+bb0(%0 : @owned $Pair):
+%box = alloc_box ${{ var Pair }}
+%x = project_box %box, 0
+store %0 to [init] %x
+{}\n{}\ndestroy_value %box\n{end}
+sil private [ossa] @g : {ty} {{\n{head}\n{}\n{end}
+sil private [ossa] @h : {ty} {{\n{head}\n%x = project_box %box, 0\n{}\n{end}\n",
+        access(here),
+        link("g", is_direct[0]),
+        link("h", is_direct[1]),
+        access(there),
+    ))
+}
+
+#[test]
+fn a_box_that_a_direct_call_gets_stays_if_its_value_may_be_consumed() {
+    let eat = "%w = move_value %v; destroy_value %w";
+    let temporary = "%t = alloc_stack $Pair; copy_addr %m to [init] %t";
+    let uses = [
+        (0, "%v = load [copy] %m; fix_lifetime %v; destroy_value %v".to_owned()),
+        (0, format!("%p = struct_element_addr %m, #Pair.c; %v = load [copy] %p; {eat}")),
+        (0, format!("{temporary}; destroy_addr %t; dealloc_stack %t")),
+        (1, format!("%v = load [copy] %m; {eat}")),
+        (1, "%v = load [take] %m; store %v to [init] %m".to_owned()),
+        (1, format!("%p = struct_element_addr %m, #Pair.key; %v = load [copy] %p; {eat}")),
+        (1, format!("{temporary}; %v = load [take] %t; {eat}; dealloc_stack %t")),
+        (
+            1,
+            format!(
+                "%b = load_borrow %m; %k = struct_extract %b, #Pair.key; %v = copy_value %k; {eat}; end_borrow %b"
+            ),
+        ),
+    ];
+    for (left, uses) in &uses {
+        for (here, there) in [(uses.as_str(), ""), ("", uses.as_str())] {
+            let chains = [[true, true], [true, false], [false, true], [false, false]];
+            let found = chains.map(|chain| boxes_left_by_chain(chain, here, there));
+            assert_eq!(found, [*left, *left, *left, 0], "here: {here}, there: {there}");
+        }
+    }
+}

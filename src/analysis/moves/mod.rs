@@ -8,6 +8,7 @@
 //! Invariant: each view belongs to one root, so the walks together visit each use once.
 
 mod addresses;
+mod consumed;
 mod drops;
 mod early;
 mod flow;
@@ -19,6 +20,7 @@ mod versions;
 
 use smallvec::SmallVec;
 
+pub(crate) use consumed::may_be_consumed;
 pub(crate) use drops::{Drop, DropSite};
 pub(crate) use flow::{Fault, Flow};
 pub(crate) use frontiers::dominance_frontiers;

@@ -12,9 +12,21 @@ fn heads(text: &str) -> String {
     defined.flat_map(|line| [line.split(" : ").next().unwrap(), "\n"]).collect()
 }
 
+/// Calls a closure that captures the box. After a direct call, a box that is emptied would stay.
+fn capture(callee: &str) -> String {
+    let ty = "$@convention(thin) (@guaranteed { var S }) -> ()";
+    format!(
+        "  %code = function_ref @{callee} : {ty}
+  %copy = copy_value %box
+  %closure = partial_apply [callee_guaranteed] %code(%copy) : {ty}
+  apply %closure() : $@callee_guaranteed () -> ()
+  destroy_value %closure\n"
+    )
+}
+
 fn nested() -> Driver {
-    let (outer, inner) = (closure("outer", &call("inner")), closure("inner", &refill()));
-    driver_of(&[NONCOPYABLE, &owner("f", true, &call("outer")), &outer, &inner])
+    let (outer, inner) = (closure("outer", &capture("inner")), closure("inner", &refill()));
+    driver_of(&[NONCOPYABLE, &owner("f", true, &capture("outer")), &outer, &inner])
 }
 
 #[test]
@@ -37,8 +49,8 @@ fn an_original_has_its_errors_for_as_long_as_it_has_a_user() {
     assert_eq!(driver.check_function("inner"), Some(vec![]));
     driver.set_function(&owner("g", true, &(call("inner") + &call("escape")))).unwrap();
     expect![[r#"
-        40: consume_borrowed: `s` cannot be consumed, since an escaping closure shares it
-          39: borrowed here
+        46: consume_borrowed: `s` cannot be consumed, since an escaping closure shares it
+          45: borrowed here
     "#]]
     .assert_eq(&render(&driver.check_function("inner").unwrap()));
     driver.remove_function("g");
@@ -51,8 +63,8 @@ fn a_superseded_original_is_still_verified() {
     let mut driver = nested();
     driver.set_function(&leaky).unwrap();
     expect![[r#"
-        40: invalid_ir: the owned value `%leak` is not consumed before `return`
-          38: `%leak` is defined here
+        46: invalid_ir: the owned value `%leak` is not consumed before `return`
+          44: `%leak` is defined here
     "#]]
     .assert_eq(&render(&driver.check()));
 }
@@ -61,7 +73,7 @@ fn a_superseded_original_is_still_verified() {
 fn a_copy_that_the_input_has_already_is_not_printed_twice() {
     let mut driver = nested();
     driver.set_text("test.sil", &driver.print(Dialect::default()));
-    driver.set_function(&owner("g", true, &call("inner"))).unwrap();
+    driver.set_function(&owner("g", true, &capture("inner"))).unwrap();
     assert_eq!(driver.check(), []);
     expect![[r#"
         sil [ossa] @f
