@@ -3,6 +3,7 @@
 mod destructure;
 mod memory;
 mod random;
+mod rerun;
 
 use ossein::Pass;
 use ossein::testing::Fixture;
