@@ -3,6 +3,7 @@
 //! Invariant: a function that passes has no mark, no `@moveOnly` wrapper and no implicit copy of a
 //! noncopyable value, and destroys each part of such a value exactly once.
 
+mod bindings;
 mod closures;
 mod discard;
 mod errors;
@@ -25,17 +26,32 @@ const IGNORE_ERRORS: &str = "_semantics \"sil.optimizer.moveonly.diagnostic.igno
 #[salsa::tracked]
 pub fn move_only<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "move_only");
-    if !has_work(db, function) {
-        return Outcome::ok(function);
+    let ignores_errors = || function.header(db).has_attribute(db, IGNORE_ERRORS);
+    let mut errors = Vec::new();
+    if bindings::has_consumes(db, function) && !ignores_errors() {
+        errors = bindings::check(db, cut_unreachable(db, function));
     }
-    if function.header(db).has_attribute(db, IGNORE_ERRORS) {
-        return Outcome::ok(wrappers::remove(db, explicit::make_copies_explicit(db, function)));
+    let mut resolved = function;
+    if has_work(db, function) {
+        match without_copies(db, function, ignores_errors()) {
+            Ok(plain) => resolved = wrappers::remove(db, plain),
+            Err(more) => errors.extend(more),
+        }
+    }
+    errors.sort_by_key(|error| error.origin);
+    if errors.is_empty() { Outcome::ok(resolved) } else { Outcome::failed(function, errors) }
+}
+
+fn without_copies<'db>(
+    db: &'db dyn Db,
+    function: Function<'db>,
+    ignores_errors: bool,
+) -> Result<Function<'db>, Vec<crate::Diagnostic>> {
+    if ignores_errors {
+        return Ok(explicit::make_copies_explicit(db, function));
     }
     let folded = cut_unreachable(db, function);
-    match resolve(db, closures::borrow_captures(db, folded), Selection::All) {
-        Ok(resolved) => Outcome::ok(wrappers::remove(db, resolved)),
-        Err(errors) => Outcome::failed(function, errors),
-    }
+    resolve(db, closures::borrow_captures(db, folded), Selection::All)
 }
 
 /// Turns the copies of a marked object's borrowed fields into moves out of an owned destructure.

@@ -1,5 +1,6 @@
 //! `move-only` and `borrow-to-destructure`.
 
+mod bindings;
 mod destructure;
 mod memory;
 mod random;
