@@ -6,9 +6,8 @@
 use std::ops::{Index, Range};
 
 use la_arena::{Arena, ArenaMap, Idx, RawIdx};
-use smallvec::SmallVec;
 
-use super::{Immediate, Inst, Opcode, SilType};
+use super::{Immediate, Inst, Opcode, SilType, Ty};
 
 /// A block of a [`Body`].
 pub type BlockId = Idx<Block>;
@@ -125,20 +124,57 @@ pub enum ValueDef {
 /// An SSA value.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Value {
-    pub(crate) ty: SilType,
-    pub(crate) def: ValueDef,
-    pub(crate) ownership: Ownership,
-    pub(crate) attributes: ParamAttributes,
+    // The type and the definition are kept in parts, which need no padding between them.
+    ty: u32,
+    is_address: bool,
+    kind: DefKind,
+    owner: u32,
+    position: u32,
+    ownership: Ownership,
+    attributes: ParamAttributes,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+enum DefKind {
+    Param,
+    Result,
+    Undef,
+    Missing,
 }
 
 impl Value {
-    pub(crate) fn new(ty: SilType, def: ValueDef) -> Self {
-        Value { ty, def, ownership: Ownership::None, attributes: ParamAttributes::empty() }
+    pub(crate) fn new(SilType { ty, is_address }: SilType, def: ValueDef) -> Self {
+        let (kind, owner, position) = match def {
+            ValueDef::Param(block, position) => (DefKind::Param, block.into_raw().into(), position),
+            ValueDef::Result(inst, position) => (DefKind::Result, inst.into_raw().into(), position),
+            ValueDef::Undef => (DefKind::Undef, 0, 0),
+            ValueDef::Missing => (DefKind::Missing, 0, 0),
+        };
+        let (ownership, attributes) = Default::default();
+        Value { ty: ty.packed(), is_address, kind, owner, position, ownership, attributes }
+    }
+
+    /// The same parameter, written with this ownership and these attributes.
+    pub(crate) fn declared(self, ownership: Ownership, attributes: ParamAttributes) -> Self {
+        Value { ownership, attributes, ..self }
+    }
+
+    pub(super) fn ty(&self) -> SilType {
+        SilType { ty: Ty::unpacked(self.ty), is_address: self.is_address }
+    }
+
+    pub(super) fn set_ty(&mut self, ty: SilType) {
+        (self.ty, self.is_address) = (ty.ty.packed(), ty.is_address);
     }
 
     /// Where it comes from.
     pub fn def(&self) -> ValueDef {
-        self.def
+        match self.kind {
+            DefKind::Param => ValueDef::Param(id(self.owner), self.position),
+            DefKind::Result => ValueDef::Result(id(self.owner), self.position),
+            DefKind::Undef => ValueDef::Undef,
+            DefKind::Missing => ValueDef::Missing,
+        }
     }
 
     /// The ownership that a block's parameter is written with. That of any value is
@@ -156,7 +192,7 @@ impl Value {
 /// A basic block.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct Block {
-    pub(super) params: SmallVec<[ValueId; 4]>,
+    pub(super) params: super::OperandList,
     pub(super) insts: Range<u32>,
 }
 
@@ -274,12 +310,12 @@ impl Body {
 
     /// The type of a value.
     pub fn ty(&self, value: ValueId) -> SilType {
-        self.values[value].ty
+        self.values[value].ty()
     }
 
     /// The instruction that defines a value, unless it is a parameter or `undef`.
     pub fn defining_inst(&self, value: ValueId) -> Option<InstId> {
-        match self.values[value].def {
+        match self.values[value].def() {
             ValueDef::Result(inst, _) => Some(inst),
             _ => None,
         }
@@ -292,7 +328,7 @@ impl Body {
 
     /// The block in which a value is defined, unless it is `undef`.
     pub fn defining_block(&self, value: ValueId) -> Option<BlockId> {
-        match self.values[value].def {
+        match self.values[value].def() {
             ValueDef::Param(block, _) => Some(block),
             ValueDef::Result(inst, _) => Some(self.block_of(inst)),
             ValueDef::Undef | ValueDef::Missing => None,
@@ -323,13 +359,13 @@ impl Body {
     /// Starts the next block.
     pub(crate) fn push_block(&mut self) -> BlockId {
         let end = self.insts.len() as u32;
-        self.blocks.alloc(Block { params: SmallVec::new(), insts: end..end })
+        self.blocks.alloc(Block { params: Default::default(), insts: end..end })
     }
 
     /// Adds a value, and lists it in its block if it is a parameter.
     pub(crate) fn push_value(&mut self, value: Value) -> ValueId {
         let id = self.values.alloc(value);
-        if let ValueDef::Param(block, _) = value.def {
+        if let ValueDef::Param(block, _) = value.def() {
             self.blocks[block].params.push(id);
         }
         id
@@ -358,7 +394,7 @@ impl Body {
     }
 
     pub(crate) fn set_ty(&mut self, value: ValueId, ty: SilType) {
-        self.values[value].ty = ty;
+        self.values[value].set_ty(ty);
     }
 
     /// Its bytes, short of the rare long list of operands and of debug variables.
@@ -370,11 +406,18 @@ impl Body {
             + immediates
     }
 
+    /// Moves each table to memory of its own size. An allocator need not give back the tail of a
+    /// block that shrinks, and a body outlives many edits.
     pub(crate) fn shrink_to_fit(&mut self) {
-        self.blocks.shrink_to_fit();
-        self.insts.shrink_to_fit();
-        self.placements.shrink_to_fit();
-        self.values.shrink_to_fit();
+        fn trim<T>(arena: &mut Arena<T>) {
+            let mut exact = Arena::with_capacity(arena.len());
+            std::mem::take(arena).into_iter().for_each(|(_, item)| _ = exact.alloc(item));
+            *arena = exact;
+        }
+        trim(&mut self.blocks);
+        trim(&mut self.insts);
+        trim(&mut self.values);
+        self.placements = self.placements.to_vec();
     }
 }
 
@@ -402,6 +445,6 @@ mod tests {
     fn what_exists_once_per_instruction_or_value_stays_small() {
         let sizes =
             [size_of::<Inst>(), size_of::<Placement>(), size_of::<Value>(), size_of::<Immediate>()];
-        assert_eq!(sizes, [48, 16, 28, 16]);
+        assert_eq!(sizes, [40, 16, 16, 16]);
     }
 }

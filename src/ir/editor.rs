@@ -132,7 +132,7 @@ impl<'db> Editor<'db> {
 
     /// The type of a value.
     pub fn ty(&self, value: ValueId) -> SilType {
-        self.values[value].ty
+        self.values[value].ty()
     }
 
     /// The values that an instruction defines.
@@ -215,7 +215,7 @@ impl<'db> Editor<'db> {
 
     /// Gives a value another type.
     pub fn set_ty(&mut self, value: ValueId, ty: SilType) {
-        self.value_mut(value).ty = ty;
+        self.value_mut(value).set_ty(ty);
     }
 
     /// Gives a block's parameter another ownership and other attributes.
@@ -226,7 +226,7 @@ impl<'db> Editor<'db> {
         attributes: ParamAttributes,
     ) {
         let value = self.value_mut(param);
-        (value.ownership, value.attributes) = (ownership, attributes);
+        *value = value.declared(ownership, attributes);
     }
 
     fn value_mut(&mut self, value: ValueId) -> &mut Value {
@@ -367,9 +367,10 @@ impl<'db> Editor<'db> {
         ownership: Ownership,
     ) -> ValueId {
         self.unchanged = None;
-        let param = self
-            .values
-            .alloc(Value { ownership, ..Value::new(ty, ValueDef::Param(block, at as u32)) });
+        let param = self.values.alloc(
+            Value::new(ty, ValueDef::Param(block, at as u32))
+                .declared(ownership, ParamAttributes::empty()),
+        );
         self.blocks[index(block)].params.insert(at, param);
         param
     }
@@ -405,7 +406,11 @@ impl<'db> Editor<'db> {
         let middle = self.add_block_after(self.block_of(terminator)?);
         if !matches!(self.insts[terminator].opcode, Opcode::Branch | Opcode::CondBranch) {
             for param in self.params(successor).to_vec() {
-                args.push(self.add_param(middle, self.ty(param), self.values[param].ownership));
+                args.push(self.add_param(
+                    middle,
+                    self.ty(param),
+                    self.values[param].declared_ownership(),
+                ));
             }
         }
         self.inst_mut(terminator).retarget(edge, middle, &[]);
@@ -426,7 +431,9 @@ impl<'db> Editor<'db> {
             let block = body.push_block();
             blocks[index(old)] = Some(block);
             for (position, &param) in (0..).zip(self.params(old)) {
-                let value = Value { def: ValueDef::Param(block, position), ..self.values[param] };
+                let was = self.values[param];
+                let value = Value::new(was.ty(), ValueDef::Param(block, position))
+                    .declared(was.declared_ownership(), was.attributes());
                 values[index(param)] = Some(body.push_value(value));
             }
             let mut next = self.blocks[index(old)].first;
@@ -458,7 +465,7 @@ impl<'db> Editor<'db> {
             for at in 0..body[inst].operands.len() {
                 let old = self.resolve(body[inst].operands[at]);
                 let new = *values[index(old)].get_or_insert_with(|| {
-                    let is_undef = self.values[old].def == ValueDef::Undef;
+                    let is_undef = self.values[old].def() == ValueDef::Undef;
                     body.push_value(Value::new(
                         self.ty(old),
                         if is_undef { ValueDef::Undef } else { ValueDef::Missing },

@@ -1,7 +1,5 @@
 //! What an instruction is, apart from where it sits.
 
-use smallvec::SmallVec;
-
 use super::{BlockId, Flag, Flags, Name, Opcode, Ownership, SilType, Specialization, Ty, ValueId};
 
 /// An opcode with its flags, operands and immediates, both in the order in which SIL writes them.
@@ -9,7 +7,7 @@ use super::{BlockId, Flag, Flags, Name, Opcode, Ownership, SilType, Specializati
 pub struct Inst {
     pub(crate) opcode: Opcode,
     pub(crate) flags: Flags,
-    pub(crate) operands: SmallVec<[ValueId; 4]>,
+    pub(crate) operands: super::OperandList,
     pub(crate) immediates: Box<[Immediate]>,
 }
 
@@ -283,8 +281,8 @@ impl Inst {
             return;
         };
         if old + args.len() > 0 && first <= self.operands.len() {
-            self.operands.drain(first..first + old);
-            self.operands.insert_from_slice(first, args);
+            let (before, after) = (&self.operands[..first], &self.operands[first + old..]);
+            self.operands = before.iter().chain(args).chain(after).copied().collect();
         }
         let mut targets =
             self.immediates.iter_mut().filter(|it| matches!(it, Immediate::Target(..)));

@@ -14,6 +14,7 @@ mod infer;
 mod inst;
 mod name;
 pub(crate) mod opcode;
+mod operand_list;
 mod types;
 
 pub(crate) use body::id;
@@ -31,4 +32,5 @@ pub use inst::{Immediate, Inst, Target, Transfer, Variable};
 pub use name::Name;
 pub(crate) use name::{NameId, quoted};
 pub use opcode::{Flag, Flags, Opcode};
+pub(crate) use operand_list::OperandList;
 pub use types::*;

@@ -33,6 +33,43 @@ pub(super) struct InstSource {
     pub scope: Span,
 }
 
+/// An [`InstSource`] per instruction. Text without debug information pays for offsets alone.
+#[derive(Clone, PartialEq, Eq, Debug, Default)]
+pub(super) struct InstSources {
+    offsets: Vec<u32>,
+    /// Up to the last instruction that has more than an offset.
+    full: Vec<InstSource>,
+}
+
+impl InstSources {
+    pub fn len(&self) -> usize {
+        self.offsets.len()
+    }
+
+    pub fn push(&mut self, source: InstSource) {
+        if source != InstSource::bare(source.offset) {
+            self.full.extend(self.offsets[self.full.len()..].iter().copied().map(InstSource::bare));
+            self.full.push(source);
+        }
+        self.offsets.push(source.offset);
+    }
+
+    fn get(&self, at: usize) -> Option<InstSource> {
+        self.full.get(at).copied().or_else(|| self.offsets.get(at).copied().map(InstSource::bare))
+    }
+
+    /// By copying, since an allocator need not give back the tail of a block that shrinks.
+    pub fn shrink_to_fit(&mut self) {
+        *self = self.clone();
+    }
+}
+
+impl InstSource {
+    fn bare(offset: u32) -> Self {
+        InstSource { offset, ..InstSource::default() }
+    }
+}
+
 /// A type that is written with sugar, an alias or a module's name.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) struct Spelling {
@@ -46,7 +83,7 @@ pub(super) struct Spelling {
 /// The side tables of one parsed function, indexed by the ids of its source version.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub(crate) struct SourceMap {
-    pub(super) insts: Vec<InstSource>,
+    pub(super) insts: InstSources,
     /// The offset of each value's `%`, or 0 if it has no name.
     pub(super) values: Vec<u32>,
     /// Each block's label; empty if it has none.
@@ -83,7 +120,7 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(super) fn inst(self, origin: Origin) -> Option<InstSource> {
-        self.map.insts.get(origin.number()? as usize).copied()
+        self.map.insts.get(origin.number()? as usize)
     }
 
     pub fn place(self, origin: Origin) -> Place<'a> {

@@ -1,5 +1,7 @@
 //! The interned type tree.
 
+use salsa::plumbing::{AsId, FromId};
+
 use super::{FormalFunction, FunctionType, Generics};
 use crate::Db;
 use crate::ir::Name;
@@ -240,6 +242,15 @@ impl Ty {
     /// What the type is made of.
     pub fn kind(self, db: &dyn Db) -> &TyKind {
         self.0.kind(db)
+    }
+
+    /// The handle in half the room. A type's slot is never reused, so its generation is always 0.
+    pub(crate) fn packed(self) -> u32 {
+        self.0.as_id().index()
+    }
+
+    pub(crate) fn unpacked(index: u32) -> Self {
+        Ty(TyId::from_id(salsa::Id::from_index(index)))
     }
 
     pub(crate) fn summary(self, db: &dyn Db) -> Summary {

@@ -60,7 +60,7 @@ fn parse_item<'db>(
     }
     body.shrink_to_fit();
     map.insts.shrink_to_fit();
-    map.values.shrink_to_fit();
+    map.values = map.values.to_vec();
     Some(ParsedFunction {
         function: Function::new(db, source.name(db), header, Arc::new(body)),
         map,
@@ -265,7 +265,7 @@ impl<'db, 't> FunctionParser<'db, 't> {
                 self.scanner().expect(":")?;
                 let (ownership, attributes) = self.param_attributes()?;
                 let def = ValueDef::Param(block, self.body.params(block).len() as u32);
-                let value = Value { ownership, attributes, ..Value::new(self.sil_type()?.0, def) };
+                let value = Value::new(self.sil_type()?.0, def).declared(ownership, attributes);
                 self.values.define(
                     name,
                     offset,

@@ -27,7 +27,7 @@ struct Draft<'t> {
     opcode: Opcode,
     origin: Origin,
     flags: Flags,
-    operands: SmallVec<[ValueId; 4]>,
+    operands: crate::ir::OperandList,
     immediates: SmallVec<[Immediate; 4]>,
     /// The place of the `:` after the last operand, and the end of the type after that.
     last_annotation: Option<(Scanner<'t>, usize)>,
