@@ -20,6 +20,9 @@ use crate::text::{
 };
 use crate::{Db, Pipeline, Run, Timer};
 
+/// How many items a thread may print before all are handed on.
+const PIECES_PER_THREAD: usize = 256;
+
 /// Is told how many functions of a batch are done, and how many it has.
 pub(super) type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
 
@@ -229,10 +232,13 @@ impl Snapshot {
         };
         let mut ends_line = true;
         let positions = Vec::from_iter(0..module.pieces().len());
-        in_order(&self.db, state.threads, &positions, print_pieces, |part| {
-            ends_line = part.ends_with('\n');
-            sink(&part);
-        });
+        // In batches, so that little printed text waits for a slow thread or a slow sink.
+        for batch in positions.chunks(state.threads.saturating_mul(PIECES_PER_THREAD)) {
+            in_order(&self.db, state.threads, &positions, print_pieces, |part| {
+                ends_line = part.ends_with('\n');
+                sink(&part);
+            });
+        }
         sink(if ends_line { "" } else { "\n" });
         let copies = module.functions().flat_map(|name| links.new_copies_of(&self.db, name));
         in_order(&self.db, state.threads, &Vec::from_iter(copies), print_copies, |it| sink(&it));

@@ -194,6 +194,8 @@ impl Value {
 pub struct Block {
     pub(super) params: super::OperandList,
     pub(super) insts: Range<u32>,
+    /// Where the results of its last instruction end.
+    results_end: u32,
 }
 
 /// Where an instruction sits, and what it defines.
@@ -201,7 +203,8 @@ pub struct Block {
 pub(super) struct Placement {
     pub block: BlockId,
     pub origin: Origin,
-    pub results: Range<u32>,
+    /// Its results end where those of the next instruction in the block start.
+    pub first_result: u32,
 }
 
 /// The code of a function. A declaration has no blocks.
@@ -300,7 +303,13 @@ impl Body {
 
     /// The values that an instruction defines.
     pub fn results(&self, inst: InstId) -> impl Ids<Value> + use<> {
-        self.placements[index(inst)].results.clone().map(id)
+        self.result_range(inst).map(id)
+    }
+
+    pub(super) fn result_range(&self, inst: InstId) -> Range<u32> {
+        let Placement { block, first_result, .. } = self.placements[index(inst)];
+        let next = self.placements.get(index(inst) + 1).filter(|next| next.block == block);
+        first_result..next.map_or_else(|| self.blocks[block].results_end, |next| next.first_result)
     }
 
     /// The first value that an instruction defines.
@@ -359,7 +368,7 @@ impl Body {
     /// Starts the next block.
     pub(crate) fn push_block(&mut self) -> BlockId {
         let end = self.insts.len() as u32;
-        self.blocks.alloc(Block { params: Default::default(), insts: end..end })
+        self.blocks.alloc(Block { params: Default::default(), insts: end..end, results_end: 0 })
     }
 
     /// Adds a value, and lists it in its block if it is a parameter.
@@ -384,7 +393,8 @@ impl Body {
         for (position, ty) in (0..).zip(results) {
             self.values.alloc(Value::new(ty, ValueDef::Result(inst, position)));
         }
-        self.placements.push(Placement { block, origin, results: first..self.values.len() as u32 });
+        self.placements.push(Placement { block, origin, first_result: first });
+        self.blocks[block].results_end = self.values.len() as u32;
         self.blocks[block].insts.end += 1;
         inst
     }
@@ -445,6 +455,6 @@ mod tests {
     fn what_exists_once_per_instruction_or_value_stays_small() {
         let sizes =
             [size_of::<Inst>(), size_of::<Placement>(), size_of::<Value>(), size_of::<Immediate>()];
-        assert_eq!(sizes, [40, 16, 16, 16]);
+        assert_eq!(sizes, [40, 12, 16, 16]);
     }
 }

@@ -72,7 +72,7 @@ impl<'db> Editor<'db> {
                 previous: (at > siblings.start).then(|| id(at - 1)),
                 next: (at + 1 < siblings.end).then(|| id(at + 1)),
                 origin: placement.origin,
-                results: placement.results.clone(),
+                results: body.result_range(id(at)),
             }
         });
         Editor {
