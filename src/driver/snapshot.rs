@@ -234,7 +234,7 @@ impl Snapshot {
         let positions = Vec::from_iter(0..module.pieces().len());
         // In batches, so that little printed text waits for a slow thread or a slow sink.
         for batch in positions.chunks(state.threads.saturating_mul(PIECES_PER_THREAD)) {
-            in_order(&self.db, state.threads, &positions, print_pieces, |part| {
+            in_order(&self.db, state.threads, batch, print_pieces, |part| {
                 ends_line = part.ends_with('\n');
                 sink(&part);
             });

@@ -122,3 +122,12 @@ fn progress_rises_to_the_number_of_functions() {
     assert!(steps.len() > 1 && steps.is_sorted());
     assert_eq!(steps.last(), Some(&(FUNCTIONS, FUNCTIONS)));
 }
+
+#[test]
+fn a_module_of_many_batches_is_printed_once_and_in_order() {
+    let text: String =
+        (0..1000).map(|at| format!("sil @f{at} : $@convention(thin) () -> ()\n")).collect();
+    let driver =
+        ossein::testing::Fixture::new(&text).driver(&[]).with_threads(std::num::NonZeroUsize::MIN);
+    assert_eq!(driver.print(ossein::Dialect::default()), text);
+}
