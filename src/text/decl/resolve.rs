@@ -98,8 +98,9 @@ impl Scope<'_> {
         let (db, ty) = (self.db, self.ty(text));
         let is_certain = match ty.kind(db) {
             TyKind::Nominal { name, .. } => outline(db, *name).is_some_and(|(_, called)| {
-                let inherits_none =
-                    called.kind == Some(OutlineKind::Class) && called.clauses.inherits.is_empty();
+                let mut inherited = called.clauses.inherits.split_terminator(',');
+                let inherits_none = called.kind == Some(OutlineKind::Class)
+                    && inherited.all(|it| it.trim_start().starts_with('~'));
                 (called.kind == Some(OutlineKind::Struct) || inherits_none)
                     && !called.has_failable_init
                     && !called.is_imported

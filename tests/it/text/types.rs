@@ -282,3 +282,9 @@ fn one_branch_of_a_condition_counts() {
         "S: Int; Double; String\n"
     );
 }
+
+#[test]
+fn an_inverse_is_no_superclass_that_could_lend_a_failable_initializer() {
+    let text = module("class K: ~Copyable {}\nstruct S: ~Copyable { var k = K() }", "", &["S"]);
+    assert_eq!(describe(&read(&text), fields), "S: K\n");
+}
