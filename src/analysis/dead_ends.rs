@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 
 use super::predecessors;
 use crate::Db;
-use crate::ir::{BlockId, Function, Opcode, index};
+use crate::ir::{BlockId, Function, index};
 
 /// The blocks whose every path ends in `unreachable` or goes on for ever.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -23,14 +23,9 @@ impl DeadEnds {
 #[salsa::tracked]
 pub fn dead_end_blocks<'db>(db: &'db dyn Db, function: Function<'db>) -> DeadEnds {
     let _timer = crate::Timer::start(db, "dead_end_blocks");
-    use Opcode::{Return, ReturnBorrow, Throw, ThrowAddr, Unwind};
     let (body, predecessors) = (function.body(db), predecessors(db, function));
-    let is_exit = |&block: &BlockId| {
-        let opcode = body.terminator(block).map(|last| body[last].opcode());
-        matches!(opcode, Some(Return | ReturnBorrow | Throw | ThrowAddr | Unwind))
-    };
     let mut reaches_exit = FixedBitSet::with_capacity(body.blocks().len());
-    let mut pending: Vec<BlockId> = body.blocks().filter(is_exit).collect();
+    let mut pending: Vec<BlockId> = body.exits().map(|exit| body.block_of(exit)).collect();
     while let Some(block) = pending.pop() {
         if !reaches_exit.put(index(block)) {
             pending.extend(predecessors.of(block));

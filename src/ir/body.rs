@@ -282,6 +282,15 @@ impl Body {
         self.insts_of(block).next_back().filter(|&last| self[last].opcode.is_terminator())
     }
 
+    /// The terminators that leave the function, in layout order.
+    pub(crate) fn exits(&self) -> impl Iterator<Item = InstId> {
+        use Opcode::{Return, ReturnBorrow, Throw, ThrowAddr, Unwind};
+        let terminators = self.blocks().filter_map(|block| self.terminator(block));
+        terminators.filter(|&it| {
+            matches!(self[it].opcode, Return | ReturnBorrow | Throw | ThrowAddr | Unwind)
+        })
+    }
+
     /// The blocks that a block's terminator leads to, once per edge.
     pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> {
         let immediates = self.terminator(block).map_or(&[][..], |last| self[last].immediates());

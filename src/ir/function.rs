@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Body, FunctionType, Generics, Name, Ty};
+use super::{Body, Convention, FunctionType, Generics, Name, Ty, ValueDef, ValueId};
 use crate::Db;
 
 /// One version of a function: its source, or what a pass has made of it.
@@ -20,6 +20,20 @@ pub struct Function<'db> {
     #[tracked]
     #[returns(deref)]
     pub body: Arc<Body>,
+}
+
+impl Function<'_> {
+    /// How a value is passed, if it is one of the function's arguments.
+    pub(crate) fn convention_of(self, db: &dyn Db, value: ValueId) -> Option<Convention> {
+        let (header, body) = (self.header(db), self.body(db));
+        match body[value].def() {
+            ValueDef::Param(block, position) if Some(block) == body.entry() => {
+                let mut arguments = header.signature(db)?.arguments(header.opaque_values);
+                Some(arguments.nth(position as usize)?.convention)
+            }
+            _ => None,
+        }
+    }
 }
 
 fn body_size((_, _, body): &(Name, Header, Arc<Body>)) -> usize {

@@ -2,13 +2,19 @@
 //!
 //! Raw SIL reaches a field through borrows, projections and copies that the move checker removes.
 //! So those are looked through, and what only cleans up or describes the value is no use.
+//!
+//! The move checker walks the same uses by itself, in `analysis::moves`. It stops at
+//! the first use that is more than a view, since it will rewrite that operand, and it keeps each
+//! consume apart from a read. This walk goes on to the last use of whatever is derived from a leaf.
 
 use std::ops::Range;
 
 use super::{Definition, FieldRanges};
 use crate::Db;
 use crate::analysis::{Borrows, MemoryEffect, OperandOwnership, Use, subelements};
-use crate::ir::{Function, Generics, InstId, Opcode, Ownership, TypeEnv, TypeFault, ValueId};
+use crate::ir::{
+    Convention, Function, Generics, InstId, Opcode, Ownership, TypeEnv, TypeFault, ValueId,
+};
 
 /// The live range of each [subelement](subelements) of the result of a
 /// `mark_unresolved_non_copyable_value`. In memory, each write defines what it covers.
@@ -35,20 +41,11 @@ pub fn field_liveness<'db>(
     if body.defined_by(source, Opcode::AllocStack).is_none() {
         search.defs.extend(Definition::of(body, value).map(|def| (def, 0..count)));
     }
-    if is_inout(db, function, source) {
-        let exits = [Opcode::Return, Opcode::Throw, Opcode::ThrowAddr, Opcode::Unwind];
-        let exits = exits.into_iter().flat_map(|opcode| body.insts_with(opcode));
-        search.users.extend(exits.map(|exit| (exit, 0..count)));
+    if function.convention_of(db, source).is_some_and(Convention::is_inout) {
+        search.users.extend(body.exits().map(|exit| (exit, 0..count)));
     }
     search.run();
     Ok(FieldRanges::new(db, function, count, search.defs, search.users))
-}
-
-fn is_inout(db: &dyn Db, function: Function<'_>, value: ValueId) -> bool {
-    let header = function.header(db);
-    let params = header.signature(db).into_iter().flat_map(|it| it.arguments(header.opaque_values));
-    let mut arguments = function.body(db).arguments().iter().zip(params);
-    arguments.any(|(&argument, param)| argument == value && param.convention.is_inout())
 }
 
 /// An object or an address that stands for some leaves.

@@ -51,12 +51,8 @@ impl Gatherer<'_> {
         use Opcode::*;
         let users = |value: ValueId| self.uses.of(value).iter().map(|it| it.inst);
         loop {
-            let (inst, position) = match self.body[address].def() {
-                ValueDef::Result(inst, position) => (inst, position as usize),
-                ValueDef::Param(block, position) if Some(block) == self.body.entry() => {
-                    return self.tenure_of_argument(position as usize);
-                }
-                _ => return Tenure::Shared,
+            let ValueDef::Result(inst, position) = self.body[address].def() else {
+                return self.tenure_of_argument(address);
             };
             let data = &self.body[inst];
             match data.opcode() {
@@ -72,7 +68,7 @@ impl Gatherer<'_> {
                 }
                 BeginApply => {
                     let callee = self.body.ty(data.operand()).ty.as_function(self.db);
-                    return match callee.and_then(|it| it.yields.get(position)) {
+                    return match callee.and_then(|it| it.yields.get(position as usize)) {
                         Some(it) if it.convention.is_inout() => Tenure::Until(self.last_ends(inst)),
                         Some(it) if it.convention == Convention::In => {
                             Tenure::Own { starts_empty: false }
@@ -85,12 +81,8 @@ impl Gatherer<'_> {
         }
     }
 
-    fn tenure_of_argument(&self, position: usize) -> Tenure {
-        let header = self.function.header(self.db);
-        let param = header
-            .signature(self.db)
-            .and_then(|it| it.arguments(header.opaque_values).nth(position));
-        match param.map(|it| it.convention) {
+    fn tenure_of_argument(&self, address: ValueId) -> Tenure {
+        match self.function.convention_of(self.db, address) {
             Some(Convention::Out) => Tenure::Result,
             Some(Convention::In) => Tenure::Own { starts_empty: false },
             Some(convention) if convention.is_inout() => Tenure::Until(self.exits.clone()),

@@ -116,9 +116,7 @@ pub(super) fn roots(db: &dyn Db, function: Function<'_>, selection: Selection) -
 
 impl<'db> Gatherer<'db> {
     fn new(db: &'db dyn Db, function: Function<'db>) -> Self {
-        use Opcode::{Return, Throw, ThrowAddr, Unwind};
         let body = function.body(db);
-        let terminators = body.blocks().filter_map(|block| body.terminator(block));
         Gatherer {
             db,
             function,
@@ -131,9 +129,7 @@ impl<'db> Gatherer<'db> {
             tree: dominators(db, function),
             roots: Vec::new(),
             pending: Vec::new(),
-            exits: terminators
-                .filter(|&it| matches!(body[it].opcode(), Return | Throw | ThrowAddr | Unwind))
-                .collect(),
+            exits: body.exits().collect(),
             visited: FixedBitSet::with_capacity(body.insts().len()),
             scaffolding: FxHashSet::default(),
             openings: Vec::new(),
