@@ -85,3 +85,9 @@ struct Handle: ~Copyable {
   init?(n: Int) { a = n; if flip() { return nil }; b = n; if flip() { return nil } }
   deinit {}
 }
+
+final class Retries: Base {
+  init(fallback: Bool) { do { try super.init(checked: fallback) } catch { super.init() } }
+  init(again: Bool) throws { if again { super.init() }; try super.init(checked: again) }
+  init(after: Bool) throws { super.init(); try super.init(checked: after) }
+}

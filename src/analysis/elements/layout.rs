@@ -55,7 +55,9 @@ impl LayoutFault {
     pub fn diagnostic(self, types: &TypeEnv<'_>, ty: Ty, origin: Origin) -> Diagnostic {
         match self {
             LayoutFault::UnknownFields => {
-                types.unknown(ty, origin, "which stored properties {} has")
+                types.unknown(ty, origin, "which stored properties {} has").with_help(
+                    "if it is declared in a function, move it out: SIL declares no such type",
+                )
             }
             LayoutFault::TooLarge => TypeFault::TooLarge.diagnostic(types.db(), ty, origin),
         }

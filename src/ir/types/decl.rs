@@ -36,6 +36,10 @@ pub struct TypeDecl {
     /// Whether its layout is hidden from this module, as that of a resilient or `@_rawLayout` type
     /// is. Its values then live in memory.
     pub has_hidden_layout: bool,
+    /// Whether it is a `distributed actor`.
+    pub(crate) is_distributed: bool,
+    /// The indices of the fields that are `@_compilerInitialized`.
+    pub(crate) compiler_initialized: Vec<usize>,
 }
 
 impl TypeDecl {
@@ -55,6 +59,8 @@ impl TypeDecl {
             is_nonescapable: false,
             has_deinit: false,
             has_hidden_layout: false,
+            is_distributed: false,
+            compiler_initialized: Vec::new(),
         }
     }
 

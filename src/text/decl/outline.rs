@@ -27,6 +27,7 @@ pub(super) struct FieldOutline {
     /// `ty` is not an annotation, but what an initial value calls. It may name no type.
     pub is_called: bool,
     pub is_let: bool,
+    pub is_compiler_initialized: bool,
     pub storage: Option<Wrapper>,
 }
 
@@ -63,6 +64,7 @@ pub(super) struct Outline {
     pub has_deinit: bool,
     pub has_failable_init: bool,
     pub is_move_only: bool,
+    pub is_distributed: bool,
     pub has_hidden_layout: bool,
     pub is_imported: bool,
     /// It was not read to its end, or a name in it has two meanings. Nothing is known of its layout.

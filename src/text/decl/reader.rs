@@ -371,6 +371,7 @@ impl<'t> Reader<'_, 't> {
             clauses,
             target,
             is_move_only: prefix.has("@_moveOnly"),
+            is_distributed: prefix.has("distributed"),
             has_hidden_layout: is_resilient
                 || prefix.has("@_rawLayout")
                 || prefix.has("@_nonfrozen"),
@@ -429,6 +430,7 @@ impl<'t> Reader<'_, 't> {
                 ty: String::new(),
                 is_called: false,
                 is_let,
+                is_compiler_initialized: false,
                 storage,
             };
             self.outline(container.path).fields.push(unknown);
@@ -461,6 +463,7 @@ impl<'t> Reader<'_, 't> {
                         ty: if may_wrap { String::new() } else { ty.clone() },
                         is_called: called.is_some(),
                         is_let,
+                        is_compiler_initialized: prefix.has("@_compilerInitialized"),
                         storage: storage.filter(|_| !may_wrap),
                     }));
                 }

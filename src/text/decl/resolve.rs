@@ -58,6 +58,10 @@ pub(crate) fn type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>
     if kind == DeclKind::Protocol {
         decl.requirements = scope.protocol_requirements(outline);
     }
+    decl.is_distributed = outline.is_distributed;
+    decl.compiler_initialized = (0..outline.fields.len())
+        .filter(|&index| outline.fields[index].is_compiler_initialized)
+        .collect();
     decl.has_deinit = outline.has_deinit;
     decl.has_hidden_layout = outline.has_hidden_layout;
     Some(Arc::new(decl))

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Lowered;
 use super::check::Write;
 use super::emit::{ControlFlags, Emitter};
 use super::flow::Paths;
@@ -10,8 +11,6 @@ use crate::ir::{
     Editor, Flag, Function, FunctionType, Immediate, Inst, Name, Opcode, Ownership, Param, ValueId,
 };
 use crate::{Code, Diagnostic};
-
-pub(super) type Lowered<T> = Result<T, Box<Diagnostic>>;
 
 /// `store`, with the qualifier that the type calls for.
 pub(super) fn store(

@@ -1,12 +1,13 @@
 //! Judges each use of an object by what is initialized there, and notes what to rewrite.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::flow::{Flow, Paths, State, defines};
 use super::messages::Errors;
 use crate::analysis::{ElementUse, ElementUseKind, MemoryObject, ObjectKind};
-use crate::ir::{Body, Function, InstId, Opcode, TypeEnv, ValueDef};
-use crate::{Db, Diagnostic};
+use crate::ir::{Body, Function, InstId, Opcode, TypeDecl, TypeEnv, ValueDef};
+use crate::{Code, Db, Diagnostic};
 
 /// What is initialized among a run of elements.
 #[derive(Clone, PartialEq, Eq)]
@@ -88,8 +89,9 @@ pub(super) fn check<'a>(
 
     let (writes, releases, early_metatypes, completions) = Default::default();
     let plan = Plan { object, writes, releases, early_metatypes, completions };
+    let decl = object.kind.is_self().then(|| TypeEnv::new(db, None).decl(object.ty)).flatten();
     let mut checker =
-        Checker { body, object, plan, errors: Errors { db, function, object, flow: &flow } };
+        Checker { body, object, decl, plan, errors: Errors { db, function, object, flow: &flow } };
     for in_block in events.chunk_by(|a, b| body.block_of(a.0) == body.block_of(b.0)) {
         let Some(mut state) = flow.entry(body.block_of(in_block[0].0)).cloned() else { continue };
         let mut is_reported = false;
@@ -107,6 +109,8 @@ pub(super) fn check<'a>(
 struct Checker<'a, 'b> {
     body: &'b Body,
     object: &'a MemoryObject,
+    /// The declaration of the type of `self`.
+    decl: Option<Arc<TypeDecl>>,
     plan: Plan<'a>,
     errors: Errors<'b>,
 }
@@ -183,6 +187,9 @@ impl Checker<'_, '_> {
 
     fn write(&mut self, element_use: &ElementUse, state: &State) -> Result<(), Box<Diagnostic>> {
         let (inst, old) = (element_use.inst, Contents::of(state, &element_use.elements));
+        if self.is_compiler_initialized(&element_use.elements) {
+            return Err(self.errors.compiler_initialized(element_use));
+        }
         self.mutation(element_use, state)?;
         // A property with an `init` accessor and no setter is like a `let`.
         if let (Opcode::AssignOrInit, Some(&setter)) =
@@ -198,10 +205,31 @@ impl Checker<'_, '_> {
         Ok(())
     }
 
+    /// Whether the elements are of a property that only the compiler may set. Its own store is an
+    /// initialization from the start, so any raw write is the program's.
+    fn is_compiler_initialized(&self, elements: &Range<u32>) -> bool {
+        let indices = self.decl.iter().flat_map(|decl| &decl.compiler_initialized);
+        let mut fields = indices.filter_map(|&index| self.object.fields.get(index));
+        fields.any(|field| field.contains(&elements.start) && elements.end <= field.end)
+    }
+
+    /// Whether a delegation's result is stored before any branch, so that it cannot have failed.
+    fn cannot_fail(&self, call: InstId) -> bool {
+        let stores = &self.object.stores_to_self;
+        let next = stores.get(stores.partition_point(|&store| store < call));
+        next.is_some_and(|&store| self.body.block_of(store) == self.body.block_of(call))
+    }
+
     fn delegation(&self, inst: InstId, state: &State) -> Result<(), Box<Diagnostic>> {
         let call = self.object.all().end.saturating_sub(1);
         if state.get(call) != Paths::None {
-            return Err(self.errors.repeated(inst));
+            // Swift takes a call that can fail for a use of `self`, unless an earlier one has succeeded.
+            let has_succeeded = state.get(State::replaced_bit(self.object)) == Paths::All;
+            let code = match has_succeeded || self.cannot_fail(inst) {
+                true => Code::RepeatedInit,
+                false => Code::UninitUse,
+            };
+            return Err(self.errors.repeated(code, inst));
         }
         if self.object.kind == ObjectKind::DerivedSelf && !state.has_all(&(0..call)) {
             return Err(self.errors.unset_at_super_init(inst, 0..call, state));
@@ -219,7 +247,7 @@ impl Checker<'_, '_> {
         }
         let contents = Contents::of(state, &self.object.all());
         let may_be_whole = !self.object.fields.is_empty() && !contents.paths.contains(&Paths::None);
-        let decl = TypeEnv::new(self.errors.db, None).decl(self.object.ty);
+        let decl = self.decl.as_deref();
         if may_be_whole && decl.is_some_and(|decl| decl.has_deinit && !decl.is_class()) {
             return Err(self.errors.conditional_deinit(inst));
         }

@@ -210,9 +210,15 @@ impl Errors<'_> {
         Box::new(error.with_help("set the last property after all that can fail"))
     }
 
-    pub fn repeated(&self, inst: InstId) -> Box<Diagnostic> {
+    pub fn compiler_initialized(&self, element_use: &ElementUse) -> Box<Diagnostic> {
+        let path = self.object.path(element_use.elements.start);
+        let message = format!("`{path}` is set by the compiler, and cannot be assigned");
+        Box::new(self.error(Code::LetMutation, element_use.inst, path, message))
+    }
+
+    pub fn repeated(&self, code: Code, inst: InstId) -> Box<Diagnostic> {
         Box::new(self.error(
-            Code::RepeatedInit,
+            code,
             inst,
             "self",
             format!("{} may be called more than once", self.delegate()),

@@ -5,6 +5,7 @@
 //! and the other modules carry it out.
 
 mod accessors;
+mod actors;
 mod check;
 mod emit;
 mod flow;
@@ -16,9 +17,12 @@ use check::Plan;
 
 use super::Outcome;
 use super::no_return::cut_unreachable;
-use crate::Db;
 use crate::analysis::element_uses;
 use crate::ir::{Function, Opcode};
+use crate::{Db, Diagnostic};
+
+/// The result of a step of the rewrite, which fails if it lacks a fact.
+type Lowered<T> = Result<T, Box<Diagnostic>>;
 
 /// Checks initialization, and leaves no `mark_uninitialized`, `mark_function_escape`, `assign`,
 /// `assign_by_wrapper` or `assign_or_init`.

@@ -4,7 +4,9 @@ use super::check::Release;
 use super::emit::{ControlFlags, Emitter};
 use super::flow::{Paths, State};
 use crate::analysis::{MemoryObject, ObjectKind};
-use crate::ir::{Flag, Immediate, Inst, MetatypeRepr, Opcode, Ty, TyKind, ValueId};
+use crate::ir::{
+    Cursor, Flag, Immediate, Inst, MetatypeRepr, Opcode, SilType, Ty, TyKind, TypeEnv, ValueId,
+};
 
 /// How a release holds the object.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +16,26 @@ pub(super) enum Holder {
     Reference,
 }
 
+impl Holder {
+    pub fn of(types: &TypeEnv<'_>, ty: SilType) -> Holder {
+        match ty {
+            _ if ty.is_address => Holder::Address,
+            _ if types.box_field(ty.ty, 0).is_some() => Holder::Box,
+            _ => Holder::Reference,
+        }
+    }
+
+    /// The address of a box's contents, or else the value itself.
+    pub fn open(self, cursor: &mut Cursor<'_, '_>, held: ValueId) -> ValueId {
+        match self {
+            Holder::Box => {
+                cursor.value(Inst::new(Opcode::ProjectBox, [held]).with(Immediate::Index(0)))
+            }
+            _ => held,
+        }
+    }
+}
+
 /// What to do in place of one release.
 pub(super) struct Teardown<'a> {
     pub object: &'a MemoryObject,
@@ -21,6 +43,7 @@ pub(super) struct Teardown<'a> {
     /// The release as it was.
     pub original: &'a Inst,
     pub holder: Holder,
+    /// The object is an instance of a class, whose memory must be freed too.
     pub is_instance: bool,
     /// The object has an actor's built-in state, which is set up before any field.
     pub has_actor_state: bool,
@@ -78,13 +101,10 @@ impl Teardown<'_> {
     }
 
     fn piecewise(&self, emitter: &mut Emitter<'_, '_>, flags: &ControlFlags) {
-        let mut held = self.original.operand();
-        let is_empty = !self.is_instance && self.release.contents.are(Paths::None);
-        if self.holder == Holder::Box && !is_empty {
-            held = emitter
-                .cursor()
-                .value(Inst::new(Opcode::ProjectBox, [held]).with(Immediate::Index(0)));
+        if !self.is_instance && self.release.contents.are(Paths::None) {
+            return self.free_box(emitter);
         }
+        let held = self.holder.open(&mut emitter.cursor(), self.original.operand());
         if self.is_instance {
             let instance = if self.holder == Holder::Reference {
                 held
@@ -92,9 +112,9 @@ impl Teardown<'_> {
                 emitter.cursor().load(Flag::Take, held)
             };
             self.free_instance(emitter, flags, instance);
-        } else if !is_empty && self.object.fields.is_empty() {
+        } else if self.object.fields.is_empty() {
             emitter.destroy(flags, held, &self.release.contents);
-        } else if !is_empty {
+        } else {
             self.destroy_fields(emitter, flags, held);
         }
         self.free_box(emitter);

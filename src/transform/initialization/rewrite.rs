@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::accessors::{Accessors, Lowered};
+use super::accessors::Accessors;
 use super::check::{Contents, Plan, Write};
 use super::emit::{ControlFlags, Emitter};
 use super::flow::{Paths, State, defines, defines_in};
 use super::release::{Holder, Teardown, free_partial};
+use super::{Lowered, actors};
 use crate::Db;
 use crate::analysis::{ObjectKind, uses};
 use crate::ir::{
     Body, Editor, Flag, Function, Immediate, Inst, InstId, MetatypeRepr, Opcode, Ty, TyKind,
-    TypeEnv, ValueId,
+    ValueId,
 };
 
 /// What happens at one instruction. Each entry names its object by its index among the plans.
@@ -44,9 +45,10 @@ pub(super) fn rewrite<'db>(
     let mut work: BTreeMap<InstId, Work<'_>> = raw.map(|inst| (inst, Work::default())).collect();
     let mut flags = Vec::new();
     for (number, plan) in plans.iter().enumerate() {
+        actors::check_distributed(rewriter.editor.types(), function, plan)?;
         flags.push(rewriter.schedule(number, plan, &mut work));
         plan.early_metatypes.iter().for_each(|&inst| rewriter.use_static_self_type(inst));
-        rewriter.hop_to_actor(plan);
+        actors::hop_when_whole(&mut rewriter.editor, function, plan);
     }
     for (&inst, work) in work.iter().rev() {
         rewriter.instruction(inst, work, &flags)?;
@@ -83,7 +85,8 @@ impl<'db> Rewriter<'db> {
         let is_instance = object.kind.is_replaced_self()
             || (object.kind == ObjectKind::RootSelf
                 && types.decl(object.ty).is_some_and(|decl| decl.is_class()));
-        let has_actor_state = is_instance && !plan.releases.is_empty() && self.sets_up_actor();
+        let has_actor_state =
+            is_instance && !plan.releases.is_empty() && actors::sets_up_actor(self.db, body);
         let mut flags = ControlFlags::default();
         for write in &plan.writes {
             flags.elements.extend(write.old.undecided().filter(|&element| !is_trivial(element)));
@@ -91,7 +94,7 @@ impl<'db> Rewriter<'db> {
         }
         for release in plan.releases.iter().filter(|_| types.is_trivial(object.ty) != Some(true)) {
             let original = &body[release.inst];
-            let holder = holder(types, body, original.operand());
+            let holder = Holder::of(types, body.ty(original.operand()));
             let teardown =
                 Teardown { object, release, original, holder, is_instance, has_actor_state };
             flags.elements.extend(teardown.tested(is_trivial));
@@ -136,12 +139,6 @@ impl<'db> Rewriter<'db> {
         flags
     }
 
-    fn sets_up_actor(&self) -> bool {
-        let mut names =
-            self.body.insts_with(Opcode::Builtin).filter_map(|inst| self.body[inst].literal());
-        names.any(|name| name.as_str(self.db) == "\"initializeDefaultActor\"")
-    }
-
     /// The instruction that allocates a marked object, if the function does.
     fn allocation(&self, mark: InstId) -> Option<InstId> {
         let is_allocation = |&inst: &InstId| {
@@ -181,7 +178,7 @@ impl<'db> Rewriter<'db> {
                     addresses.flat_map(|it| uses(self.db, self.function).of(it)).map(|it| it.inst);
                 users.filter(|&inst| body[inst].opcode() == Opcode::DeallocStack).collect()
             }
-            None => self.exits.get_or_insert_with(|| exits(body)).clone(),
+            None => self.exits.get_or_insert_with(|| body.exits().collect()).clone(),
         };
         // A later word is allocated before the earlier ones, and freed after them.
         ends.into_iter()
@@ -221,67 +218,6 @@ impl<'db> Rewriter<'db> {
         }
     }
 
-    /// An actor's asynchronous initializer goes on on the actor as soon as that is whole. One that
-    /// is isolated to something else has hopped there at its start.
-    fn hop_to_actor(&mut self, plan: &Plan<'_>) {
-        let (db, body, object) = (self.db, self.body, plan.object);
-        let Some(signature) = self
-            .function
-            .header(db)
-            .signature(db)
-            .filter(|it| it.is_async && object.kind.is_self())
-        else {
-            return;
-        };
-        let is_isolated = |it: &crate::ir::Param| {
-            it.attributes.is_some_and(|it| it.as_str(db).contains("@sil_isolated"))
-        };
-        let is_on_actor = match object.kind {
-            ObjectKind::DelegatingSelf => {
-                let mut first = body.entry().into_iter().flat_map(|entry| body.insts_of(entry));
-                !signature.params.iter().any(is_isolated)
-                    && !first.any(|inst| {
-                        body[inst].opcode() == Opcode::HopToExecutor && inst < object.mark
-                    })
-            }
-            _ => signature.params.last().is_some_and(is_isolated),
-        };
-        if !is_on_actor
-            || self
-                .editor
-                .types()
-                .decl(object.ty)
-                .is_none_or(|decl| decl.kind != crate::ir::DeclKind::Actor)
-        {
-            return;
-        }
-        for &inst in
-            plan.completions.iter().chain(object.elements.is_empty().then_some(&object.mark))
-        {
-            let destination = body[inst].as_transfer().map(|it| it.destination);
-            let Some(root) = body.result(object.mark) else { continue };
-            let access = destination
-                .into_iter()
-                .flat_map(|it| uses(db, self.function).of(it))
-                .map(|it| it.inst);
-            let mut ends = access.filter(|&end| {
-                body[end].opcode() == Opcode::EndAccess && body.block_of(end) == body.block_of(inst)
-            });
-            let mut cursor = self.editor.after(ends.next().unwrap_or(inst));
-            match holder(cursor.editor().types(), body, root) {
-                Holder::Reference => _ = cursor.effect(Opcode::HopToExecutor, root),
-                holder => {
-                    let boxed = (holder == Holder::Box)
-                        .then(|| Inst::new(Opcode::ProjectBox, [root]).with(Immediate::Index(0)));
-                    let address = boxed.map_or(root, |projection| cursor.value(projection));
-                    let actor = cursor.unary(Opcode::LoadBorrow, address);
-                    cursor.effect(Opcode::HopToExecutor, actor);
-                    cursor.effect(Opcode::EndBorrow, actor);
-                }
-            }
-        }
-    }
-
     fn instruction(
         &mut self,
         inst: InstId,
@@ -316,22 +252,6 @@ impl<'db> Rewriter<'db> {
             editor.remove(inst);
         }
         Ok(())
-    }
-}
-
-/// The terminators that leave the function.
-fn exits(body: &Body) -> Vec<InstId> {
-    let is_exit = |&inst: &InstId| {
-        body[inst].opcode() != Opcode::Unreachable && body[inst].targets().next().is_none()
-    };
-    body.blocks().filter_map(|block| body.terminator(block)).filter(is_exit).collect()
-}
-
-fn holder(types: &TypeEnv<'_>, body: &Body, value: ValueId) -> Holder {
-    match body.ty(value) {
-        ty if ty.is_address => Holder::Address,
-        ty if types.box_field(ty.ty, 0).is_some() => Holder::Box,
-        _ => Holder::Reference,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod elements;
 mod paths;
+mod refusals;
 
 use expect_test::{Expect, expect};
 use ossein::Pass;
@@ -258,38 +259,6 @@ sil [ossa] @f : $@convention(thin) () -> @owned C {
         expect![[r#"
             8: uninit_use: `first` is used before it is initialized
               7: `first` is declared here
-        "#]],
-    );
-}
-
-#[test]
-fn self_of_an_undeclared_type_is_unsupported() {
-    check(
-        r#"
-sil [ossa] @f : $@convention(method) (@owned Local) -> @owned Local {
-bb0(%argument : @owned $Local):
-  %self = mark_uninitialized [rootself] %argument
-  return %self
-}"#,
-        expect![[r#"
-            6: unsupported: cannot tell which stored properties `Local` has: declare the type, or give its module's folder with -I
-        "#]],
-    );
-}
-
-#[test]
-fn an_assignment_of_an_undeclared_type_is_unsupported() {
-    check(
-        r#"
-sil @f : $@convention(thin) (@inout Foreign, @in Foreign) -> () {
-bb0(%to : $*Foreign, %from : $*Foreign):
-  %value = load %from
-  assign %value to %to
-  %done = tuple ()
-  return %done
-}"#,
-        expect![[r#"
-            7: unsupported: cannot tell whether `Foreign` is trivial: declare the type, or give its module's folder with -I
         "#]],
     );
 }

@@ -1,0 +1,70 @@
+//! What the pass cannot know or cannot do, and what only the compiler may do.
+
+use expect_test::expect;
+
+use super::check;
+
+#[test]
+fn self_of_an_undeclared_type_is_unsupported() {
+    check(
+        r#"
+sil [ossa] @f : $@convention(method) (@owned Local) -> @owned Local {
+bb0(%argument : @owned $Local):
+  %self = mark_uninitialized [rootself] %argument
+  return %self
+}"#,
+        expect![[r#"
+            6: unsupported: cannot tell which stored properties `Local` has: declare the type, or give its module's folder with -I
+              help: if it is declared in a function, move it out: SIL declares no such type
+        "#]],
+    );
+}
+
+#[test]
+fn an_assignment_of_an_undeclared_type_is_unsupported() {
+    check(
+        r#"
+sil @f : $@convention(thin) (@inout Foreign, @in Foreign) -> () {
+bb0(%to : $*Foreign, %from : $*Foreign):
+  %value = load %from
+  assign %value to %to
+  %done = tuple ()
+  return %done
+}"#,
+        expect![[r#"
+            7: unsupported: cannot tell whether `Foreign` is trivial: declare the type, or give its module's folder with -I
+        "#]],
+    );
+}
+
+/// An initializer that sets `id` as the compiler does, and then fails.
+const DISTRIBUTED: &str = r#"
+distributed actor D { @_compilerInitialized let id: C; var name: C }
+sil [ossa] @f : $@convention(method) (@owned C, @owned D) -> () {
+bb0(%c : @owned $C, %argument : @owned $D):
+  %self = mark_uninitialized [rootself] %argument
+  %borrowed = begin_borrow %self
+  %id = ref_element_addr %borrowed, #D.id
+  store %c to [init] %id
+  end_borrow %borrowed
+  destroy_value %self
+  unreachable
+}"#;
+
+#[test]
+fn a_distributed_actor_that_needs_its_system_is_unsupported() {
+    check(DISTRIBUTED, expect![[r#"
+        7: unsupported: cannot call `resignID` where the initializer of a distributed actor fails
+    "#]]);
+    let endless = DISTRIBUTED.replace("destroy_value %self", "");
+    check(&endless.replace("(method)", "(method) @async"), expect![[r#"
+        7: unsupported: cannot call `actorReady` in the `async` initializer of a distributed actor
+    "#]]);
+}
+
+#[test]
+fn only_the_compiler_sets_a_compiler_initialized_property() {
+    check(&DISTRIBUTED.replace("store %c to [init]", "assign %c to"), expect![[r#"
+        10: let_mutation: `self.id` is set by the compiler, and cannot be assigned
+    "#]]);
+}
