@@ -169,10 +169,9 @@ fn a_closure_may_be_passed_to_a_function_that_only_calls_it() {
 }
 
 #[test]
-fn the_marks_of_each_access_become_one_on_the_slot() {
-    let marked = "%m = mark_unresolved_non_copyable_value [assignable_but_not_consumable] %x\n  store %c to [init] %m";
-    let read =
-        "%n = mark_unresolved_non_copyable_value [no_consume_or_assign] %y\n  fix_lifetime %n";
+fn the_marks_of_each_access_become_one_on_the_slot_which_debug_values_bypass() {
+    let marked = "%m = mark_unresolved_non_copyable_value [assignable_but_not_consumable] %x\n  store %c to [init] %m\n  debug_value %x, let, name \"key\"";
+    let read = "debug_value %y, let, name \"key\"\n  %n = mark_unresolved_non_copyable_value [no_consume_or_assign] %y\n  fix_lifetime %n";
     let text = CAPTURE.replace("store %c to [init] %x", marked).replace("fix_lifetime %y", read);
     check(
         &text.replace("var C", "let Key").replace("$C", "$Key").replace("@owned C", "@owned Key"),
@@ -182,32 +181,35 @@ fn the_marks_of_each_access_become_one_on_the_slot() {
               %1 = alloc_stack $Key
               %2 = mark_unresolved_non_copyable_value [consumable_and_assignable] %1
               store %0 to [init] %2
-              %4 = function_ref @closureTf0s_n : $@convention(thin) (@inout_aliasable Key) -> ()
-              %5 = partial_apply [callee_guaranteed] %4(%2) : $@convention(thin) (@inout_aliasable Key) -> ()
-              %6 = move_value %5
-              %7 = apply %6() : $@callee_guaranteed () -> ()
-              destroy_value %6
+              debug_value %1, let, name "key"
+              %5 = function_ref @closureTf0s_n : $@convention(thin) (@inout_aliasable Key) -> ()
+              %6 = partial_apply [callee_guaranteed] %5(%2) : $@convention(thin) (@inout_aliasable Key) -> ()
+              %7 = move_value %6
+              %8 = apply %7() : $@callee_guaranteed () -> ()
+              destroy_value %7
               destroy_addr %2
               dealloc_stack %1
-              %11 = tuple ()
-              return %11
+              %12 = tuple ()
+              return %12
             }
 
             sil private [ossa] @closure : $@convention(thin) (@guaranteed { let Key }) -> () {
             bb0(%0 : @closureCapture @guaranteed ${ let Key }):
               %1 = project_box %0, 0
-              %2 = mark_unresolved_non_copyable_value [no_consume_or_assign] %1
-              fix_lifetime %2
-              %4 = tuple ()
-              return %4
+              debug_value %1, let, name "key"
+              %3 = mark_unresolved_non_copyable_value [no_consume_or_assign] %1
+              fix_lifetime %3
+              %5 = tuple ()
+              return %5
             }
 
             sil private [ossa] @closureTf0s_n : $@convention(thin) (@inout_aliasable Key) -> () {
             bb0(%0 : @closureCapture $*Key):
               %1 = mark_unresolved_non_copyable_value [no_consume_or_assign] %0
+              debug_value %0, let, name "key"
               fix_lifetime %1
-              %3 = tuple ()
-              return %3
+              %4 = tuple ()
+              return %4
             }
         "#]],
     );

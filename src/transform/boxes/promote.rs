@@ -32,63 +32,51 @@ impl<'db> Promoter<'db> {
     }
 
     /// Turns an `alloc_box` into an `alloc_stack`.
-    pub fn allocation(&mut self, LocalBox { alloc, uses, final_releases }: &LocalBox) {
-        let body = self.body;
-        let Some(field) =
-            body.result(*alloc).and_then(|it| self.editor.types().box_field(body.ty(it).ty, 0))
-        else {
-            return;
-        };
-        let with = |opcode| {
-            uses.plumbing
-                .iter()
-                .map(|&inst| &body[inst])
-                .filter(move |inst| inst.opcode() == opcode)
-        };
-        let is_set = |&flag: &Flag| {
-            body[*alloc].has(flag) || with(Opcode::BeginBorrow).any(|borrow| borrow.has(flag))
-        };
-        let flags =
-            [Flag::DynamicLifetime, Flag::Lexical, Flag::VarDecl, Flag::MoveableValueDebuginfo]
-                .into_iter()
-                .filter(is_set);
-        let stack = Inst::new(Opcode::AllocStack, [])
-            .with_flags(flags)
-            .with(Immediate::Type(field.ty.object()));
-        let variable =
-            body[*alloc].variable().map(|variable| Immediate::Variable(Box::new(variable.clone())));
-        let has_marks = self.remove_marks(uses);
-
+    pub fn allocation(&mut self, local: &LocalBox) {
+        let (body, LocalBox { alloc, uses, final_releases }) = (self.body, local);
+        let field =
+            body.result(*alloc).and_then(|it| self.editor.types().box_field(body.ty(it).ty, 0));
+        let Some(field) = field else { return };
         let mut cursor = self.editor.before(*alloc);
-        let slot = cursor.value(variable.into_iter().fold(stack, Inst::with));
-        let mut address = slot;
-        if let Some(mark) = with(Opcode::MarkUninitialized).next() {
-            address = cursor.value(
-                Inst::new(Opcode::MarkUninitialized, [address]).with_flags(mark.flags().iter()),
-            );
-        }
-        if has_marks {
-            address = mark_noncopyable(&mut cursor, address, Flag::ConsumableAndAssignable);
+        let slot = cursor.value(alloc_stack(body, local, field.ty));
+        let mut plumbing = uses.plumbing.iter().map(|&inst| &body[inst]);
+        let mut address = match plumbing.find(|it| it.opcode() == Opcode::MarkUninitialized) {
+            Some(mark) => {
+                cursor.value(Inst::new(mark.opcode(), [slot]).with_flags(mark.flags().iter()))
+            }
+            None => slot,
+        };
+        if self.remove_marks(uses, address) {
+            address = self
+                .editor
+                .before(*alloc)
+                .value(noncopyable_mark(address, Flag::ConsumableAndAssignable));
         }
         let is_trivial = self.editor.types().is_trivial(field.ty) == Some(true);
         // Nothing needs to be freed on a path that ends the program.
-        for &release in final_releases.iter().filter(|&&release| !body[release].has(Flag::DeadEnd))
-        {
-            let end = |mut cursor: Cursor<'_, '_>| {
-                if !is_trivial && body[release].opcode() != Opcode::DeallocBox {
-                    cursor.effect(Opcode::DestroyAddr, address);
-                }
-                cursor.effect(Opcode::DeallocStack, slot);
-            };
-            match body[release].opcode().is_terminator() {
-                true => body[release]
-                    .targets()
-                    .for_each(|target| end(self.editor.at_start(target.block))),
-                false => end(self.editor.after(release)),
-            }
+        for &release in final_releases.iter().filter(|&&it| !body[it].has(Flag::DeadEnd)) {
+            let has_contents = !is_trivial && body[release].opcode() != Opcode::DeallocBox;
+            self.free_after(release, slot, has_contents.then_some(address));
         }
         self.dead.push(*alloc);
         self.redirect(uses, address);
+    }
+
+    /// Frees a slot where a release has ended, after destroying what `contents` holds.
+    fn free_after(&mut self, release: InstId, slot: ValueId, contents: Option<ValueId>) {
+        let free = |mut cursor: Cursor<'_, '_>| {
+            if let Some(contents) = contents {
+                cursor.effect(Opcode::DestroyAddr, contents);
+            }
+            cursor.effect(Opcode::DeallocStack, slot);
+        };
+        if self.body[release].opcode().is_terminator() {
+            self.body[release]
+                .targets()
+                .for_each(|target| free(self.editor.at_start(target.block)));
+        } else {
+            free(self.editor.after(release));
+        }
     }
 
     /// Turns a box that the function receives into an address.
@@ -98,29 +86,36 @@ impl<'db> Promoter<'db> {
         self.editor.set_ty(argument, field.ty.address());
         self.editor.redeclare_param(argument, Ownership::None, self.body[argument].attributes());
         let mut address = argument;
-        if self.remove_marks(uses) {
+        if self.remove_marks(uses, argument) {
             let check =
                 if field.is_let { Flag::NoConsumeOrAssign } else { Flag::ConsumableAndAssignable };
-            address = mark_noncopyable(&mut self.editor.at_start(entry), argument, check);
+            address = self.editor.at_start(entry).value(noncopyable_mark(argument, check));
         }
         self.redirect(uses, address);
     }
 
     /// A noncopyable value in a box is marked at each access, as one that may not be consumed.
     /// Removes those marks, and says whether there were any.
-    fn remove_marks(&mut self, uses: &BoxUses) -> bool {
+    ///
+    /// Each `debug_value` of the whole variable is left on the `unmarked` address. Swift's
+    /// move-only checker takes one on a mark for a use where the variable has no value yet.
+    fn remove_marks(&mut self, uses: &BoxUses, unmarked: ValueId) -> bool {
+        let body = self.body;
         let mut has_marks = false;
         let mut pending = uses.projections.clone();
-        while let Some(address) = pending.pop().and_then(|inst| self.body.result(inst)) {
+        while let Some(inst) = pending.pop() {
+            let Some(address) = body.result(inst) else { continue };
             for user in self.uses.of(address).iter().map(|it| it.inst) {
-                let is_mark = self.body[user].opcode() == Opcode::MarkUnresolvedNonCopyableValue;
-                if is_mark {
-                    self.bypass(user, address);
+                match body[user].opcode() {
+                    Opcode::MarkUnresolvedNonCopyableValue => {
+                        has_marks = true;
+                        self.bypass(user, address);
+                        pending.push(user);
+                    }
+                    Opcode::BeginAccess => pending.push(user),
+                    Opcode::DebugValue => self.editor.inst_mut(user).operands_mut()[0] = unmarked,
+                    _ => {}
                 }
-                has_marks |= is_mark;
-                pending.extend(
-                    (is_mark || self.body[user].opcode() == Opcode::BeginAccess).then_some(user),
-                );
             }
         }
         has_marks
@@ -175,8 +170,22 @@ impl<'db> Promoter<'db> {
     }
 }
 
-fn mark_noncopyable(cursor: &mut Cursor<'_, '_>, address: ValueId, check: Flag) -> ValueId {
-    cursor.value(Inst::new(Opcode::MarkUnresolvedNonCopyableValue, [address]).with_flags([check]))
+/// The slot that replaces a box, with the box's variable and what is said of its lifetime.
+fn alloc_stack(body: &Body, local: &LocalBox, ty: Ty) -> Inst {
+    const KEPT: [Flag; 4] =
+        [Flag::DynamicLifetime, Flag::Lexical, Flag::VarDecl, Flag::MoveableValueDebuginfo];
+    let alloc = &body[local.alloc];
+    let plumbing = local.uses.plumbing.iter().map(|&inst| &body[inst]);
+    let sources = plumbing.filter(|it| it.opcode() == Opcode::BeginBorrow).chain([alloc]);
+    let flags = KEPT.into_iter().filter(|&flag| sources.clone().any(|it| it.has(flag)));
+    let stack =
+        Inst::new(Opcode::AllocStack, []).with_flags(flags).with(Immediate::Type(ty.object()));
+    let variable = alloc.variable().map(|it| Immediate::Variable(Box::new(it.clone())));
+    variable.into_iter().fold(stack, Inst::with)
+}
+
+fn noncopyable_mark(address: ValueId, check: Flag) -> Inst {
+    Inst::new(Opcode::MarkUnresolvedNonCopyableValue, [address]).with_flags([check])
 }
 
 /// The type of a closure that takes addresses in place of the boxes at some argument positions.

@@ -53,18 +53,27 @@ bb0(%c : @owned $C, %argument : @owned $D):
 
 #[test]
 fn a_distributed_actor_that_needs_its_system_is_unsupported() {
-    check(DISTRIBUTED, expect![[r#"
+    check(
+        DISTRIBUTED,
+        expect![[r#"
         7: unsupported: cannot call `resignID` where the initializer of a distributed actor fails
-    "#]]);
+    "#]],
+    );
     let endless = DISTRIBUTED.replace("destroy_value %self", "");
-    check(&endless.replace("(method)", "(method) @async"), expect![[r#"
+    check(
+        &endless.replace("(method)", "(method) @async"),
+        expect![[r#"
         7: unsupported: cannot call `actorReady` in the `async` initializer of a distributed actor
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn only_the_compiler_sets_a_compiler_initialized_property() {
-    check(&DISTRIBUTED.replace("store %c to [init]", "assign %c to"), expect![[r#"
+    check(
+        &DISTRIBUTED.replace("store %c to [init]", "assign %c to"),
+        expect![[r#"
         10: let_mutation: `self.id` is set by the compiler, and cannot be assigned
-    "#]]);
+    "#]],
+    );
 }
