@@ -12,8 +12,9 @@ use crate::text::SourceDb;
 use crate::text::scanner::{ByteSet, Parsed, Scanner};
 use crate::text::source_map::Span;
 
-/// The text of a type, with all that its meaning depends on.
-#[salsa::interned]
+/// The text of a type, with all that its meaning depends on. It is never collected: salsa
+/// would parse again each function that had read a collected one, and the types stay anyway.
+#[salsa::interned(revisions = usize::MAX)]
 struct TypeText<'db> {
     #[returns(deref)]
     text: Box<str>,

@@ -180,3 +180,23 @@ fn what_the_database_keeps_levels_off() {
     };
     assert_eq!(memos_after(10), memos_after(100));
 }
+
+#[test]
+fn a_function_that_was_left_alone_for_many_edits_is_not_parsed_again() {
+    let function = |name: &str, bits: u32| {
+        format!("sil @{name} : $@convention(thin) (Builtin.Int{bits}) -> ()\n")
+    };
+    let old: String = (1..200).map(|bits| function(&format!("old{bits}"), bits)).collect();
+    let mut driver = driver_of(&[COPYABLE, &old]);
+    driver.take_recomputed();
+    // Each of these brings a type that is new, which salsa could put in the place of an old one.
+    for bits in 200..400 {
+        assert_eq!(driver.check(), []);
+        driver.set_function(&function("edited", bits)).unwrap();
+    }
+    driver.check();
+    driver.take_recomputed();
+    driver.set_type("class Unused {}").unwrap();
+    driver.check();
+    assert_eq!(driver.take_recomputed().profile.executed.get("parse_function"), None);
+}
