@@ -34,6 +34,7 @@ impl Rpo {
 /// Numbers the blocks in reverse post-order. Of two successors, the first tends to come first.
 #[salsa::tracked]
 pub fn rpo<'db>(db: &'db dyn Db, function: Function<'db>) -> Rpo {
+    let _timer = crate::Timer::start(db, "rpo");
     let body = function.body(db);
     let mut numbers = vec![u32::MAX; body.blocks().len()];
     let mut blocks = Vec::with_capacity(numbers.len());
@@ -71,6 +72,7 @@ impl Predecessors {
 /// Finds the predecessors of each block.
 #[salsa::tracked]
 pub fn predecessors<'db>(db: &'db dyn Db, function: Function<'db>) -> Predecessors {
+    let _timer = crate::Timer::start(db, "predecessors");
     let body = function.body(db);
     let edges = || body.blocks().flat_map(|from| body.successors(from).map(move |to| (to, from)));
     Predecessors(Lists::group(body.blocks().len(), edges))

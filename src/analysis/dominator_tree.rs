@@ -57,6 +57,7 @@ impl Dominators {
 /// Builds the dominator tree.
 #[salsa::tracked]
 pub fn dominators<'db>(db: &'db dyn Db, function: Function<'db>) -> Dominators {
+    let _timer = crate::Timer::start(db, "dominators");
     let body = function.body(db);
     let predecessors = predecessors(db, function);
     let Search { blocks, numbers, parents } = Search::of(body);

@@ -64,6 +64,7 @@ impl Uses {
 /// Lists the uses of each value.
 #[salsa::tracked]
 pub fn uses<'db>(db: &'db dyn Db, function: Function<'db>) -> Uses {
+    let _timer = crate::Timer::start(db, "uses");
     let body = function.body(db);
     let pairs =
         || body.insts().flat_map(|inst| Use::all(body, inst)).map(|it| (it.value(body), it));

@@ -59,6 +59,7 @@ impl Ownerships {
 /// A value of a type that is not known to be trivial has the ownership that its instruction gives.
 #[salsa::tracked]
 pub fn ownership<'db>(db: &'db dyn Db, function: Function<'db>) -> Ownerships {
+    let _timer = crate::Timer::start(db, "ownership");
     let (header, body) = (function.header(db), function.body(db));
     let mut table = Ownerships {
         values: vec![Ownership::None; body.values().len()].into(),
