@@ -374,6 +374,15 @@ impl Body {
         numbers
     }
 
+    pub(crate) fn with_capacity(blocks: usize, insts: usize, values: usize) -> Self {
+        Body {
+            blocks: Arena::with_capacity(blocks),
+            insts: Arena::with_capacity(insts),
+            placements: Vec::with_capacity(insts),
+            values: Arena::with_capacity(values),
+        }
+    }
+
     /// Starts the next block.
     pub(crate) fn push_block(&mut self) -> BlockId {
         let end = self.insts.len() as u32;
@@ -418,7 +427,7 @@ impl Body {
 
     /// Its bytes, short of the rare long list of operands and of debug variables.
     pub(super) fn heap_size(&self) -> usize {
-        let immediates: usize = self.insts.values().map(|it| size_of_val(it.immediates())).sum();
+        let immediates: usize = self.insts.values().map(|it| it.immediates.heap_size()).sum();
         self.blocks.len() * size_of::<Block>()
             + self.insts.len() * (size_of::<Inst>() + size_of::<Placement>())
             + self.values.len() * size_of::<Value>()
@@ -464,6 +473,6 @@ mod tests {
     fn what_exists_once_per_instruction_or_value_stays_small() {
         let sizes =
             [size_of::<Inst>(), size_of::<Placement>(), size_of::<Value>(), size_of::<Immediate>()];
-        assert_eq!(sizes, [40, 12, 16, 16]);
+        assert_eq!(sizes, [32, 12, 16, 16]);
     }
 }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::cursor::{Cursor, Position};
 use super::{
-    BlockId, Body, Function, Header, Ids, Immediate, Inst, InstId, Name, Opcode, Origin, Ownership,
+    BlockId, Body, Function, Header, Ids, Inst, InstId, Name, Opcode, Origin, Ownership,
     ParamAttributes, SilType, TypeEnv, Value, ValueDef, ValueId, id, index,
 };
 use crate::Db;
@@ -424,7 +424,7 @@ impl<'db> Editor<'db> {
         if let Some(function) = self.unchanged {
             return function;
         }
-        let mut body = Body::default();
+        let mut body = Body::with_capacity(self.blocks.len(), self.insts.len(), self.values.len());
         let mut blocks = vec![None; self.blocks.len()];
         let mut values = vec![None; self.values.len()];
         for old in self.blocks().collect::<Vec<_>>() {
@@ -460,7 +460,7 @@ impl<'db> Editor<'db> {
         values: &mut [Option<ValueId>],
     ) {
         // Edges to a removed block lead to an empty one, which the verifier rejects.
-        let mut nowhere = None;
+        let (nowhere, mut leads_nowhere) = (id(body.blocks().len() as u32), false);
         for inst in body.insts() {
             for at in 0..body[inst].operands.len() {
                 let old = self.resolve(body[inst].operands[at]);
@@ -473,13 +473,15 @@ impl<'db> Editor<'db> {
                 });
                 body.inst_mut(inst).operands[at] = new;
             }
-            for at in 0..body[inst].immediates.len() {
-                if let Immediate::Target(old, count) = body[inst].immediates[at] {
-                    let new = blocks[index(old)]
-                        .unwrap_or_else(|| *nowhere.get_or_insert_with(|| body.push_block()));
-                    body.inst_mut(inst).immediates[at] = Immediate::Target(new, count);
-                }
-            }
+            body.inst_mut(inst).map_targets(|old| {
+                blocks[index(old)].unwrap_or_else(|| {
+                    leads_nowhere = true;
+                    nowhere
+                })
+            });
+        }
+        if leads_nowhere {
+            body.push_block();
         }
     }
 }

@@ -1,14 +1,19 @@
 //! What an instruction is, apart from where it sits.
 
-use super::{BlockId, Flag, Flags, Name, Opcode, Ownership, SilType, Specialization, Ty, ValueId};
+use smallvec::SmallVec;
+
+use super::{
+    BlockId, Flag, Flags, ImmediateList, Name, Opcode, OperandList, Ownership, SilType,
+    Specialization, Ty, ValueId,
+};
 
 /// An opcode with its flags, operands and immediates, both in the order in which SIL writes them.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Inst {
     pub(crate) opcode: Opcode,
     pub(crate) flags: Flags,
-    pub(crate) operands: super::OperandList,
-    pub(crate) immediates: Box<[Immediate]>,
+    pub(crate) operands: OperandList,
+    pub(crate) immediates: ImmediateList,
 }
 
 /// A part of an instruction that is not a value.
@@ -114,14 +119,16 @@ impl Inst {
             opcode,
             flags: Flags::default(),
             operands: operands.into_iter().collect(),
-            immediates: Box::default(),
+            immediates: ImmediateList::default(),
         }
     }
 
     /// Adds the next immediate.
     #[must_use]
     pub fn with(mut self, immediate: Immediate) -> Self {
-        self.edit_immediates(|immediates| immediates.push(immediate));
+        let mut all: SmallVec<[Immediate; 4]> = self.immediates.iter().cloned().collect();
+        all.push(immediate);
+        self.immediates = ImmediateList::new(all.into_iter());
         self
     }
 
@@ -184,9 +191,11 @@ impl Inst {
 
     /// Changes its parts that are not values.
     pub fn edit_immediates(&mut self, edit: impl FnOnce(&mut Vec<Immediate>)) {
-        let mut immediates = std::mem::take(&mut self.immediates).into_vec();
+        let mut immediates = self.immediates.to_vec();
         edit(&mut immediates);
-        self.immediates = immediates.into();
+        if *immediates != *self.immediates {
+            self.immediates = ImmediateList::new(immediates.into_iter());
+        }
     }
 
     /// The SIL types that are written in it, apart from those of its operands.
@@ -284,10 +293,18 @@ impl Inst {
             let (before, after) = (&self.operands[..first], &self.operands[first + old..]);
             self.operands = before.iter().chain(args).chain(after).copied().collect();
         }
-        let mut targets =
-            self.immediates.iter_mut().filter(|it| matches!(it, Immediate::Target(..)));
-        if let Some(target) = targets.nth(edge) {
-            *target = Immediate::Target(block, args.len() as u32);
+        let is_target = |&at: &usize| matches!(self.immediates[at], Immediate::Target(..));
+        if let Some(at) = (0..self.immediates.len()).filter(is_target).nth(edge) {
+            self.immediates.set(at, Immediate::Target(block, args.len() as u32));
+        }
+    }
+
+    /// Replaces each block that it leads to.
+    pub(crate) fn map_targets(&mut self, mut map: impl FnMut(BlockId) -> BlockId) {
+        for at in 0..self.immediates.len() {
+            if let Immediate::Target(block, count) = self.immediates[at] {
+                self.immediates.set(at, Immediate::Target(map(block), count));
+            }
         }
     }
 
@@ -317,18 +334,19 @@ impl Inst {
 
     /// Replaces each type that is written in it.
     pub fn map_types(&mut self, mut map: impl FnMut(Ty) -> Ty) {
-        for immediate in &mut self.immediates {
-            match immediate {
-                Immediate::Type(SilType { ty, .. })
-                | Immediate::FormalType(ty)
-                | Immediate::GenericArg(ty) => {
-                    *ty = map(*ty);
-                }
-                Immediate::Variable(variable) => {
-                    variable.ty.iter_mut().for_each(|it| it.ty = map(it.ty))
-                }
-                _ => {}
-            }
+        for at in 0..self.immediates.len() {
+            let mut immediate = self.immediates[at].clone();
+            let ty = match &mut immediate {
+                Immediate::Type(ty) => &mut ty.ty,
+                Immediate::FormalType(ty) | Immediate::GenericArg(ty) => ty,
+                Immediate::Variable(variable) => match &mut variable.ty {
+                    Some(ty) => &mut ty.ty,
+                    None => continue,
+                },
+                _ => continue,
+            };
+            *ty = map(*ty);
+            self.immediates.set(at, immediate);
         }
     }
 }

@@ -10,6 +10,7 @@ mod cursor;
 mod editor;
 #[expect(missing_docs, reason = "salsa generates constructors without any")]
 mod function;
+mod immediate_list;
 mod infer;
 mod inst;
 mod name;
@@ -27,6 +28,7 @@ pub use call::{Argument, Call};
 pub use cursor::Cursor;
 pub use editor::Editor;
 pub use function::{Function, Global, Header, Specialization, Stage};
+pub(crate) use immediate_list::ImmediateList;
 pub(crate) use infer::{operand_types, result_types};
 pub use inst::{Immediate, Inst, Target, Transfer, Variable};
 pub use name::Name;

@@ -6,8 +6,8 @@ use super::function::FunctionParser;
 use super::link::WrittenType;
 use crate::ir::opcode::syntax::Element;
 use crate::ir::{
-    Flag, Flags, Immediate, Inst, Name, Opcode, Origin, Ownership, Position, Ty, ValueId, Variable,
-    id,
+    Flag, Flags, Immediate, ImmediateList, Inst, Name, Opcode, OperandList, Origin, Ownership,
+    Position, Ty, ValueId, Variable, id,
 };
 use crate::text::scanner::{Parsed, Scanner, is_word_byte, on_one_line, suggestion};
 use crate::text::source_map::{InstSource, Span, Spelling};
@@ -27,7 +27,7 @@ struct Draft<'t> {
     opcode: Opcode,
     origin: Origin,
     flags: Flags,
-    operands: crate::ir::OperandList,
+    operands: OperandList,
     immediates: SmallVec<[Immediate; 4]>,
     /// The place of the `:` after the last operand, and the end of the type after that.
     last_annotation: Option<(Scanner<'t>, usize)>,
@@ -58,7 +58,8 @@ impl<'t> FunctionParser<'_, 't> {
             return Err(self.scanner().expected("`loc` or `scope`"));
         }
         let Draft { flags, operands, immediates, .. } = draft;
-        Ok((Inst { opcode, flags, operands, immediates: immediates.into_boxed_slice() }, source))
+        let immediates = ImmediateList::new(immediates.into_iter());
+        Ok((Inst { opcode, flags, operands, immediates }, source))
     }
 
     /// `, loc "file":1:2, scope 3`.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::function::FunctionParser;
 use super::typing::Typer;
 use crate::Code;
-use crate::ir::{Immediate, SilType, Ty, TypeEnv, Value, ValueDef, ValueId, id, index};
+use crate::ir::{SilType, Ty, TypeEnv, Value, ValueDef, ValueId, id, index};
 use crate::text::scanner::{Parsed, SyntaxError, suggestion};
 
 /// The names of a function's values or blocks. A name may be used before it is defined.
@@ -86,11 +86,7 @@ impl FunctionParser<'_, '_> {
         for inst in body.insts() {
             let inst = body.inst_mut(inst);
             inst.operands.iter_mut().for_each(|operand| *operand = id(values[index(*operand)]));
-            for immediate in &mut inst.immediates {
-                if let Immediate::Target(block, _) = immediate {
-                    *block = id(blocks[index(*block)]);
-                }
-            }
+            inst.map_targets(|block| id(blocks[index(block)]));
         }
         let types = TypeEnv::new(self.db, self.header.generics(self.db));
         let mut typer = Typer::new(&types, &self.header, body);
