@@ -1,90 +1,18 @@
 //! Passes in order.
 
 mod module;
-
-use std::fmt;
+mod pass;
 
 pub(crate) use module::{Links, Runs, Unit};
+pub use pass::{Pass, PassFn};
 
 use crate::ir::Function;
-use crate::transform::Outcome;
 use crate::verify::{verify, verify_structure};
 use crate::{Db, Diagnostic};
 
-/// A tracked function from one version to the next.
-pub type PassFn = for<'db> fn(&'db dyn Db, Function<'db>) -> &'db Outcome<'db>;
-
-/// A pass with its name.
-#[derive(Clone, Copy)]
-pub struct Pass {
-    name: &'static str,
-    run: PassFn,
-    is_default: bool,
-    is_checking: bool,
-    reads_only_callees: bool,
-}
-
-const fn built_in<const N: usize>(mut passes: [Pass; N]) -> [Pass; N] {
-    let mut at = 0;
-    while at < N {
-        passes[at] = passes[at].reading_only_callees();
-        at += 1;
-    }
-    passes
-}
-
-impl Pass {
-    /// The passes that come with the library, in the order in which they run.
-    pub const BUILT_IN: &[Pass] = &built_in([
-        Pass::new("box-to-stack", crate::transform::box_to_stack),
-        Pass::new("definite-init", crate::transform::definite_init),
-        Pass::new("address-lowering", crate::transform::lower_addresses),
-        Pass {
-            is_default: false,
-            ..Pass::new("borrow-to-destructure", crate::transform::borrow_to_destructure)
-        },
-        Pass::new("move-only", crate::transform::move_only),
-        Pass {
-            is_checking: false,
-            ..Pass::new("destroy-hoisting", crate::transform::hoist_destroys)
-        },
-    ]);
-
-    /// A host's own pass.
-    pub const fn new(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, is_default: true, is_checking: true, reads_only_callees: false }
-    }
-
-    /// Promises that the pass reads no other function than those that a body refers to, directly
-    /// or not. After an edit to one function, a [`Driver`](crate::Driver) can then leave alone
-    /// those that do not lead to it; without the promise it has salsa revalidate them all.
-    #[must_use]
-    pub const fn reading_only_callees(self) -> Self {
-        Pass { reads_only_callees: true, ..self }
-    }
-
-    /// The built-in pass with this name.
-    pub fn named(name: &str) -> Option<Pass> {
-        Pass::BUILT_IN.iter().copied().find(|pass| pass.name == name)
-    }
-
-    /// Its name, such as `definite-init`.
-    pub fn name(self) -> &'static str {
-        self.name
-    }
-
-    /// Runs it on one version.
-    pub fn run<'db>(self, db: &'db dyn Db, function: Function<'db>) -> &'db Outcome<'db> {
-        let _span = tracing::debug_span!("pass", name = self.name).entered();
-        (self.run)(db, function)
-    }
-}
-
-impl fmt::Debug for Pass {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
+/// The default passes that can find an error.
+const CHECKING: [Pass; 4] =
+    [Pass::BOX_TO_STACK, Pass::DEFINITE_INIT, Pass::ADDRESS_LOWERING, Pass::MOVE_ONLY];
 
 /// How much a [`Pipeline`] verifies.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -109,7 +37,7 @@ pub struct Pipeline {
 impl Default for Pipeline {
     /// All of Swift's mandatory passes that the library has.
     fn default() -> Self {
-        Pipeline::new(Pass::BUILT_IN.iter().copied().filter(|pass| pass.is_default))
+        Pipeline::new(CHECKING.into_iter().chain([Pass::DESTROY_HOISTING]))
     }
 }
 
@@ -121,7 +49,7 @@ impl Pipeline {
 
     /// The default passes without those that only optimize.
     pub fn checking() -> Self {
-        Pipeline::new(Pipeline::default().passes.into_iter().filter(|pass| pass.is_checking))
+        Pipeline::new(CHECKING)
     }
 
     /// The same passes, with more or less verification.
@@ -140,7 +68,7 @@ impl Pipeline {
 
     /// The index of the first pass with this name.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.passes.iter().position(|pass| pass.name == name)
+        self.passes.iter().position(|pass| pass.name() == name)
     }
 
     pub(crate) fn reads_only_callees(&self) -> bool {
@@ -182,12 +110,12 @@ impl Pipeline {
             }
             run.versions.push(outcome.function);
             if self.verification == Verification::EachPass {
-                run.diagnostics.extend(verify(db, outcome.function).iter().cloned().map(
-                    |mut error| {
-                        error.message = format!("after {}: {}", pass.name, error.message);
-                        error
-                    },
-                ));
+                run.diagnostics.extend(verify(db, outcome.function).iter().map(|error| {
+                    Diagnostic {
+                        message: format!("after {}: {}", pass.name(), error.message),
+                        ..error.clone()
+                    }
+                }));
             }
         }
         run

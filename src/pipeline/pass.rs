@@ -1,0 +1,88 @@
+//! A pass with its name, and the list of those that come with the library.
+
+use std::fmt;
+
+use crate::Db;
+use crate::ir::Function;
+use crate::transform::{self, Outcome};
+
+/// A tracked function from one version to the next.
+pub type PassFn = for<'db> fn(&'db dyn Db, Function<'db>) -> &'db Outcome<'db>;
+
+/// A pass with its name.
+#[derive(Clone, Copy)]
+pub struct Pass {
+    name: &'static str,
+    run: PassFn,
+    pub(super) reads_only_callees: bool,
+}
+
+/// The passes that come with the library.
+impl Pass {
+    /// [`box_to_stack`](transform::box_to_stack).
+    pub const BOX_TO_STACK: Pass = Pass::built_in("box-to-stack", transform::box_to_stack);
+    /// [`definite_init`](transform::definite_init).
+    pub const DEFINITE_INIT: Pass = Pass::built_in("definite-init", transform::definite_init);
+    /// [`lower_addresses`](transform::lower_addresses).
+    pub const ADDRESS_LOWERING: Pass =
+        Pass::built_in("address-lowering", transform::lower_addresses);
+    /// [`borrow_to_destructure`](transform::borrow_to_destructure), which [`Pass::MOVE_ONLY`] includes.
+    pub const BORROW_TO_DESTRUCTURE: Pass =
+        Pass::built_in("borrow-to-destructure", transform::borrow_to_destructure);
+    /// [`move_only`](transform::move_only).
+    pub const MOVE_ONLY: Pass = Pass::built_in("move-only", transform::move_only);
+    /// [`hoist_destroys`](transform::hoist_destroys).
+    pub const DESTROY_HOISTING: Pass =
+        Pass::built_in("destroy-hoisting", transform::hoist_destroys);
+
+    /// All of them.
+    pub const BUILT_IN: &[Pass] = &[
+        Pass::BOX_TO_STACK,
+        Pass::DEFINITE_INIT,
+        Pass::ADDRESS_LOWERING,
+        Pass::BORROW_TO_DESTRUCTURE,
+        Pass::MOVE_ONLY,
+        Pass::DESTROY_HOISTING,
+    ];
+
+    const fn built_in(name: &'static str, run: PassFn) -> Self {
+        Pass::new(name, run).reading_only_callees()
+    }
+
+    /// The one with this name.
+    pub fn named(name: &str) -> Option<Pass> {
+        Pass::BUILT_IN.iter().copied().find(|pass| pass.name == name)
+    }
+}
+
+impl Pass {
+    /// A host's own pass.
+    pub const fn new(name: &'static str, run: PassFn) -> Self {
+        Pass { name, run, reads_only_callees: false }
+    }
+
+    /// Promises that the pass reads no other function than those that a body refers to, directly
+    /// or not. After an edit to one function, a [`Driver`](crate::Driver) can then leave alone
+    /// those that do not lead to it; without the promise it has salsa revalidate them all.
+    #[must_use]
+    pub const fn reading_only_callees(self) -> Self {
+        Pass { reads_only_callees: true, ..self }
+    }
+
+    /// Its name, such as `definite-init`.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Runs it on one version.
+    pub fn run<'db>(self, db: &'db dyn Db, function: Function<'db>) -> &'db Outcome<'db> {
+        let _span = tracing::debug_span!("pass", name = self.name).entered();
+        (self.run)(db, function)
+    }
+}
+
+impl fmt::Debug for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
