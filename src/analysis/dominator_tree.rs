@@ -49,7 +49,7 @@ impl Dominators {
     }
 
     /// A block's number in a preorder of the tree, unless it cannot be reached.
-    pub fn preorder(&self, block: BlockId) -> Option<u32> {
+    pub(crate) fn preorder(&self, block: BlockId) -> Option<u32> {
         self.subtrees[index(block)].clone().next()
     }
 }

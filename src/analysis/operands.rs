@@ -177,15 +177,9 @@ impl<'db> Operands<'db> {
             Opcode::PartialApply if inst.has(Flag::OnStack) => return Borrow,
             Opcode::PartialApply => return ForwardingConsume,
             Opcode::Return => {
-                let results = self
-                    .header
-                    .signature(self.db)
-                    .into_iter()
-                    .flat_map(|it| it.direct_results(self.header.opaque_values));
-                let strongest = results
-                    .map(|result| result.convention.ownership())
-                    .max_by_key(|&kind| kind as u8);
-                return match strongest.unwrap_or_default() {
+                let signature = self.header.signature(self.db);
+                let returned = signature.map(|it| it.returned_ownership(self.header.opaque_values));
+                return match returned.unwrap_or_default() {
                     Ownership::Unowned => UnownedInstantaneousUse,
                     kind => forwarding(kind),
                 };

@@ -168,11 +168,8 @@ fn stated(db: &dyn Db, function: Function<'_>, inst: &Inst, position: usize) -> 
         Opcode::Load if inst.has(Flag::Trivial) => Ownership::None,
         Opcode::Load => Ownership::Unowned,
         Opcode::Apply => {
-            let results = callee()
-                .into_iter()
-                .flat_map(|it| it.direct_results(function.header(db).opaque_values));
-            let kinds = results.map(|result| result.convention.ownership());
-            kinds.max_by_key(|&kind| kind as u8).unwrap_or_default()
+            let opaque_values = function.header(db).opaque_values;
+            callee().map(|it| it.returned_ownership(opaque_values)).unwrap_or_default()
         }
         Opcode::BeginApply => callee()
             .and_then(|it| it.yields.get(position))

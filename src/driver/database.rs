@@ -12,7 +12,7 @@ use crate::{Db, Profiler};
 
 /// The inputs by name. salsa never frees an input, so a name keeps its own for good.
 #[derive(Default)]
-struct Inputs {
+struct Sources {
     functions: Mutex<FxHashMap<Name, SymbolSource>>,
     globals: Mutex<FxHashMap<Name, SymbolSource>>,
     decls: Mutex<FxHashMap<Name, DeclSource>>,
@@ -23,14 +23,14 @@ struct Inputs {
 #[derive(Clone)]
 pub(super) struct Database {
     storage: salsa::Storage<Self>,
-    inputs: Arc<Inputs>,
+    sources: Arc<Sources>,
     profiler: Option<Profiler>,
 }
 
 impl Database {
     pub fn new(profiler: Option<Profiler>) -> Self {
         let storage = profiler.as_ref().map_or_else(salsa::Storage::default, Profiler::storage);
-        Database { storage, inputs: Arc::default(), profiler }
+        Database { storage, sources: Arc::default(), profiler }
     }
 }
 
@@ -65,20 +65,20 @@ fn source_version<'db>(db: &'db dyn SourceDb, source: SymbolSource) -> Option<Fu
 #[salsa::db]
 impl SourceDb for Database {
     fn function_source(&self, name: Name) -> SymbolSource {
-        *locked(&self.inputs.functions)
+        *locked(&self.sources.functions)
             .entry(name)
             .or_insert_with(|| SymbolSource::new(self, name, None))
     }
 
     fn global_source(&self, name: Name) -> SymbolSource {
-        *locked(&self.inputs.globals)
+        *locked(&self.sources.globals)
             .entry(name)
             .or_insert_with(|| SymbolSource::new(self, name, None))
     }
 
     fn decl_source(&self, root: Name) -> DeclSource {
         let empty = || DeclSource::builder(Vec::new()).durability(Durability::MEDIUM).new(self);
-        *locked(&self.inputs.decls).entry(root).or_insert_with(empty)
+        *locked(&self.sources.decls).entry(root).or_insert_with(empty)
     }
 
     fn settings(&self) -> Settings {
@@ -87,6 +87,6 @@ impl SourceDb for Database {
                 .durability(Durability::HIGH)
                 .new(self)
         };
-        *self.inputs.settings.get_or_init(initial)
+        *self.sources.settings.get_or_init(initial)
     }
 }

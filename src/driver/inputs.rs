@@ -25,15 +25,6 @@ pub(super) enum Input {
     Settings,
 }
 
-pub(super) fn stage_named(name: &str) -> Option<Stage> {
-    match name {
-        "raw" => Some(Stage::Raw),
-        "canonical" => Some(Stage::Canonical),
-        "lowered" => Some(Stage::Lowered),
-        _ => None,
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Inputs {
     pub importer: Option<Importer>,
@@ -98,7 +89,7 @@ impl Inputs {
         let (mut stage, mut imports) = (Stage::Raw, Vec::new());
         for piece in module.pieces() {
             match piece.kind {
-                ItemKind::Stage(name) => stage = stage_named(name.as_str(db)).unwrap_or(stage),
+                ItemKind::Stage(name) => stage = Stage::from_name(name.as_str(db)).unwrap_or(stage),
                 ItemKind::Import(module) => imports.push(module.as_str(db).to_owned()),
                 _ => {}
             }

@@ -7,6 +7,7 @@ mod database;
 mod inputs;
 mod module;
 mod parallel;
+mod print;
 mod reader;
 mod recomputed;
 mod report;

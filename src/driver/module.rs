@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::Name;
+use crate::ir::{Name, Stage};
 use crate::text::{ItemKind, Splitter, SyntaxError};
 use crate::{Code, Db};
 
@@ -99,7 +99,7 @@ impl Module {
             {
                 format!("`@{}` is declared twice", name.as_str(db))
             }
-            ItemKind::Stage(name) if super::inputs::stage_named(name.as_str(db)).is_none() => {
+            ItemKind::Stage(name) if Stage::from_name(name.as_str(db)).is_none() => {
                 "expected the stage `raw`, `canonical` or `lowered`".to_owned()
             }
             _ => return piece.error.clone(),

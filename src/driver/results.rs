@@ -17,7 +17,7 @@ use super::report::Finding;
 use super::snapshot::State;
 use crate::ir::Name;
 use crate::pipeline::{Links, Runs, Unit};
-use crate::text::{SourceDb, parse_function};
+use crate::text::{ItemKind, SourceDb, parse_function};
 use crate::{Code, Pipeline};
 
 /// What the pipeline made of one unit, without the database's lifetime.
@@ -137,7 +137,7 @@ impl Results {
 
     /// In module order, those that are gone first.
     fn stale_functions(&self, state: &State) -> Vec<Name> {
-        let position = |&name: &Name| state.module.position(crate::text::ItemKind::Function(name));
+        let position = |&name: &Name| state.module.position(ItemKind::Function(name));
         if self.is_all_stale {
             let gone = self.edited.iter().copied().filter(|name| position(name).is_none());
             return gone.chain(state.module.functions()).collect();

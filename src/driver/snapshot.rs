@@ -1,27 +1,20 @@
 //! The questions that can be asked of a module between two edits.
 
-use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashSet;
 
 use super::database::Database;
 use super::module::Module;
-use super::parallel::{contained, in_order};
+use super::parallel::contained;
 use super::report::{Finding, Locator, Report, source_name, source_of};
 use super::results::{Results, Summary};
 use crate::inspect::{Analysis, Inspection};
 use crate::ir::{Function, Name};
 use crate::pipeline::{Links, Runs, Unit};
 use crate::profile::locked;
-use crate::text::{
-    DeclaredTypes, Dialect, FunctionPrinter, ItemKind, Source, SourceDb, foreign_text,
-    parse_initializer, print_global,
-};
-use crate::{Db, Pipeline, Run, Timer};
-
-/// How many items a thread may print before all are handed on.
-const PIECES_PER_THREAD: usize = 256;
+use crate::text::{DeclaredTypes, ItemKind, Source, SourceDb, foreign_text, parse_initializer};
+use crate::{Db, Pipeline, Run};
 
 /// Is told how many functions of a batch are done, and how many it has.
 pub(super) type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
@@ -164,93 +157,6 @@ impl Snapshot {
         units.filter_map(|unit| run(&self.db, &self.state.pipeline, &links, unit)).collect()
     }
 
-    /// One function after the pipeline as SIL, followed by its specialized copies.
-    pub fn output(&self, name: &str, dialect: Dialect) -> Option<String> {
-        let runs = self.runs(name);
-        let texts = runs.iter().map(|run| self.print_function(run.output(), dialect));
-        texts.reduce(|all, next| all + "\n" + &next)
-    }
-
-    /// The module after the pipeline, as SIL. A function with errors appears as far as it got.
-    pub fn print(&self, dialect: Dialect) -> String {
-        let mut text = String::new();
-        self.print_in_parts(dialect, |part| text.push_str(part));
-        text
-    }
-
-    /// Writes what [`print`](Self::print) returns, without holding all of it in memory.
-    ///
-    /// # Errors
-    ///
-    /// The first that `out` gives.
-    pub fn write(&self, dialect: Dialect, mut out: impl io::Write) -> io::Result<()> {
-        let mut result = Ok(());
-        self.print_in_parts(dialect, |part| {
-            if result.is_ok() {
-                result = out.write_all(part.as_bytes());
-            }
-        });
-        result
-    }
-
-    fn print_in_parts(&self, dialect: Dialect, mut sink: impl FnMut(&str)) {
-        let (state, links) = (&*self.state, Arc::clone(&self.results().links));
-        let (module, _span) = (&state.module, tracing::info_span!("print").entered());
-        let print_unit = |db: &Database, unit, out: &mut String| {
-            let function = run(db, &state.pipeline, &links, unit)?.output();
-            let source = source_of(db, function);
-            FunctionPrinter::new(db, function, source, dialect, out).function();
-            let own_source = source.filter(|_| matches!(unit, Unit::Source(_)));
-            out.push_str(own_source.map_or("\n", |source| source.trailer()));
-            Some(())
-        };
-        let print_pieces = |db: &Database, positions: &[usize]| {
-            let _timer = Timer::start(db, "print");
-            let pieces = positions.iter().map(|&at| (at, &module.pieces()[at].text));
-            let mut out = String::with_capacity(pieces.clone().map(|(_, text)| text.len()).sum());
-            for (at, text) in pieces {
-                let printed = match module.pieces()[at].kind {
-                    kind if module.position(kind) != Some(at) => None,
-                    ItemKind::Function(name) => print_unit(db, Unit::Source(name), &mut out),
-                    ItemKind::Global(name) => {
-                        print_global(db, db.global_source(name), dialect, &mut out);
-                        Some(())
-                    }
-                    _ => None,
-                };
-                out.push_str(if printed.is_none() { text } else { "" });
-            }
-            out
-        };
-        let print_copies = |db: &Database, units: &[Unit]| {
-            let (_timer, mut out) = (Timer::start(db, "print"), String::new());
-            for &unit in units {
-                out.push('\n');
-                print_unit(db, unit, &mut out);
-            }
-            out
-        };
-        let mut ends_line = true;
-        let positions = Vec::from_iter(0..module.pieces().len());
-        // In batches, so that little printed text waits for a slow thread or a slow sink.
-        for batch in positions.chunks(state.threads.saturating_mul(PIECES_PER_THREAD)) {
-            in_order(&self.db, state.threads, batch, print_pieces, |part| {
-                ends_line = part.ends_with('\n');
-                sink(&part);
-            });
-        }
-        sink(if ends_line { "" } else { "\n" });
-        let copies = module.functions().flat_map(|name| links.new_copies_of(&self.db, name));
-        in_order(&self.db, state.threads, &Vec::from_iter(copies), print_copies, |it| sink(&it));
-    }
-
-    /// One version of a function as SIL, with the locations of its text.
-    pub fn print_function(&self, function: Function<'_>, dialect: Dialect) -> String {
-        let (db, mut text) = (&self.db, String::new());
-        FunctionPrinter::new(db, function, source_of(db, function), dialect, &mut text).function();
-        text + "\n"
-    }
-
     /// Runs an analysis on a version of a function. The source version keeps the names of its text.
     ///
     /// # Errors
@@ -287,7 +193,13 @@ impl Snapshot {
     }
 }
 
-fn run<'db>(db: &'db Database, pipeline: &Pipeline, links: &Links, unit: Unit) -> Option<Run<'db>> {
+/// The run of a unit that counts, unless the unit is gone or has panicked.
+pub(super) fn run<'db>(
+    db: &'db Database,
+    pipeline: &Pipeline,
+    links: &Links,
+    unit: Unit,
+) -> Option<Run<'db>> {
     let runs = contained(|| Runs::new(db, pipeline, unit)).ok()??;
     Some(runs.choose(links.is_superseded(unit)))
 }

@@ -26,15 +26,14 @@ impl Analysis {
         source: Option<Source<'db>>,
         value: Option<&str>,
     ) -> Option<String> {
-        let body = function.body(db);
-        let subject = Subject { db, function, body, source, numbers: body.printed_numbers() };
+        let subject = Subject::new(db, function, source);
         let Some(name) = value else { return Some(graph(&subject, None, &LiveRange::default())) };
         let value = subject.values().find(|&value| subject.value_name(value) == name)?;
         let live = match self.name {
             "interior-liveness" => analysis::interior_liveness(db, function, value),
             _ => analysis::liveness(db, function, value),
         };
-        Some(graph(&subject, Definition::of(body, value), &live.range))
+        Some(graph(&subject, Definition::of(subject.body, value), &live.range))
     }
 }
 

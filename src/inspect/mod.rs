@@ -1,5 +1,6 @@
 //! Analyses by name, with their results as data and as a listing that people and snapshots read.
 
+mod datum;
 mod elements;
 mod graph;
 mod lifetimes;
@@ -9,59 +10,10 @@ mod results;
 
 use std::fmt;
 
+pub use self::datum::Datum;
 use crate::ir::{BlockId, Body, Function, InstId, ValueId, ValueMap, index};
 use crate::text::Source;
 use crate::{Db, Diagnostic};
-
-/// A result in a shape that JSON can hold.
-#[derive(Clone, PartialEq, Eq, Debug)]
-#[non_exhaustive]
-pub enum Datum {
-    /// A fact that is not known.
-    Unknown,
-    /// Yes or no.
-    Flag(bool),
-    /// A count or an index.
-    Number(u32),
-    /// A name, or a type.
-    Text(String),
-    /// A list.
-    List(Vec<Datum>),
-    /// Named parts.
-    Record(Vec<(&'static str, Datum)>),
-}
-
-impl From<Option<bool>> for Datum {
-    fn from(fact: Option<bool>) -> Self {
-        fact.map_or(Datum::Unknown, Datum::Flag)
-    }
-}
-
-impl FromIterator<Datum> for Datum {
-    fn from_iter<I: IntoIterator<Item = Datum>>(items: I) -> Self {
-        Datum::List(items.into_iter().collect())
-    }
-}
-
-impl fmt::Display for Datum {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let joined = |parts: Vec<String>| parts.join(", ");
-        match self {
-            Datum::Unknown => f.write_str("?"),
-            Datum::Flag(flag) => write!(f, "{flag}"),
-            Datum::Number(number) => write!(f, "{number}"),
-            Datum::Text(text) => f.write_str(text),
-            Datum::List(items) => {
-                write!(f, "[{}]", joined(items.iter().map(Datum::to_string).collect()))
-            }
-            Datum::Record(parts) => write!(
-                f,
-                "{{{}}}",
-                joined(parts.iter().map(|(key, part)| format!("{key}: {part}")).collect())
-            ),
-        }
-    }
-}
 
 /// What an analysis has found, before values get their names.
 enum Found {
@@ -139,8 +91,7 @@ impl Analysis {
         function: Function<'a>,
         source: Option<Source<'a>>,
     ) -> Result<Inspection, Diagnostic> {
-        let body = function.body(db);
-        let subject = Subject { db, function, body, source, numbers: body.printed_numbers() };
+        let subject = Subject::new(db, function, source);
         let found = (self.run)(&subject)?;
         let listing = listing::listing(&subject, &found);
         let findings = match found {
@@ -167,7 +118,12 @@ struct Subject<'a> {
     numbers: ValueMap<u32>,
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    fn new(db: &'a dyn Db, function: Function<'a>, source: Option<Source<'a>>) -> Self {
+        let body = function.body(db);
+        Subject { db, function, body, source, numbers: body.printed_numbers() }
+    }
+
     /// The values that have a name: all but `undef` and the results that the text leaves unnamed.
     fn values(&self) -> impl Iterator<Item = ValueId> {
         self.body.values().filter(|&value| match self.source {

@@ -53,7 +53,11 @@ impl<'a> Call<'a> {
     }
 
     /// The callee's type with the call's generic arguments filled in.
-    pub fn applied_type<'db>(self, types: &TypeEnv<'db>, callee: Ty) -> Option<&'db FunctionType> {
+    pub(crate) fn applied_type<'db>(
+        self,
+        types: &TypeEnv<'db>,
+        callee: Ty,
+    ) -> Option<&'db FunctionType> {
         types.applied(callee, &self.inst.generic_args().collect::<SmallVec<[Ty; 4]>>())
     }
 

@@ -53,6 +53,17 @@ pub enum Stage {
     Lowered,
 }
 
+impl Stage {
+    pub(crate) fn from_name(name: &str) -> Option<Stage> {
+        match name {
+            "raw" => Some(Stage::Raw),
+            "canonical" => Some(Stage::Canonical),
+            "lowered" => Some(Stage::Lowered),
+            _ => None,
+        }
+    }
+}
+
 /// All of a function but its name and its code.
 #[derive(Clone, PartialEq, Eq, Debug)]
 #[non_exhaustive]

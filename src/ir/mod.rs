@@ -6,7 +6,6 @@
 mod body;
 mod builder;
 mod call;
-mod cursor;
 mod editor;
 #[expect(missing_docs, reason = "salsa generates constructors without any")]
 mod function;
@@ -17,16 +16,15 @@ mod name;
 pub(crate) mod opcode;
 mod operand_list;
 mod types;
+mod value;
 
 pub(crate) use body::id;
 pub use body::{
-    Block, BlockId, BlockMap, Body, Ids, InstId, InstMap, Origin, Ownership, ParamAttributes,
-    Value, ValueDef, ValueId, ValueMap, index,
+    Block, BlockId, BlockMap, Body, Ids, InstId, InstMap, Origin, ValueId, ValueMap, index,
 };
 pub use builder::{Builder, Local};
 pub use call::{Argument, Call};
-pub use cursor::Cursor;
-pub use editor::Editor;
+pub use editor::{Cursor, Editor};
 pub use function::{Function, Global, Header, Specialization, Stage};
 pub(crate) use immediate_list::ImmediateList;
 pub(crate) use infer::{operand_types, result_types};
@@ -36,3 +34,4 @@ pub(crate) use name::{NameId, quoted};
 pub use opcode::{Flag, Flags, Opcode};
 pub(crate) use operand_list::OperandList;
 pub use types::*;
+pub use value::{Ownership, ParamAttributes, Value, ValueDef};

@@ -25,14 +25,21 @@ impl Name {
 
     /// The path `self.member`.
     #[must_use]
-    pub fn join(self, db: &dyn Db, member: &str) -> Self {
+    pub(crate) fn join(self, db: &dyn Db, member: &str) -> Self {
         Name::new(db, &[self.as_str(db), ".", member].concat())
     }
 
     /// What follows the last dot of a path, or all of a plain name.
-    pub fn last_segment(self, db: &dyn Db) -> &str {
+    pub(crate) fn last_segment(self, db: &dyn Db) -> &str {
         let path = self.as_str(db);
         path.rsplit_once('.').map_or(path, |(_, last)| last)
+    }
+
+    /// The plain name in a member reference: the `x` of `#Outer.S.x!getter`.
+    pub fn member_name(self, db: &dyn Db) -> &str {
+        let text = self.as_str(db);
+        let path = text.split_once('!').map_or(text, |(path, _)| path);
+        path.rsplit_once('.').map_or(path, |(_, last)| last).trim_matches('`')
     }
 }
 

@@ -1,12 +1,16 @@
 //! The `ossein` command: a thin shell over the library that reads and writes the files.
 
 mod args;
+mod excerpts;
+mod failure;
 mod files;
+mod interfaces;
 mod query;
 mod render;
 mod replay;
 mod session;
 mod stats;
+mod stdout;
 mod trace;
 mod watch;
 
@@ -15,9 +19,10 @@ use std::process::ExitCode;
 
 use args::{Cli, Command, Format, Opt, Options};
 use clap::{CommandFactory, Parser};
-use files::{Failure, Out, Result};
+use failure::{Failure, Result};
 use ossein::Pipeline;
 use session::{Session, Verdict};
+use stdout::Out;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -9,8 +9,10 @@ use ossein::{Cause, Recomputed, Report};
 use serde_json::{Value, json};
 
 use crate::args::Format;
-use crate::files::{self, Failure, Input, Result};
+use crate::failure::{Failure, Result};
+use crate::files::{self, Input};
 use crate::session::{Session, Verdict};
+use crate::stdout::Out;
 use crate::{render, stats};
 
 /// Without `--explain`, up to this many recomputed functions are named.
@@ -89,7 +91,7 @@ impl Version {
             self.summary(file, functions, explain)
                 + &stats.map_or_else(String::new, |it| it.render(format))
         };
-        Ok(files::Out.write_all(text.as_bytes())?)
+        Ok(Out.write_all(text.as_bytes())?)
     }
 
     fn summary(&self, file: &str, functions: usize, explain: bool) -> String {

@@ -11,7 +11,10 @@ use ossein::ir::Function;
 use ossein::{Code, Driver, Pipeline, Report};
 
 use crate::args::{Format, Options};
-use crate::files::{self, Failure, Input, Interfaces, Result};
+use crate::failure::{Failure, Result};
+use crate::files::{self, Input};
+use crate::interfaces::Interfaces;
+use crate::stdout::Out;
 use crate::{render, stats};
 
 /// A run that is over sooner shows no progress bar.
@@ -133,7 +136,7 @@ impl<'a> Session<'a> {
             let profile = self.driver.take_recomputed().profile;
             let text =
                 stats::Table::new(&profile, self.driver.memory()).render(self.options.format);
-            text.lines().try_for_each(|line| writeln!(files::Out, "{prefix}{line}"))?;
+            text.lines().try_for_each(|line| writeln!(Out, "{prefix}{line}"))?;
         }
         Ok(())
     }

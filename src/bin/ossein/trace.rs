@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
 use crate::args::Opt;
-use crate::files::Result;
+use crate::failure::Result;
 use crate::render::has_colour;
 use crate::session::{Session, Verdict};
+use crate::stdout::Out;
 
 /// The unchanged lines that are shown around a change.
 const CONTEXT: usize = 3;
@@ -16,7 +17,7 @@ const CONTEXT: usize = 3;
 pub fn trace(session: &Session<'_>, command: &Opt, verdict: Verdict) -> Result<()> {
     let (driver, db) = (&session.driver, session.driver.db());
     let print = |function| driver.print_function(function, session.options.dialect());
-    let (has_colour, mut out) = (has_colour(&io::stdout()), io::BufWriter::new(crate::files::Out));
+    let (has_colour, mut out) = (has_colour(&io::stdout()), io::BufWriter::new(Out));
     let functions = session.select(command.function.as_deref(), verdict)?;
     for run in functions.into_iter().flat_map(|(name, _)| driver.runs(name)) {
         let name = run.output().name(db).as_str(db);

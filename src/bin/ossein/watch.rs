@@ -10,10 +10,12 @@ use std::time::Duration;
 
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::files::{self, Failure, Input, Out, Result};
+use crate::failure::{Failure, Result};
+use crate::files::{self, Input};
 use crate::render;
 use crate::replay::Version;
 use crate::session::{Session, Verdict};
+use crate::stdout::Out;
 
 /// A save is over when the file has been left alone for this long.
 const QUIET: Duration = Duration::from_millis(40);

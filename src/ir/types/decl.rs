@@ -3,6 +3,7 @@
 //! Methods and computed properties are left out, so adding one recomputes nothing.
 
 use super::{Generics, Requirement, Ty};
+use crate::Db;
 use crate::ir::Name;
 
 /// A struct, enum, class, protocol or type alias, together with its extensions.
@@ -67,6 +68,12 @@ impl TypeDecl {
     /// Whether it is a class or an actor.
     pub fn is_class(&self) -> bool {
         matches!(self.kind, DeclKind::Class | DeclKind::Actor)
+    }
+
+    /// The reference `#Type.member` that instructions use for a field or a case.
+    pub fn member_ref(&self, db: &dyn Db, member: Name) -> Name {
+        let suffix = if self.kind == DeclKind::Enum { "!enumelt" } else { "" };
+        Name::new(db, &format!("{}.{}{suffix}", self.name.as_str(db), member.as_str(db)))
     }
 }
 

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::associated::reduced_type;
 use super::constraints::Constraints;
 use super::env::declaration;
 use super::lower::representation;
-use super::members::reduced_type;
 use super::ty::TyId;
 use super::{Copyability, DeclKind, Generics, Substitution, Ty, TyKind, TypeDecl, Wrapper};
 use crate::ir::Origin;

@@ -195,12 +195,6 @@ impl FunctionType {
         self.representation.is_none_or(|text| text.as_str(db).starts_with("block"))
     }
 
-    /// Whether the last parameter is `self`.
-    pub fn has_self(&self, db: &dyn Db) -> bool {
-        let text = self.representation.map_or("", |text| text.as_str(db));
-        text.starts_with("witness_method") || text.ends_with("method")
-    }
-
     /// The parameters, yields, results and error.
     pub fn components(&self) -> impl Iterator<Item = &Param> {
         self.params.iter().chain(&self.yields).chain(&self.results).chain(&self.error)
@@ -222,6 +216,12 @@ impl FunctionType {
     /// The results that `return` and a call's value carry.
     pub fn direct_results(&self, opaque_values: bool) -> impl Iterator<Item = Param> {
         self.results.iter().filter(move |result| !is_argument(result, opaque_values)).copied()
+    }
+
+    /// The strongest ownership among the direct results, which is that of the value that carries them.
+    pub(crate) fn returned_ownership(&self, opaque_values: bool) -> Ownership {
+        let kinds = self.direct_results(opaque_values).map(|it| it.convention.ownership());
+        kinds.max_by_key(|&kind| kind as u8).unwrap_or_default()
     }
 
     /// The type that `return` takes: the one direct result, or a tuple of them.

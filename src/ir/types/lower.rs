@@ -8,40 +8,34 @@ use super::{
 use crate::Db;
 use crate::ir::Name;
 
-/// Lowers a type that stands in a generic parameter's place, where nothing is known of it.
-pub(super) fn lower_abstractly(db: &dyn Db, ty: Ty) -> Ty {
-    match ty.kind(db) {
-        _ if !ty.summary(db).has_formal => ty,
-        TyKind::Metatype(None, instance) => {
-            Ty::new(db, TyKind::Metatype(Some(MetatypeRepr::Thick), *instance))
-        }
-        TyKind::FormalFunction(formal) if representation(db, formal).is_none() => {
-            let mut pattern = Pattern::default();
-            let mut function = skeleton(db, formal);
-            for param in &formal.params {
-                let convention = match Passing::of(db, param.specifier) {
-                    Passing::Inout => Convention::Inout,
-                    Passing::Consumed => Convention::In,
-                    Passing::Borrowed => Convention::InGuaranteed,
-                };
-                function.params.push(Param::new(convention, pattern.abstracted(db, param.ty)));
-            }
-            function.results =
-                vec![Param::new(Convention::Out, pattern.abstracted(db, formal.result))];
-            function.error = formal.thrown.map(|thrown| Param::new(Convention::Owned, thrown));
-            function.pattern = pattern.finish(db);
-            function.intern(db)
-        }
-        TyKind::FormalFunction(_) => TypeEnv::new(db, None).lower(ty),
-        _ => lower_parts(db, ty, |part| lower_abstractly(db, part)),
-    }
-}
-
 impl Ty {
     /// The lowered type that generic code, or an existential, holds for this formal type.
-    #[must_use]
-    pub fn lowered_abstractly(self, db: &dyn Db) -> Ty {
-        lower_abstractly(db, self)
+    pub(crate) fn lowered_abstractly(self, db: &dyn Db) -> Ty {
+        match self.kind(db) {
+            _ if !self.summary(db).has_formal => self,
+            TyKind::Metatype(None, instance) => {
+                Ty::new(db, TyKind::Metatype(Some(MetatypeRepr::Thick), *instance))
+            }
+            TyKind::FormalFunction(formal) if representation(db, formal).is_none() => {
+                let mut pattern = Pattern::default();
+                let mut function = skeleton(db, formal);
+                for param in &formal.params {
+                    let convention = match Passing::of(db, param.specifier) {
+                        Passing::Inout => Convention::Inout,
+                        Passing::Consumed => Convention::In,
+                        Passing::Borrowed => Convention::InGuaranteed,
+                    };
+                    function.params.push(Param::new(convention, pattern.abstracted(db, param.ty)));
+                }
+                function.results =
+                    vec![Param::new(Convention::Out, pattern.abstracted(db, formal.result))];
+                function.error = formal.thrown.map(|thrown| Param::new(Convention::Owned, thrown));
+                function.pattern = pattern.finish(db);
+                function.intern(db)
+            }
+            TyKind::FormalFunction(_) => TypeEnv::new(db, None).lower(self),
+            _ => lower_parts(db, self, |part| part.lowered_abstractly(db)),
+        }
     }
 }
 

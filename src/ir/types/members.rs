@@ -1,97 +1,134 @@
-//! Reducing associated types: `Array<Int>.Element` to `Int`, and `T.Element` to what the
-//! signature says that it equals.
-//!
-//! Of equal types the concrete one wins, then the shortest, then the first: Swift's canonical form.
-//! Rewriting is not completed as Swift's is, so two reduced associated types may still be equal.
+//! What a value holds: the fields, elements, cases and box contents of a type, with lowered types.
 
-use super::constraints::{Requirements, superclass};
-use super::lower::lower_abstractly;
-use super::subst::Position;
-use super::{DeclKind, Generics, Substitution, Ty, TyKind};
-use crate::ir::Name;
-use crate::{Db, limits};
+use std::sync::Arc;
 
-/// The lowered type with every associated type reduced as far as the declarations tell.
-#[salsa::tracked(returns(copy))]
-pub(super) fn reduced_type(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Ty {
-    let requirements = Requirements::new(db, generics);
-    Reducer { db, generics, requirements, steps: limits::NESTING }.reduce(ty, Position::Lowered)
+use rustc_hash::FxHashMap;
+
+use super::{
+    BoxField, BoxType, Case, DeclKind, Field, Substitution, TupleElement, Ty, TyKind, TypeDecl,
+    TypeEnv, Wrapper,
+};
+use crate::Db;
+use crate::ir::{Name, NameId};
+
+/// A stored field of a struct or class, or an element of a tuple, with its lowered type.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Part {
+    /// The field's name, or the element's label.
+    pub name: Option<Name>,
+    /// Its type.
+    pub ty: Ty,
+    /// Whether it is a `let`.
+    pub is_let: bool,
 }
 
-struct Reducer<'db> {
-    db: &'db dyn Db,
-    generics: Option<Generics>,
-    requirements: Requirements<'db>,
-    /// Rewrites that are left, since aliases and requirements can be circular.
-    steps: u32,
-}
+/// Members.
+impl TypeEnv<'_> {
+    /// The lowered type of a member that `decl` declares with a formal type, within `outer`.
+    fn member_type(&self, outer: Ty, decl: &TypeDecl, declared: Ty) -> Ty {
+        let db = self.db();
+        let lowered = TypeEnv::new(db, decl.generics).lower(declared);
+        let args = outer.without_move_only(db).generic_args(db);
+        self.like(
+            outer,
+            self.reduce(Substitution::new(db, decl.generics, &args).apply(db, lowered)),
+        )
+    }
 
-impl<'db> Reducer<'db> {
-    fn reduce(&mut self, ty: Ty, position: Position) -> Ty {
-        let db = self.db;
-        if !ty.summary(db).has_member || ty.is_oversized(db) {
-            return ty;
+    /// A part of a `@moveOnly` value is `@moveOnly` too.
+    fn like(&self, outer: Ty, part: Ty) -> Ty {
+        let needs_wrapper =
+            outer.is_move_only_wrapped(self.db()) && !part.is_move_only_wrapped(self.db());
+        if needs_wrapper { part.wrapped(self.db(), Wrapper::MoveOnly) } else { part }
+    }
+
+    /// The elements of a tuple, or the stored fields that a struct or class itself declares.
+    /// `None` for any other type, and for one whose fields are not known.
+    pub fn parts(&self, ty: Ty) -> Option<Vec<Part>> {
+        if let Some(elements) = ty.without_move_only(self.db()).as_tuple(self.db()) {
+            let part = |it: &TupleElement| Part {
+                name: it.label,
+                ty: self.like(ty, it.ty),
+                is_let: false,
+            };
+            return Some(elements.iter().map(part).collect());
         }
-        let ty = ty.map_parts(db, position, |part, position| self.reduce(part, position));
-        let TyKind::Member(base, name) = *ty.kind(db) else { return ty };
-        let replacement = witness(db, base, name).or_else(|| self.simplest_equal(ty));
-        let Some(replacement) = replacement.filter(|_| self.steps > 0) else { return ty };
-        self.steps -= 1;
-        let formal = self.reduce(replacement, Position::Formal);
-        match position {
-            _ if formal.is_oversized(db) => Ty::unknown(db),
-            Position::Lowered => lower_abstractly(db, formal),
-            Position::Formal => formal,
+        let decl = self
+            .decl(ty)
+            .filter(|it| it.is_class() || (it.kind == DeclKind::Struct && !it.has_hidden_layout))?;
+        Some(decl.fields.iter().map(|field| self.stored_part(ty, &decl, field)).collect())
+    }
+
+    /// The stored field that `#Type.field` names, with its index among [`parts`](Self::parts).
+    pub fn field(&self, ty: Ty, member: Name) -> Option<(usize, Part)> {
+        let (decl, index) = self.find_member(ty, member)?;
+        Some((index, self.stored_part(ty, &decl, decl.fields.get(index)?)))
+    }
+
+    fn stored_part(&self, outer: Ty, decl: &TypeDecl, field: &Field) -> Part {
+        let owner = if decl.is_class() { outer.without_move_only(self.db()) } else { outer };
+        Part {
+            name: Some(field.name),
+            ty: self.member_type(owner, decl, field.ty),
+            is_let: field.is_let,
         }
     }
 
-    /// A simpler type that the requirements equate with an associated type.
-    fn simplest_equal(&mut self, member: Ty) -> Option<Ty> {
-        let equals = self.requirements.equal_to(member);
-        let simplest = equals.into_iter().min_by_key(|&it| self.rank(it))?;
-        (self.rank(simplest) < self.rank(member)).then_some(simplest)
+    /// A type's declaration, and the index of a field or a case in it.
+    fn find_member(&self, ty: Ty, member: Name) -> Option<(Arc<TypeDecl>, usize)> {
+        let (db, decl) = (self.db(), self.decl(ty)?);
+        let index = *member_indices(db, decl.name.0).get(member.member_name(db))?;
+        Some((decl, index))
     }
 
-    /// The length of a path, the position of its generic parameter, and its names.
-    fn rank(&self, mut ty: Ty) -> (usize, Option<usize>, Vec<&'db str>) {
-        let db = self.db;
-        let mut names = Vec::new();
-        while let TyKind::Member(base, name) = *ty.kind(db) {
-            names.push(name.as_str(db));
-            ty = base;
+    /// The type of a tuple's element.
+    pub fn element(&self, ty: Ty, index: usize) -> Option<Ty> {
+        Some(self.like(ty, ty.without_move_only(self.db()).as_tuple(self.db())?.get(index)?.ty))
+    }
+
+    /// The case that `#Type.case!enumelt` names, with its index.
+    pub fn case(&self, ty: Ty, member: Name) -> Option<(usize, Case)> {
+        let (decl, index) = self.find_member(ty, member)?;
+        Some((index, *decl.cases.get(index)?))
+    }
+
+    /// The lowered type of a case's payload; that of an `indirect` case is a box.
+    pub fn payload(&self, ty: Ty, case: Case) -> Option<Ty> {
+        let db = self.db();
+        let declared = case.payload?;
+        if let Some(payload) = ty.without_move_only(db).optional_payload(db) {
+            return Some(self.like(ty, payload));
         }
-        names.reverse();
-        let position = match *ty.kind(db) {
-            TyKind::Param(name) => {
-                self.generics.and_then(|it| it.params(db).position(|param| param.name == name))
-            }
-            TyKind::Opened(..) | TyKind::PackElement(..) | TyKind::Each(_) => None,
-            _ if names.is_empty() => return (0, None, names),
-            _ => None,
+        let decl = self.decl(ty)?;
+        if !case.is_indirect {
+            return Some(self.member_type(ty, &decl, declared));
+        }
+        let field = BoxField { is_let: false, ty: TypeEnv::new(db, decl.generics).lower(declared) };
+        let generics =
+            decl.generics.map(|it| (it, ty.without_move_only(db).generic_args(db).into()));
+        Some(Ty::new(db, TyKind::Box(Box::new(BoxType { generics, fields: [field].into() }))))
+    }
+
+    /// A field of a box, with the box's generic arguments filled in.
+    pub fn box_field(&self, ty: Ty, index: usize) -> Option<BoxField> {
+        let TyKind::Box(layout) = ty.without_move_only(self.db()).kind(self.db()) else {
+            return None;
         };
-        (names.len() + 1, position, names)
+        let mut field = *layout.fields.get(index)?;
+        if let Some((generics, args)) = &layout.generics {
+            field.ty = self.reduce(
+                Substitution::new(self.db(), Some(*generics), args).apply(self.db(), field.ty),
+            );
+        }
+        Some(field)
     }
 }
 
-/// The type that a nominal type, or a class that it inherits from, gives to a member name.
-fn witness(db: &dyn Db, base: Ty, member: Name) -> Option<Ty> {
-    let classes = std::iter::successors(Some(base), |&class| superclass(db, class));
-    classes.take(limits::NESTING as usize).find_map(|base| {
-        let TyKind::Nominal { name, .. } = base.kind(db) else { return None };
-        let outer = db.type_decl(*name)?;
-        let substitution = Substitution::new(db, outer.generics, &base.generic_args(db));
-        match db.type_decl(name.join(db, member.as_str(db))) {
-            Some(decl) => Some(match decl.kind {
-                DeclKind::Alias(target) => substitution.apply_formal(db, target),
-                _ => Ty::new(
-                    db,
-                    TyKind::Nominal { parent: Some(base), name: decl.name, args: Box::default() },
-                ),
-            }),
-            None => {
-                let param = outer.generics?.params(db).find(|param| param.name == member)?;
-                Some(substitution.apply_formal(db, Ty::new(db, TyKind::Param(param.name))))
-            }
-        }
-    })
+/// The index of each field or case, so that a lookup does not cost a walk of all of them.
+#[salsa::tracked]
+fn member_indices(db: &dyn Db, name: NameId) -> FxHashMap<Box<str>, usize> {
+    let Some(decl) = db.type_decl(Name(name)) else { return FxHashMap::default() };
+    let names = decl.fields.iter().map(|it| it.name).chain(decl.cases.iter().map(|it| it.name));
+    names.enumerate().map(|(index, name)| (name.as_str(db).into(), index)).collect()
 }

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a [`Ty`] is canonical. Aliases and sugar are gone, and every name is resolved.
 
+mod associated;
 mod compare;
 mod constraints;
 mod decl;
@@ -18,12 +19,12 @@ mod ty;
 
 pub use decl::{Case, Copyability, DeclKind, Field, InitAccessor, TypeDecl};
 pub(crate) use display::TypePrinter;
-pub use env::{Part, TypeEnv};
+pub use env::TypeEnv;
 pub use facts::{Facts, TypeFault};
 pub use function_type::{
     CalleeConvention, Convention, Coroutine, FormalFunction, FormalParam, FunctionType, Param,
 };
 pub use generics::{GenericLevel, GenericParam, GenericParamKind, Generics, Relation, Requirement};
-pub(crate) use subst::Position;
-pub use subst::Substitution;
+pub use members::Part;
+pub(crate) use subst::{Position, Substitution};
 pub use ty::{BoxField, BoxType, MetatypeRepr, SilType, TupleElement, Ty, TyKind, Wrapper};

@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::lower::lower_abstractly;
 use super::{FunctionType, Generics, TupleElement, Ty, TyKind};
 use crate::Db;
 use crate::ir::Name;
@@ -16,7 +15,7 @@ pub(crate) enum Position {
 
 /// Formal types for generic parameters.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
-pub struct Substitution(SmallVec<[(Name, Ty); 4]>);
+pub(crate) struct Substitution(SmallVec<[(Name, Ty); 4]>);
 
 impl Substitution {
     /// Pairs a signature's parameters with arguments. A parameter that lacks one stays as it is.
@@ -25,7 +24,7 @@ impl Substitution {
         Substitution(params.map(|param| param.name).zip(args.iter().copied()).collect())
     }
 
-    pub(crate) fn from_pairs(pairs: impl IntoIterator<Item = (Name, Ty)>) -> Self {
+    pub fn from_pairs(pairs: impl IntoIterator<Item = (Name, Ty)>) -> Self {
         Substitution(pairs.into_iter().collect())
     }
 
@@ -50,7 +49,7 @@ impl Substitution {
         }
         match ty.kind(db) {
             TyKind::Param(name) => match (self.get(*name), position) {
-                (Some(argument), Position::Lowered) => lower_abstractly(db, argument),
+                (Some(argument), Position::Lowered) => argument.lowered_abstractly(db),
                 (argument, _) => argument.unwrap_or(ty),
             },
             TyKind::Pack(elements) => {
@@ -186,7 +185,7 @@ impl Ty {
 impl FunctionType {
     /// The type with arguments for its generic parameters. A `@substituted` pattern stays.
     #[must_use]
-    pub fn instantiated(&self, db: &dyn Db, args: &[Ty]) -> FunctionType {
+    pub(crate) fn instantiated(&self, db: &dyn Db, args: &[Ty]) -> FunctionType {
         let mut function = self.clone();
         let substitution = Substitution::new(db, function.generics.take(), args);
         match &mut function.pattern {
@@ -201,7 +200,7 @@ impl FunctionType {
     /// The type with its `@substituted` pattern filled in, so that its components are the types
     /// that values have.
     #[must_use]
-    pub fn without_pattern(mut self, db: &dyn Db) -> FunctionType {
+    pub(crate) fn without_pattern(mut self, db: &dyn Db) -> FunctionType {
         if let Some((generics, args)) = self.pattern.take() {
             let substitution = Substitution::new(db, Some(generics), &args);
             self.components_mut().for_each(|it| it.ty = substitution.apply(db, it.ty));

@@ -349,7 +349,7 @@ impl Ty {
     }
 
     /// Visits the number of each opened type and pack element that it mentions.
-    pub fn for_each_opened(self, db: &dyn Db, visit: &mut dyn FnMut(u32)) {
+    pub(crate) fn for_each_opened(self, db: &dyn Db, visit: &mut dyn FnMut(u32)) {
         if self.summary(db).has_opened {
             if let TyKind::Opened(id, _) | TyKind::PackElement(id, _) = self.kind(db) {
                 visit(*id);

@@ -3,17 +3,21 @@
 //! Invariant: while an editor lives, every id of the version that it started from keeps its
 //! meaning, so analyses of that version can guide the rewrite. [`Editor::finish`] numbers afresh.
 
+mod blocks;
+mod cursor;
+mod finish;
+
 use std::ops::{Index, Range};
-use std::sync::Arc;
 
 use la_arena::Arena;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::cursor::{Cursor, Position};
+use self::cursor::Anchor;
+pub use self::cursor::Cursor;
 use super::{
-    BlockId, Body, Function, Header, Ids, Inst, InstId, Name, Opcode, Origin, Ownership,
-    ParamAttributes, SilType, TypeEnv, Value, ValueDef, ValueId, id, index,
+    BlockId, Function, Header, Ids, Inst, InstId, Name, Origin, Ownership, ParamAttributes,
+    SilType, TypeEnv, Value, ValueDef, ValueId, id, index,
 };
 use crate::Db;
 
@@ -125,7 +129,7 @@ impl<'db> Editor<'db> {
     }
 
     /// Makes the result a function of its own, whose origins refer to the source of this one.
-    pub fn clone_as(&mut self, name: Name) {
+    pub(crate) fn clone_as(&mut self, name: Name) {
         let source = std::mem::replace(&mut self.name, name);
         self.header_mut().cloned_from.get_or_insert(source);
     }
@@ -180,13 +184,13 @@ impl<'db> Editor<'db> {
     /// A cursor that inserts before an instruction, with that instruction's origin.
     pub fn before(&mut self, inst: InstId) -> Cursor<'_, 'db> {
         let origin = self.origin(inst);
-        Cursor::new(self, Position::Before(inst), origin)
+        Cursor::new(self, Anchor::Before(inst), origin)
     }
 
     /// A cursor that inserts after an instruction, with that instruction's origin.
     pub fn after(&mut self, inst: InstId) -> Cursor<'_, 'db> {
         let origin = self.origin(inst);
-        Cursor::new(self, Position::After(inst), origin)
+        Cursor::new(self, Anchor::After(inst), origin)
     }
 
     /// A cursor that inserts at the start of a block, with the origin of what is there.
@@ -204,7 +208,7 @@ impl<'db> Editor<'db> {
         }
         let origin =
             self.blocks[index(block)].last.map_or(Origin::FUNCTION, |last| self.origin(last));
-        Cursor::new(self, Position::End(block), origin)
+        Cursor::new(self, Anchor::End(block), origin)
     }
 
     /// An instruction, to change in place. The types of its results stay as they are.
@@ -293,7 +297,7 @@ impl<'db> Editor<'db> {
         }
     }
 
-    pub(super) fn create(&mut self, inst: Inst, origin: Origin, results: &[SilType]) -> InstId {
+    fn create(&mut self, inst: Inst, origin: Origin, results: &[SilType]) -> InstId {
         let inst = self.insts.alloc(inst);
         let first = self.values.len() as u32;
         for (position, &ty) in (0..).zip(results) {
@@ -306,183 +310,21 @@ impl<'db> Editor<'db> {
 
     /// Links an instruction in. Beside a removed instruction it stays unlinked, and the verifier
     /// reports the uses of its results.
-    pub(super) fn link(&mut self, inst: InstId, position: Position) {
-        let (block, previous, next) = match position {
-            Position::Before(next) => {
+    fn link(&mut self, inst: InstId, anchor: Anchor) {
+        let (block, previous, next) = match anchor {
+            Anchor::Before(next) => {
                 (self.block_of(next), self.nodes[index(next)].previous, Some(next))
             }
-            Position::After(previous) => {
+            Anchor::After(previous) => {
                 (self.block_of(previous), Some(previous), self.next_inst(previous))
             }
-            Position::End(block) => (Some(block), self.blocks[index(block)].last, None),
+            Anchor::End(block) => (Some(block), self.blocks[index(block)].last, None),
         };
         debug_assert!(block.is_some(), "a cursor stands at a removed instruction");
         let Some(block) = block else { return };
         self.nodes[index(inst)].block = Some(block);
         self.join(block, previous, Some(inst));
         self.join(block, Some(inst), next);
-    }
-
-    /// A new, empty block at the end of the function.
-    pub fn add_block(&mut self) -> BlockId {
-        self.insert_block(self.last_block)
-    }
-
-    /// A new, empty block that is laid out after another.
-    pub fn add_block_after(&mut self, block: BlockId) -> BlockId {
-        self.insert_block(Some(block))
-    }
-
-    fn insert_block(&mut self, after: Option<BlockId>) -> BlockId {
-        self.unchanged = None;
-        let block = id(self.blocks.len() as u32);
-        let next = after.and_then(|after| self.blocks[index(after)].next.replace(block));
-        self.blocks.push(BlockNode { next, ..BlockNode::default() });
-        if next.is_none() {
-            self.last_block = Some(block);
-        }
-        block
-    }
-
-    /// Removes a block with its instructions. No edge may still lead to it.
-    pub fn remove_block(&mut self, block: BlockId) {
-        while let Some(first) = self.blocks[index(block)].first {
-            self.remove(first);
-        }
-        self.unchanged = None;
-        self.blocks[index(block)].is_removed = true;
-    }
-
-    /// Adds a last parameter to a block. Each branch to it needs a further argument.
-    pub fn add_param(&mut self, block: BlockId, ty: SilType, ownership: Ownership) -> ValueId {
-        self.insert_param(block, self.params(block).len(), ty, ownership)
-    }
-
-    /// Adds a parameter to a block, before the one that has this index.
-    pub fn insert_param(
-        &mut self,
-        block: BlockId,
-        at: usize,
-        ty: SilType,
-        ownership: Ownership,
-    ) -> ValueId {
-        self.unchanged = None;
-        let param = self.values.alloc(
-            Value::new(ty, ValueDef::Param(block, at as u32))
-                .declared(ownership, ParamAttributes::empty()),
-        );
-        self.blocks[index(block)].params.insert(at, param);
-        param
-    }
-
-    /// Keeps only some parameters of a block. Each branch to it must drop the others' arguments.
-    pub fn retain_params(&mut self, block: BlockId, mut keep: impl FnMut(ValueId) -> bool) {
-        self.unchanged = None;
-        self.blocks[index(block)].params.retain(|param| keep(*param));
-    }
-
-    /// Moves an instruction and all that follow it to a new block, which is returned. The old block
-    /// is left without a terminator. This costs the number of moved instructions, so split a block
-    /// from its end towards its start.
-    pub fn split_before(&mut self, inst: InstId) -> BlockId {
-        let Some(old) = self.block_of(inst) else { return self.add_block() };
-        let new = self.add_block_after(old);
-        let (previous, last) = (self.nodes[index(inst)].previous, self.blocks[index(old)].last);
-        self.join(old, previous, None);
-        self.join(new, None, Some(inst));
-        self.blocks[index(new)].last = last;
-        let mut moved = Some(inst);
-        while let Some(inst) = moved {
-            self.nodes[index(inst)].block = Some(new);
-            moved = self.next_inst(inst);
-        }
-        new
-    }
-
-    /// Puts a new block on the `edge`th edge out of a terminator, and returns it.
-    pub fn split_edge(&mut self, terminator: InstId, edge: usize) -> Option<BlockId> {
-        let target = self.insts[terminator].targets().nth(edge)?;
-        let (successor, mut args) = (target.block, target.args.to_vec());
-        let middle = self.add_block_after(self.block_of(terminator)?);
-        if !matches!(self.insts[terminator].opcode, Opcode::Branch | Opcode::CondBranch) {
-            for param in self.params(successor).to_vec() {
-                args.push(self.add_param(
-                    middle,
-                    self.ty(param),
-                    self.values[param].declared_ownership(),
-                ));
-            }
-        }
-        self.inst_mut(terminator).retarget(edge, middle, &[]);
-        let origin = self.origin(terminator);
-        self.at_end(middle).with_origin(origin).branch(successor, &args);
-        Some(middle)
-    }
-
-    /// The new version, or the old one if nothing was changed. Must be called inside a query.
-    pub fn finish(mut self) -> Function<'db> {
-        if let Some(function) = self.unchanged {
-            return function;
-        }
-        let mut body = Body::with_capacity(self.blocks.len(), self.insts.len(), self.values.len());
-        let mut blocks = vec![None; self.blocks.len()];
-        let mut values = vec![None; self.values.len()];
-        for old in self.blocks().collect::<Vec<_>>() {
-            let block = body.push_block();
-            blocks[index(old)] = Some(block);
-            for (position, &param) in (0..).zip(self.params(old)) {
-                let was = self.values[param];
-                let value = Value::new(was.ty(), ValueDef::Param(block, position))
-                    .declared(was.declared_ownership(), was.attributes());
-                values[index(param)] = Some(body.push_value(value));
-            }
-            let mut next = self.blocks[index(old)].first;
-            while let Some(old) = next {
-                let data =
-                    std::mem::replace(&mut self.insts[old], Inst::new(Opcode::Unreachable, []));
-                let inst =
-                    body.push_inst(data, self.origin(old), self.results(old).map(|it| self.ty(it)));
-                self.results(old)
-                    .zip(body.results(inst))
-                    .for_each(|(old, new)| values[index(old)] = Some(new));
-                next = self.next_inst(old);
-            }
-        }
-        self.renumber_uses(&mut body, &blocks, &mut values);
-        body.shrink_to_fit();
-        Function::new(self.db(), self.name, self.header, Arc::new(body))
-    }
-
-    fn renumber_uses(
-        &mut self,
-        body: &mut Body,
-        blocks: &[Option<BlockId>],
-        values: &mut [Option<ValueId>],
-    ) {
-        // Edges to a removed block lead to an empty one, which the verifier rejects.
-        let (nowhere, mut leads_nowhere) = (id(body.blocks().len() as u32), false);
-        for inst in body.insts() {
-            for at in 0..body[inst].operands.len() {
-                let old = self.resolve(body[inst].operands[at]);
-                let new = *values[index(old)].get_or_insert_with(|| {
-                    let is_undef = self.values[old].def() == ValueDef::Undef;
-                    body.push_value(Value::new(
-                        self.ty(old),
-                        if is_undef { ValueDef::Undef } else { ValueDef::Missing },
-                    ))
-                });
-                body.inst_mut(inst).operands[at] = new;
-            }
-            body.inst_mut(inst).map_targets(|old| {
-                blocks[index(old)].unwrap_or_else(|| {
-                    leads_nowhere = true;
-                    nowhere
-                })
-            });
-        }
-        if leads_nowhere {
-            body.push_block();
-        }
     }
 }
 

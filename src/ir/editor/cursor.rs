@@ -2,13 +2,15 @@
 
 use smallvec::smallvec;
 
-use super::{
-    BlockId, Editor, Flag, Immediate, Inst, InstId, Name, Opcode, Origin, SilType, Ty, ValueId,
+use super::Editor;
+use crate::ir::{
+    BlockId, Flag, Immediate, Inst, InstId, Name, Opcode, Origin, SilType, Ty, ValueId,
     result_types,
 };
 
+/// Where the next instruction goes.
 #[derive(Clone, Copy)]
-pub(super) enum Position {
+pub(super) enum Anchor {
     Before(InstId),
     After(InstId),
     End(BlockId),
@@ -18,13 +20,13 @@ pub(super) enum Position {
 /// added, each with the cursor's origin and with result types that follow from its operands.
 pub struct Cursor<'a, 'db> {
     editor: &'a mut Editor<'db>,
-    position: Position,
+    anchor: Anchor,
     origin: Origin,
 }
 
 impl<'a, 'db> Cursor<'a, 'db> {
-    pub(super) fn new(editor: &'a mut Editor<'db>, position: Position, origin: Origin) -> Self {
-        Cursor { editor, position, origin }
+    pub(super) fn new(editor: &'a mut Editor<'db>, anchor: Anchor, origin: Origin) -> Self {
+        Cursor { editor, anchor, origin }
     }
 
     /// Gives the next instructions another origin.
@@ -66,15 +68,15 @@ impl<'a, 'db> Cursor<'a, 'db> {
 
     /// Moves an instruction here. It keeps its origin and its results.
     pub fn place(&mut self, inst: InstId) {
-        if let Position::Before(at) | Position::After(at) = self.position
+        if let Anchor::Before(at) | Anchor::After(at) = self.anchor
             && at == inst
         {
             return;
         }
         self.editor.remove(inst);
-        self.editor.link(inst, self.position);
-        if let Position::After(_) = self.position {
-            self.position = Position::After(inst);
+        self.editor.link(inst, self.anchor);
+        if let Anchor::After(_) = self.anchor {
+            self.anchor = Anchor::After(inst);
         }
     }
 

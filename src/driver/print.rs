@@ -1,0 +1,128 @@
+//! The module, or one function, as SIL after the pipeline.
+//!
+//! Items keep their order, and what no pass reads keeps its text. The copies of closures come last.
+
+use std::io;
+use std::sync::Arc;
+
+use super::database::Database;
+use super::parallel::in_order;
+use super::report::source_of;
+use super::snapshot::{Snapshot, State, run};
+use crate::Timer;
+use crate::ir::Function;
+use crate::pipeline::{Links, Unit};
+use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, print_global};
+
+/// How many items a thread may print before all are handed on.
+const PIECES_PER_THREAD: usize = 256;
+
+/// Printing.
+impl Snapshot {
+    /// One function after the pipeline as SIL, followed by its specialized copies.
+    pub fn output(&self, name: &str, dialect: Dialect) -> Option<String> {
+        let runs = self.runs(name);
+        let texts = runs.iter().map(|run| self.print_function(run.output(), dialect));
+        texts.reduce(|all, next| all + "\n" + &next)
+    }
+
+    /// The module after the pipeline, as SIL. A function with errors appears as far as it got.
+    pub fn print(&self, dialect: Dialect) -> String {
+        let mut text = String::new();
+        self.print_in_parts(dialect, |part| text.push_str(part));
+        text
+    }
+
+    /// Writes what [`print`](Self::print) returns, without holding all of it in memory.
+    ///
+    /// # Errors
+    ///
+    /// The first that `out` gives.
+    pub fn write(&self, dialect: Dialect, mut out: impl io::Write) -> io::Result<()> {
+        let mut result = Ok(());
+        self.print_in_parts(dialect, |part| {
+            if result.is_ok() {
+                result = out.write_all(part.as_bytes());
+            }
+        });
+        result
+    }
+
+    /// One version of a function as SIL, with the locations of its text.
+    pub fn print_function(&self, function: Function<'_>, dialect: Dialect) -> String {
+        let (db, mut text) = (&self.db, String::new());
+        FunctionPrinter::new(db, function, source_of(db, function), dialect, &mut text).function();
+        text + "\n"
+    }
+
+    fn print_in_parts(&self, dialect: Dialect, mut sink: impl FnMut(&str)) {
+        let (state, links) = (&*self.state, Arc::clone(&self.results().links));
+        let _span = tracing::info_span!("print").entered();
+        let printer = ModulePrinter { state, links: &links, dialect };
+        let mut ends_line = true;
+        let positions = Vec::from_iter(0..state.module.pieces().len());
+        // In batches, so that little printed text waits for a slow thread or a slow sink.
+        for batch in positions.chunks(state.threads.saturating_mul(PIECES_PER_THREAD)) {
+            let print = |db: &Database, positions: &[usize]| printer.pieces(db, positions);
+            in_order(&self.db, state.threads, batch, print, |part| {
+                ends_line = part.ends_with('\n');
+                sink(&part);
+            });
+        }
+        if !ends_line {
+            sink("\n");
+        }
+        let copies = state.module.functions().flat_map(|name| links.new_copies_of(&self.db, name));
+        let print = |db: &Database, units: &[Unit]| printer.copies(db, units);
+        in_order(&self.db, state.threads, &Vec::from_iter(copies), print, |part| sink(&part));
+    }
+}
+
+struct ModulePrinter<'a> {
+    state: &'a State,
+    links: &'a Links,
+    dialect: Dialect,
+}
+
+impl ModulePrinter<'_> {
+    fn pieces(&self, db: &Database, positions: &[usize]) -> String {
+        let _timer = Timer::start(db, "print");
+        let module = &self.state.module;
+        let pieces = positions.iter().map(|&at| (at, &module.pieces()[at]));
+        let mut out = String::with_capacity(pieces.clone().map(|(_, it)| it.text.len()).sum());
+        for (at, piece) in pieces {
+            let is_first_of_its_name = module.position(piece.kind) == Some(at);
+            match piece.kind {
+                ItemKind::Function(name)
+                    if is_first_of_its_name
+                        && let Some(output) = self.output(db, Unit::Source(name)) =>
+                {
+                    let source = source_of(db, output);
+                    FunctionPrinter::new(db, output, source, self.dialect, &mut out).function();
+                    out.push_str(source.map_or("\n", |source| source.trailer()));
+                }
+                ItemKind::Global(name) if is_first_of_its_name => {
+                    print_global(db, db.global_source(name), self.dialect, &mut out);
+                }
+                _ => out.push_str(&piece.text),
+            }
+        }
+        out
+    }
+
+    fn copies(&self, db: &Database, units: &[Unit]) -> String {
+        let _timer = Timer::start(db, "print");
+        let mut out = String::new();
+        for output in units.iter().filter_map(|&unit| self.output(db, unit)) {
+            out.push('\n');
+            FunctionPrinter::new(db, output, source_of(db, output), self.dialect, &mut out)
+                .function();
+            out.push('\n');
+        }
+        out
+    }
+
+    fn output<'db>(&self, db: &'db Database, unit: Unit) -> Option<Function<'db>> {
+        Some(run(db, &self.state.pipeline, self.links, unit)?.output())
+    }
+}
