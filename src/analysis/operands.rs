@@ -75,8 +75,7 @@ pub enum MemoryEffect {
     Escape,
 }
 
-/// Classifies the uses in one function. Cheap to make, and each answer takes constant time but
-/// for a walk of the callee's parameters.
+/// Classifies the uses in one function. Cheap to make, and each answer takes constant time.
 #[derive(Clone, Copy)]
 pub struct Operands<'db> {
     db: &'db dyn Db,
@@ -102,9 +101,7 @@ impl<'db> Operands<'db> {
         if inst.opcode() == Opcode::Yield {
             return Some(self.header.signature(self.db)?.yields.get(operand.operand())?.convention);
         }
-        let mut arguments =
-            inst.as_call()?.arguments(self.db, self.body, self.header.opaque_values);
-        Some(arguments.nth(operand.operand().checked_sub(1)?)?.convention)
+        inst.as_call()?.convention(self.db, self.body, operand.operand())
     }
 
     /// What a use does to its value's lifetime.

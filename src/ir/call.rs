@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::{Body, Convention, FunctionType, Inst, Opcode, Param, Ty, TypeEnv, ValueId};
+use super::{
+    Body, Convention, FunctionType, Inst, Opcode, Param, Ty, TyKind, TypeEnv, ValueId, Wrapper,
+};
 use crate::Db;
 
 /// A call, or the partial application that makes a closure.
@@ -68,16 +70,54 @@ impl<'a> Call<'a> {
         body: &Body,
         opaque_values: bool,
     ) -> impl Iterator<Item = Argument> + use<'a> {
-        let function = body.ty(self.callee()).ty.as_function(db);
-        let params = move || function.into_iter().flat_map(move |it| it.arguments(opaque_values));
-        let skipped =
-            if self.is_partial() { params().count().saturating_sub(self.args().len()) } else { 0 };
-        let pairs = self.args().iter().zip(params().skip(skipped)).enumerate();
+        let params =
+            self.signature(db, body).into_iter().flat_map(move |it| it.arguments(opaque_values));
+        let skipped = self.skipped(db, body, opaque_values);
+        let pairs = self.args().iter().zip(params.skip(skipped)).enumerate();
         pairs.map(move |(index, (&value, Param { convention, .. }))| Argument {
             value,
             operand: index + 1,
             position: index + skipped,
             convention,
         })
+    }
+
+    /// The argument that is the instruction's operand with this index, without a walk of the others.
+    pub fn argument(
+        self,
+        db: &dyn Db,
+        body: &Body,
+        opaque_values: bool,
+        operand: usize,
+    ) -> Option<Argument> {
+        let convention = self.convention(db, body, operand)?;
+        let position = operand - 1 + self.skipped(db, body, opaque_values);
+        Some(Argument { value: self.inst.operands[operand], operand, position, convention })
+    }
+
+    /// How the operand with this index is passed. The last arguments go to the parameters, and any
+    /// before those are indirect results.
+    pub(crate) fn convention(self, db: &dyn Db, body: &Body, operand: usize) -> Option<Convention> {
+        let value = *self.args().get(operand.checked_sub(1)?)?;
+        let mut params = self.signature(db, body)?.params.iter();
+        Some(match params.nth_back(self.args().len() - operand) {
+            Some(param) => param.convention,
+            None => match body.ty(value).ty.kind(db) {
+                TyKind::Pack(_) | TyKind::Wrapped(Wrapper::Direct, _) => Convention::PackOut,
+                _ => Convention::Out,
+            },
+        })
+    }
+
+    fn signature<'db>(self, db: &'db dyn Db, body: &Body) -> Option<&'db FunctionType> {
+        body.ty(self.callee()).ty.as_function(db)
+    }
+
+    /// How many of the callee's arguments a `partial_apply` leaves to the closure's caller.
+    fn skipped(self, db: &dyn Db, body: &Body, opaque_values: bool) -> usize {
+        let callee = self.signature(db, body).filter(|_| self.is_partial());
+        let count =
+            callee.map_or(0, |it| it.indirect_outputs(opaque_values).count() + it.params.len());
+        count.saturating_sub(self.args().len())
     }
 }

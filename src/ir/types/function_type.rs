@@ -208,9 +208,12 @@ impl FunctionType {
     /// What a call passes and the entry block receives, in order: indirect results, an indirect
     /// error, then the parameters.
     pub fn arguments(&self, opaque_values: bool) -> impl Iterator<Item = Param> {
+        self.indirect_outputs(opaque_values).chain(&self.params).copied()
+    }
+
+    pub(crate) fn indirect_outputs(&self, opaque_values: bool) -> impl Iterator<Item = &Param> {
         let outputs = self.results.iter().chain(&self.error);
-        let indirect = outputs.filter(move |output| is_argument(output, opaque_values));
-        indirect.chain(&self.params).copied()
+        outputs.filter(move |output| is_argument(output, opaque_values))
     }
 
     /// The results that `return` and a call's value carry.
