@@ -93,23 +93,36 @@ pub(super) fn string_end(bytes: &[u8], start: usize) -> Result<usize, usize> {
         let end = memchr::memmem::find(&bytes[start + 3..], b"\"\"\"");
         return end.map(|end| start + end + 6).ok_or(bytes.len());
     }
-    // Quotes within an interpolation `\(…)` do not end the string.
-    let (mut at, mut interpolation) = (start + 1, 0_usize);
+    if let Some(end) = raw_string_end(bytes, start) {
+        return Ok(end);
+    }
+    // What closes each interpolation `\(…)` that is open, and each string or bracket within one.
+    let (mut at, mut closers) = (start + 1, Vec::new());
     while let Some(&byte) = bytes.get(at) {
+        let closer = closers.last().copied().unwrap_or(b'"');
         match byte {
             b'\n' => return Err(at),
-            b'"' if interpolation == 0 => return Ok(at + 1),
+            b'"' if closers.is_empty() => return Ok(at + 1),
+            _ if byte == closer => _ = closers.pop(),
             b'\\' if bytes.get(at + 1).is_some_and(|&next| next != b'\n') => {
-                interpolation += usize::from(bytes[at + 1] == b'(');
                 at += 1;
+                closers.extend((bytes[at] == b'(').then_some(b')'));
             }
-            b'(' if interpolation > 0 => interpolation += 1,
-            b')' if interpolation > 0 => interpolation -= 1,
+            b'(' if closer == b')' => closers.push(b')'),
+            b'"' => closers.push(b'"'),
             _ => {}
         }
         at += 1;
     }
     Err(bytes.len())
+}
+
+/// The end of a short `#"…"#`, as a default argument may be. Elsewhere `#"` starts a member's name.
+fn raw_string_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let hashes = bytes[..start].rsplit(|&it| it != b'#').next().filter(|it| !it.is_empty())?;
+    let line = (start + 1..bytes.len()).take(1000).take_while(|&at| bytes[at] != b'\n');
+    let mut quotes = line.filter(|&at| bytes[at] == b'"');
+    Some(quotes.find(|&at| bytes[at + 1..].starts_with(hashes))? + 1 + hashes.len())
 }
 
 /// A position in a text. It always stands at the start of a token, or at the end.
