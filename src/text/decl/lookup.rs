@@ -155,6 +155,16 @@ pub(crate) fn is_module(db: &dyn SourceDb, name: &str) -> bool {
         || db.settings().imports(db).iter().any(|it| it == name)
 }
 
+/// Whether a declaration writes its nested types with their paths, as the compiler prints them. It
+/// prints a top-level type bare even where a nested one hides it: `enum Error : Error`.
+///
+/// The compiler's output is known by its import of `SwiftShims`.
+pub(crate) fn qualifies_members(db: &dyn SourceDb, declaration: &Head) -> bool {
+    !declaration.is_imported
+        && declaration.kind != OutlineKind::Protocol
+        && db.settings().imports(db).iter().any(|it| it == "SwiftShims")
+}
+
 /// The declarations under one top-level name, by path.
 #[salsa::tracked]
 fn outlines_under(db: &dyn SourceDb, root: NameId, skips_own: bool) -> FxHashMap<String, Outline> {
@@ -232,6 +242,21 @@ fn decl_head(db: &dyn SourceDb, path: NameId) -> Option<Head> {
         target: outline.target.clone(),
         is_imported: outline.is_imported,
     })
+}
+
+/// The imported type that has the name of one of the module's own, if only it takes that many generic
+/// arguments. The compiler prints both without their modules.
+pub(crate) fn hidden_by<'db>(
+    db: &'db dyn SourceDb,
+    own: &Head,
+    arguments: usize,
+) -> Option<&'db Head> {
+    let is_possible = own.params.len() == arguments || own.pack.is_some();
+    if arguments == 0 || is_possible || own.is_imported || own.kind == OutlineKind::Protocol {
+        return None;
+    }
+    let path = Name::new(db, "Swift").join(db, own.name.as_str(db));
+    head(db, path).filter(|it| it.params.len() == arguments)
 }
 
 /// A declaration and those that it is nested in, innermost first.

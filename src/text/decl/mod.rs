@@ -11,7 +11,10 @@ mod reader;
 mod resolve;
 mod slips;
 
-pub(super) use lookup::{Head, all_imported_names, enclosing, head, is_module, params_in_scope};
+pub(super) use lookup::{
+    Head, all_imported_names, enclosing, head, hidden_by, is_module, params_in_scope,
+    qualifies_members,
+};
 pub(crate) use lookup::{imports_of, texts_by_root};
 pub(super) use outline::OutlineKind;
 pub(super) use reader::{check_declaration, param_names};

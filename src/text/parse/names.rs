@@ -3,7 +3,8 @@
 use super::TypeParser;
 use crate::ir::{Name, Position, Substitution, Ty, TyKind, TypeEnv};
 use crate::text::decl::{
-    Head, OutlineKind, all_imported_names, enclosing, head, is_module, params_in_scope,
+    Head, OutlineKind, all_imported_names, enclosing, head, hidden_by, is_module, params_in_scope,
+    qualifies_members,
 };
 use crate::text::scanner::{Parsed, Scanner, is_word_byte, suggestion};
 
@@ -89,8 +90,9 @@ impl<'db> TypeParser<'db, '_> {
         let is_imported =
             self.scope.and_then(|it| head(self.db, it)).is_some_and(|it| it.is_imported);
         let path = is_imported.then(|| self.name("Swift").join(self.db, name));
-        let name = path.and_then(|it| head(self.db, it)).map_or(name, |it| it.name.as_str(self.db));
-        Ty::nominal(self.db, name, args)
+        let found = head(self.db, path.unwrap_or_else(|| self.name(name)));
+        let found = found.map(|it| hidden_by(self.db, it, args.len()).unwrap_or(it));
+        Ty::nominal(self.db, found.map_or(name, |it| it.name.as_str(self.db)), args)
     }
 
     fn any_object(&self) -> Ty {
@@ -114,8 +116,9 @@ impl<'db> TypeParser<'db, '_> {
         let is_other = |it: &&Head| it.kind != OutlineKind::Alias || it.name != scope;
         let nested = enclosing(db, scope)
             .find_map(|outer| Some((outer, head(db, outer.name.join(db, word)).filter(is_other)?)));
-        if let Some((outer, head)) = nested {
-            return Some((Some(self.own_type(outer.name)), head));
+        if let Some((outer, inner)) = nested {
+            let top = qualifies_members(db, outer).then(|| head(db, self.name(word))).flatten();
+            return Some(top.map_or((Some(self.own_type(outer.name)), inner), |top| (None, top)));
         }
         // An imported declaration cannot mean a type of the module that imports it.
         let is_imported = head(db, scope).is_some_and(|it| it.is_imported);
@@ -162,6 +165,7 @@ impl<'db> TypeParser<'db, '_> {
     fn declared_type(&mut self, parent: Option<Ty>, head: &Head, position: Position) -> Parsed<Ty> {
         let db = self.db;
         let mut args = self.generic_args(argument_position(head.name.as_str(db), position))?;
+        let head = hidden_by(db, head, args.len()).unwrap_or(head);
         if let Some(pack) = head.pack
             && let Some(length) = (args.len() + 1).checked_sub(head.params.len())
             && !(length == 1 && matches!(args[pack].kind(db), TyKind::Pack(_)))

@@ -1,5 +1,6 @@
 //! Reading and printing SIL.
 
+mod declarations;
 mod errors;
 mod fuzz;
 mod imports;

@@ -1,0 +1,71 @@
+//! Declarations as the compiler prints them.
+
+use expect_test::{Expect, expect};
+
+use super::read;
+use super::types::{describe, facts, fields, module};
+
+const IMPORTS: &str = "import Swift\nimport SwiftShims\n";
+
+/// Shows the facts and the fields of `S`.
+#[track_caller]
+fn check(declarations: &str, expect: Expect) {
+    let driver = read(&module(declarations, "", &["S"]));
+    expect.assert_eq(&(describe(&driver, facts) + &describe(&driver, fields)));
+}
+
+#[test]
+fn a_nested_type_hides_a_top_level_one_except_in_the_compilers_output() {
+    let declarations = "class Node {}\nstruct S { struct Node {}; var a: Node; var b: S.Node }";
+    check(
+        declarations,
+        expect![[r#"
+        S: trivial loadable copyable
+        S: S.Node; S.Node
+    "#]],
+    );
+    check(
+        &format!("{IMPORTS}{declarations}"),
+        expect![[r#"
+        S: managed loadable copyable
+        S: Node; S.Node
+    "#]],
+    );
+}
+
+#[test]
+fn a_nested_error_may_hold_any_error() {
+    let error = "enum Error : Error { case wrapped(any Error) }";
+    check(
+        &format!("{IMPORTS}struct S {{ {error}; var error: S.Error }}"),
+        expect![[r#"
+        S: managed loadable copyable
+        S: S.Error
+    "#]],
+    );
+}
+
+#[test]
+fn generic_arguments_tell_a_standard_type_from_one_of_the_same_name() {
+    let own = "struct Range { var bounds: Range<Int> }\nstruct Array { var items: [Int] }";
+    let user = "struct S { var a: Range; var b: Range<Int>; var c: Array; var d: [Int] }";
+    check(
+        &format!("{IMPORTS}{own}\n{user}"),
+        expect![[r#"
+        S: managed loadable copyable
+        S: Range; Swift.Range<Int>; Array; Swift.Array<Int>
+    "#]],
+    );
+}
+
+#[test]
+fn brackets_in_the_strings_of_a_default_argument_do_not_count() {
+    let method = r###"func f(a: String = "\(1 > 2 ? "}" : ")")", b: String = ##"("#\"##)"###;
+    check(
+        &format!("struct S {{\n{method}\nvar after: Int\n}}"),
+        expect![[r#"
+        S: trivial loadable copyable
+        S: Int
+    "#]],
+    );
+}
