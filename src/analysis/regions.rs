@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::timeline::preorder_spans;
 use super::{dead_end_blocks, dominators, rpo};
 use crate::Db;
 use crate::ir::{BlockId, Body, Function, InstId, index};
@@ -72,7 +73,8 @@ pub(crate) fn single_entry_regions<'db>(db: &'db dyn Db, function: Function<'db>
     let (body, tree) = (function.body(db), dominators(db, function));
     let dead_ends = dead_end_blocks(db, function);
     let count = body.blocks().len();
-    let spans = spans(db, function);
+    let length = |block| body.insts_of(block).len() as u32;
+    let spans = preorder_spans(body, rpo(db, function), |block| tree.parent(block), length);
     let mut blocks: Box<[BlockId]> = rpo(db, function).blocks().into();
     blocks.sort_unstable_by_key(|&block| spans[index(block)].start);
     let leaving = leaving_edges(db, function, &spans);
@@ -95,31 +97,6 @@ pub(crate) fn single_entry_regions<'db>(db: &'db dyn Db, function: Function<'db>
         rows[row].push(block);
     }
     Regions { spans, blocks, rows, places, dead_end_tops }
-}
-
-/// A preorder of the dominator tree that takes children in reverse post-order.
-fn spans(db: &dyn Db, function: Function<'_>) -> Box<[Range<u32>]> {
-    let (body, tree) = (function.body(db), dominators(db, function));
-    let order = rpo(db, function).blocks();
-    let length = |block| body.insts_of(block).len() as u32;
-    let mut sizes: Vec<u32> = body.blocks().map(length).collect();
-    for &block in order.iter().rev() {
-        if let Some(parent) = tree.parent(block) {
-            sizes[index(parent)] += sizes[index(block)];
-        }
-    }
-    let mut spans: Box<[Range<u32>]> = vec![0..0; sizes.len()].into();
-    let mut next_child = vec![0; sizes.len()];
-    for &block in order {
-        let size = sizes[index(block)];
-        let start = tree.parent(block).map_or(0, |parent| {
-            next_child[index(parent)] += size;
-            next_child[index(parent)] - size
-        });
-        spans[index(block)] = start..start + size;
-        next_child[index(block)] = start + length(block);
-    }
-    spans
 }
 
 /// Sums up the edges and exits that leave what each block dominates: their number, and the total

@@ -5,10 +5,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::timeline::{Region, Timeline};
 use super::{Context, Storage, StorageMap};
 use crate::Db;
 use crate::analysis::Use;
+use crate::analysis::{Timeline, Times};
 use crate::ir::{BlockId, Flag, Function, InstId, Opcode, Ownership, ValueId, id, index};
 
 /// A place between the effects of two instructions.
@@ -49,7 +49,7 @@ pub(super) fn slots(
     context: &Context<'_>,
     timeline: &Timeline<'_>,
     map: &StorageMap,
-    regions: &FxHashMap<ValueId, Region>,
+    occupied: &FxHashMap<ValueId, Times>,
 ) -> Vec<Slot> {
     let body = context.body;
     let mut demands: FxHashMap<ValueId, Demand> = FxHashMap::default();
@@ -72,7 +72,7 @@ pub(super) fn slots(
     }
     let slot = |(value, demand): (ValueId, Demand)| {
         let start = demand.needs.iter().copied().reduce(|a, b| context.common_dominator(a, b))?;
-        let held = regions.get(&value).map(|region| (timeline, region));
+        let held = occupied.get(&value).map(|times| (timeline, times));
         let ends = Boundary::find(context, start, &demand, held);
         Some(Slot { value, start, ends, is_lexical: demand.is_lexical })
     };
@@ -168,7 +168,7 @@ struct Boundary<'a, 'db> {
     context: &'a Context<'db>,
     first_block: BlockId,
     /// When the memory holds an owned value.
-    held: Option<(&'a Timeline<'db>, &'a Region)>,
+    held: Option<(&'a Timeline<'db>, &'a Times)>,
     last_need: FxHashMap<BlockId, InstId>,
     needed_after: FxHashSet<BlockId>,
 }
@@ -178,7 +178,7 @@ impl<'a, 'db> Boundary<'a, 'db> {
         context: &'a Context<'db>,
         start: InstId,
         demand: &Demand,
-        held: Option<(&'a Timeline<'db>, &'a Region)>,
+        held: Option<(&'a Timeline<'db>, &'a Times)>,
     ) -> Vec<Point> {
         let body = context.body;
         let mut boundary = Boundary {
@@ -206,7 +206,7 @@ impl<'a, 'db> Boundary<'a, 'db> {
     }
 
     fn is_held_at_start(&self, block: BlockId) -> bool {
-        self.held.is_some_and(|(timeline, region)| region.contains(timeline.start(block)))
+        self.held.is_some_and(|(timeline, times)| times.contains(timeline.start(block)))
     }
 
     fn walk_back(&mut self) {
@@ -246,7 +246,7 @@ impl<'a, 'db> Boundary<'a, 'db> {
                     || self.last_need.get(&block).is_some_and(|&last| last > inst);
                 let is_held = self
                     .held
-                    .is_some_and(|(timeline, region)| region.contains(timeline.at(inst) + 1));
+                    .is_some_and(|(timeline, times)| times.contains(timeline.at(inst) + 1));
                 if !is_needed && !is_held {
                     points.push(Point::Before(id(index(inst) as u32 + 1)));
                 }

@@ -7,14 +7,13 @@
 mod extent;
 mod origins;
 mod sharing;
-mod timeline;
 
 pub(crate) use extent::Extents;
 pub use extent::{Point, Slot};
 
 use rustc_hash::FxHashMap;
 
-use super::{Dominators, Operands, Ownerships, Predecessors, Rpo, Use, Uses};
+use super::{Dominators, Operands, Ownerships, Predecessors, Rpo, Timeline, Times, Use, Uses};
 use crate::ir::{Body, Function, InstId, Opcode, TypeEnv, ValueDef, ValueId, ValueMap};
 use crate::{Db, Diagnostic};
 
@@ -47,6 +46,7 @@ pub enum Storage {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 struct Entry {
     storage: Storage,
+    /// Whether consuming the value takes it out of its storage.
     owns: bool,
     /// The value that it is a projection out of, through any number of steps; else itself.
     base: ValueId,
@@ -120,10 +120,10 @@ pub fn storage<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<StorageM
         return Ok(StorageMap::default());
     }
     let context = Context::of(db, function);
-    let timeline = timeline::Timeline::of(&context);
+    let timeline = Timeline::of(db, function);
     let mut map = origins::classify(&context, &timeline)?;
-    let regions = sharing::share(&context, &timeline, &mut map);
-    map.slots = extent::slots(&context, &timeline, &map, &regions);
+    let occupied = sharing::share(&context, &timeline, &mut map);
+    map.slots = extent::slots(&context, &timeline, &map, &occupied);
     Ok(map)
 }
 
@@ -196,6 +196,15 @@ impl<'db> Context<'db> {
     fn filled_with(&self, map: &StorageMap, value: ValueId) -> ValueId {
         let whole = self.body.defined_by(value, Opcode::DestructureTuple).map(|it| it.operand());
         whole.filter(|&it| map.of(it) == Some(Storage::Scattered)).unwrap_or(value)
+    }
+
+    /// When a value is in memory: from the instruction that writes it to its ends.
+    fn lifetime(&self, timeline: &Timeline<'_>, value: ValueId, ends: Vec<InstId>) -> Times {
+        let mut times = timeline.lifetime(value, ends);
+        if !self.is_phi(value) {
+            self.makers(value).for_each(|it| times.insert(timeline.at(it)..timeline.at(it) + 1));
+        }
+        times
     }
 
     /// The token of a `begin_apply`, whose uses end the coroutine.

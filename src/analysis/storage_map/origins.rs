@@ -3,8 +3,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::timeline::{Region, Timeline};
 use super::{Context, Entry, Storage, StorageMap};
+use crate::analysis::{Timeline, Times};
 use crate::ir::{Flag, Function, InstId, Opcode, Ownership, TypeEnv, ValueDef, ValueId};
 use crate::{Code, Db, Diagnostic};
 
@@ -64,7 +64,7 @@ struct Classifier<'a, 'db> {
     map: StorageMap,
     /// For a value in memory that it does not own, the value whose lifetime keeps that memory as it is.
     keepers: FxHashMap<ValueId, ValueId>,
-    lifetimes: FxHashMap<ValueId, Region>,
+    lifetimes: FxHashMap<ValueId, Times>,
 }
 
 impl Classifier<'_, '_> {
@@ -201,7 +201,7 @@ impl Classifier<'_, '_> {
             _ => (Storage::OutOf(source), self.never_given_away(copy)),
         };
         let Some(values) = values else { return Storage::Slot };
-        let lifetime = |value| timeline.lifetime(context, value, &context.ends(value));
+        let lifetime = |value| context.lifetime(timeline, value, context.ends(value));
         let kept = self.lifetimes.entry(keeper).or_insert_with(|| lifetime(keeper));
         if values.into_iter().all(|value| kept.covers(&lifetime(value))) {
             storage

@@ -6,9 +6,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::timeline::{Region, Timeline};
 use super::{Context, Storage, StorageMap};
 use crate::analysis::Use;
+use crate::analysis::{Timeline, Times};
 use crate::ir::{Convention, Flag, Immediate, InstId, Opcode, ValueId, index};
 
 /// How many aggregates deep a value is built in place. Each level costs a projection per value.
@@ -19,7 +19,7 @@ pub(super) fn share(
     context: &Context<'_>,
     timeline: &Timeline<'_>,
     map: &mut StorageMap,
-) -> FxHashMap<ValueId, Region> {
+) -> FxHashMap<ValueId, Times> {
     let mut sharing = Sharing {
         context,
         timeline,
@@ -44,9 +44,9 @@ struct Sharing<'a, 'db> {
     timeline: &'a Timeline<'db>,
     map: &'a mut StorageMap,
     /// The lifetime of each value with those of the projections out of it.
-    own: FxHashMap<ValueId, Region>,
+    own: FxHashMap<ValueId, Times>,
     /// For each outermost value, the lifetimes of all that lives in its storage.
-    total: FxHashMap<ValueId, Region>,
+    total: FxHashMap<ValueId, Times>,
     /// For each outermost value, the instruction that dominates all writes to its storage.
     starts: FxHashMap<ValueId, InstId>,
     /// For each leader of coalesced values, how many they are.
@@ -156,7 +156,7 @@ impl Sharing<'_, '_> {
             if matches!(self.map.of(entry.base), Some(Storage::Slot | Storage::Into(_))) {
                 let (root, filler) =
                     (self.map.root(context.body, value), context.filled_with(self.map, value));
-                let lifetime = self.timeline.lifetime(context, filler, &context.ends(value));
+                let lifetime = context.lifetime(self.timeline, filler, context.ends(value));
                 self.total.entry(root).or_default().absorb(lifetime.clone());
                 self.own.entry(entry.base).or_default().absorb(lifetime);
                 context.makers(filler).for_each(|maker| self.note_write(root, maker));
@@ -204,8 +204,8 @@ impl Sharing<'_, '_> {
 
     fn place(&mut self, value: ValueId, storage: Storage, root: ValueId) {
         self.map.entries[value].storage = storage;
-        let region = self.total.remove(&value).unwrap_or_default();
-        self.total.entry(root).or_default().absorb(region);
+        let times = self.total.remove(&value).unwrap_or_default();
+        self.total.entry(root).or_default().absorb(times);
         self.starts.remove(&value).into_iter().for_each(|start| self.note_write(root, start));
     }
 
@@ -264,9 +264,9 @@ impl Sharing<'_, '_> {
             return;
         }
         let is_payload = aggregates.iter().any(|&it| self.is_made_by(it, Opcode::Enum));
-        let is_free = |region: &Region| {
-            !(region.overlaps(&self.total[&part], Some(self.timeline.at(operand.inst)))
-                || (is_payload && region.contains(self.timeline.at(start))))
+        let is_free = |times: &Times| {
+            !(times.overlaps(&self.total[&part], Some(self.timeline.at(operand.inst)))
+                || (is_payload && times.contains(self.timeline.at(start))))
         };
         // In an aggregate that shares nothing, the other fields are no obstacle.
         let fits =

@@ -1,19 +1,17 @@
 //! Which copies of a value, or values made from those, are alive at each of its destroys.
 //!
-//! Outside dead ends, an owned value is alive at a point on all paths or on none. So one path to
-//! each point decides, and those of a depth-first tree serve. In that tree's preorder a lifetime is
-//! a few intervals, one for each consume, and what keeps a value alive is a union of intervals.
+//! Outside dead ends, a lifetime is a few intervals of the [`Timeline`], one for each consume. What
+//! keeps a value alive is a union of such intervals.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
 use crate::Db;
 use crate::analysis::{
-    Borrows, DeadEnds, Definition, LexicalValues, Operands, Regions, Use, Uses, dead_end_blocks,
-    lexical_values, single_entry_regions, uses,
+    Borrows, DeadEnds, LexicalValues, Operands, Regions, Timeline, Times, Use, Uses,
+    dead_end_blocks, lexical_values, single_entry_regions, uses,
 };
 use crate::ir::{Body, Function, InstId, Opcode, ValueId, index};
 
@@ -30,6 +28,7 @@ pub(super) struct Keepers {
     pub outlasted: FixedBitSet,
     /// Other destroys, each with a store of a copy that may come before it. In order.
     pub stores: Vec<(InstId, InstId)>,
+    /// The values with a keeper that may let go on a path into a dead end.
     fragile: FixedBitSet,
 }
 
@@ -71,7 +70,7 @@ struct Family<'db> {
     dead_ends: &'db DeadEnds,
     regions: &'db Regions,
     lexical: &'db LexicalValues,
-    tree: PathTree,
+    timeline: Timeline<'db>,
     /// Heirs first.
     members: Vec<ValueId>,
     /// For each value, of how many members it is an heir.
@@ -89,7 +88,7 @@ impl<'db> Family<'db> {
             dead_ends,
             regions: single_entry_regions(db, function),
             lexical: lexical_values(db, function),
-            tree: PathTree::of(body, dead_ends),
+            timeline: Timeline::of(db, function),
             members: Vec::new(),
             parents: vec![0; body.values().len()],
         };
@@ -97,9 +96,11 @@ impl<'db> Family<'db> {
         let mut pending = values.to_vec();
         let mut members = Vec::new();
         while let Some(value) = pending.pop() {
-            let Some(span) = family.tree.span_of(body, value) else { continue };
+            let is_doomed = body.defining_block(value).is_some_and(|it| dead_ends.contains(it));
+            let time = family.timeline.of_definition(value);
+            let Some(time) = time.filter(|_| !is_doomed) else { continue };
             if !seen.put(index(value)) {
-                members.push((span.start, value));
+                members.push((time, value));
                 for heir in family.heirs(value) {
                     family.parents[index(heir)] += 1;
                     pending.push(heir);
@@ -186,7 +187,8 @@ impl<'db> Family<'db> {
             }
             if self.parents[index(value)] > 0 {
                 if bound.is_none_or(|bound| bound.contains(index(value))) {
-                    self.add_lifetime(value, &mut cover);
+                    let ends = self.consumes(value).map(|it| it.inst);
+                    cover.alive.absorb(self.timeline.lifetime(value, ends));
                 }
                 self.add_stores(value, bound.is_some(), &mut cover);
                 covers[index(value)] = Some(cover);
@@ -195,29 +197,18 @@ impl<'db> Family<'db> {
     }
 
     fn judge_destroys(&self, value: ValueId, cover: &Cover, keepers: &mut Keepers) {
-        for &Use { inst, .. } in self.uses.of(value) {
-            let data = &self.body[inst];
+        for &operand in self.uses.of(value).iter().filter(|&&it| !self.is_in_dead_end(it)) {
+            let (inst, data) = (operand.inst, &self.body[operand.inst]);
             let is_plain = data.opcode() == Opcode::DestroyValue && data.flags() == <_>::default();
-            let Some(span) = self.tree.span(self.body, inst).filter(|_| is_plain) else { continue };
-            if cover.contains(span.start) {
+            let position = self.regions.position(self.body, inst);
+            let Some(position) = position.filter(|_| is_plain) else { continue };
+            if cover.alive.contains(self.timeline.at(inst)) {
                 keepers.outlasted.insert(index(inst));
-            } else if let Some(position) = self.regions.position(self.body, inst) {
+            } else {
                 let before = cover.stores.range(..(position, inst)).rev().take(STORES);
                 keepers.stores.extend(before.map(|&(_, store)| (inst, store)));
             }
         }
-    }
-
-    fn add_lifetime(&self, value: ValueId, cover: &mut Cover) {
-        let Some(mut rest) = self.tree.span_of(self.body, value) else { return };
-        let mut ended: SmallVec<[Range<u32>; 2]> =
-            self.consumes(value).filter_map(|it| self.tree.span(self.body, it.inst)).collect();
-        ended.sort_unstable_by_key(|span| span.start);
-        for span in ended {
-            cover.insert(rest.start..span.start + 1);
-            rest.start = rest.start.max(span.end);
-        }
-        cover.insert(rest);
     }
 
     fn add_stores(&self, value: ValueId, only_lexical: bool, cover: &mut Cover) {
@@ -235,83 +226,24 @@ impl<'db> Family<'db> {
 /// Where some heir of a value is alive, and where one is stored.
 #[derive(Clone, Default)]
 struct Cover {
-    /// The end of each interval of the [`PathTree`], by its start. No two touch.
-    alive: BTreeMap<u32, u32>,
+    alive: Times,
     /// Stores, by their position among the [`Regions`].
     stores: BTreeSet<(u32, InstId)>,
 }
 
 impl Cover {
-    fn contains(&self, point: u32) -> bool {
-        self.alive.range(..=point).next_back().is_some_and(|(_, &end)| point < end)
-    }
-
-    fn insert(&mut self, mut new: Range<u32>) {
-        if new.is_empty() {
-            return;
-        }
-        while let Some((&start, &end)) = self.alive.range(..=new.end).next_back()
-            && end >= new.start
-        {
-            self.alive.remove(&start);
-            new = new.start.min(start)..new.end.max(end);
-        }
-        self.alive.insert(new.start, new.end);
-    }
-
-    /// Moves the smaller into the larger, so that no entry moves often.
+    /// Moves the smaller sets into the larger, so that no entry moves often.
     fn merge(&mut self, mut other: Cover) {
-        if other.alive.len() + other.stores.len() > self.alive.len() + self.stores.len() {
-            std::mem::swap(self, &mut other);
+        self.alive.absorb(other.alive);
+        if other.stores.len() > self.stores.len() {
+            std::mem::swap(&mut self.stores, &mut other.stores);
         }
-        other.alive.into_iter().for_each(|(start, end)| self.insert(start..end));
         self.stores.extend(other.stores);
     }
 
+    /// What a further operand of an aggregate learns of it.
     fn part(&self) -> Box<Cover> {
-        Box::new(Cover {
-            alive: self.alive.iter().take(SHARED).map(|(&start, &end)| (start, end)).collect(),
-            stores: self.stores.iter().take(SHARED).copied().collect(),
-        })
-    }
-}
-
-/// A depth-first tree of the reachable blocks outside dead ends, with the top of each block and
-/// each instruction numbered in preorder.
-struct PathTree(Vec<Option<Range<u32>>>);
-
-impl PathTree {
-    fn of(body: &Body, dead_ends: &DeadEnds) -> PathTree {
-        let mut spans: Vec<Option<Range<u32>>> = vec![None; body.blocks().len()];
-        let mut stack = Vec::from_iter(body.entry().map(|entry| (entry, false)));
-        let mut next = 0;
-        while let Some((block, is_done)) = stack.pop() {
-            match &mut spans[index(block)] {
-                Some(span) if is_done => span.end = next,
-                span @ None if !dead_ends.contains(block) => {
-                    *span = Some(next..next);
-                    next += 1 + body.insts_of(block).len() as u32;
-                    stack.push((block, true));
-                    stack.extend(body.successors(block).map(|successor| (successor, false)));
-                }
-                _ => {}
-            }
-        }
-        PathTree(spans)
-    }
-
-    /// An instruction and all that is below it.
-    fn span(&self, body: &Body, inst: InstId) -> Option<Range<u32>> {
-        let block = body.block_of(inst);
-        let offset = index(inst) - index(body.insts_of(block).next()?);
-        self.0[index(block)].as_ref().map(|span| span.start + 1 + offset as u32..span.end)
-    }
-
-    /// A value's definition and all that is below it.
-    fn span_of(&self, body: &Body, value: ValueId) -> Option<Range<u32>> {
-        match Definition::of(body, value)? {
-            Definition::Entry(block) => self.0[index(block)].clone(),
-            Definition::After(inst) => self.span(body, inst),
-        }
+        let stores = self.stores.iter().take(SHARED).copied().collect();
+        Box::new(Cover { alive: self.alive.first_intervals(SHARED), stores })
     }
 }

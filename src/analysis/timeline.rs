@@ -7,41 +7,29 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::Context;
-use crate::ir::{BlockId, Body, InstId, ValueDef, ValueId, index};
+use smallvec::SmallVec;
 
-/// A number for the start of each reachable block and for each of its instructions.
-pub(super) struct Timeline<'db> {
+use super::{Definition, Rpo, predecessors, rpo};
+use crate::Db;
+use crate::ir::{BlockId, Body, Function, InstId, ValueId, index};
+
+/// A time for the start of each reachable block and for each of its instructions.
+pub(crate) struct Timeline<'db> {
     body: &'db Body,
-    subtrees: Vec<Range<u32>>,
+    /// The times of each block and of all below it. Empty if it cannot be reached.
+    subtrees: Box<[Range<u32>]>,
 }
 
 impl<'db> Timeline<'db> {
-    pub fn of(context: &Context<'db>) -> Self {
-        let Context { body, order, predecessors, .. } = *context;
-        let length = |block| body.insts_of(block).len() as u32 + 1;
+    pub fn of(db: &'db dyn Db, function: Function<'db>) -> Self {
+        let (body, order) = (function.body(db), rpo(db, function));
+        let predecessors = predecessors(db, function);
         let parent = |block| {
             let earliest = predecessors.of(block).iter().filter_map(|&it| order.number(it)).min();
             earliest.map(|number| order.blocks()[number])
         };
-        let mut sizes: Vec<u32> = body.blocks().map(length).collect();
-        for &block in order.blocks().iter().rev() {
-            if let Some(parent) = parent(block) {
-                sizes[index(parent)] += sizes[index(block)];
-            }
-        }
-        let mut subtrees = vec![0..0; sizes.len()];
-        let mut next_child = vec![0; sizes.len()];
-        for &block in order.blocks() {
-            let size = sizes[index(block)];
-            let start = parent(block).map_or(0, |parent| {
-                next_child[index(parent)] += size;
-                next_child[index(parent)] - size
-            });
-            next_child[index(block)] = start + length(block);
-            subtrees[index(block)] = start..start + size;
-        }
-        Timeline { body, subtrees }
+        let length = |block| body.insts_of(block).len() as u32 + 1;
+        Timeline { body, subtrees: preorder_spans(body, order, parent, length) }
     }
 
     pub fn start(&self, block: BlockId) -> u32 {
@@ -54,37 +42,78 @@ impl<'db> Timeline<'db> {
         self.start(block) + 1 + (index(inst) - index(first)) as u32
     }
 
+    /// The time of a value's definition, if it has one that can be reached.
+    pub fn of_definition(&self, value: ValueId) -> Option<u32> {
+        let definition = Definition::of(self.body, value)?;
+        let start = self.subtrees[index(definition.block(self.body))].clone().next()?;
+        Some(match definition {
+            Definition::Entry(_) => start,
+            Definition::After(inst) => self.at(inst),
+        })
+    }
+
     /// The times from a value's definition to its ends, both included: an instruction needs its
-    /// operands and its results in memory at once.
-    pub fn lifetime(&self, context: &Context<'_>, value: ValueId, ends: &[InstId]) -> Region {
-        let mut region = Region::default();
-        let (mut from, block) = match self.body[value].def() {
-            ValueDef::Result(inst, _) => (self.at(inst), self.body.block_of(inst)),
-            ValueDef::Param(block, _) => (self.start(block), block),
-            _ => return region,
+    /// operands and its results at once.
+    pub fn lifetime(&self, value: ValueId, ends: impl IntoIterator<Item = InstId>) -> Times {
+        let mut times = Times::default();
+        let (Some(mut from), Some(block)) =
+            (self.of_definition(value), self.body.defining_block(value))
+        else {
+            return times;
         };
-        if !context.is_phi(value) {
-            context.makers(value).for_each(|it| region.insert(self.at(it)..self.at(it) + 1));
-        }
-        let after = |&end| self.at(end) + 1..self.subtrees[index(self.body.block_of(end))].end;
-        let mut gaps: Vec<_> = ends.iter().map(after).collect();
+        let after = |end| self.at(end) + 1..self.subtrees[index(self.body.block_of(end))].end;
+        let mut gaps: SmallVec<[Range<u32>; 2]> = ends.into_iter().map(after).collect();
+        gaps.retain(|gap| gap.start <= gap.end);
         gaps.sort_unstable_by_key(|gap| gap.start);
         for gap in gaps {
-            region.insert(from..gap.start);
+            times.insert(from..gap.start);
             from = from.max(gap.end);
         }
-        region.insert(from..self.subtrees[index(block)].end);
-        region
+        times.insert(from..self.subtrees[index(block)].end);
+        times
     }
+}
+
+/// Numbers a tree of the reachable blocks in preorder, with `length` numbers for each block, and
+/// returns the numbers of each block's subtree. A parent comes before its children in `order`.
+pub(super) fn preorder_spans(
+    body: &Body,
+    order: &Rpo,
+    parent: impl Fn(BlockId) -> Option<BlockId>,
+    length: impl Fn(BlockId) -> u32,
+) -> Box<[Range<u32>]> {
+    let mut sizes: Vec<u32> = body.blocks().map(&length).collect();
+    for &block in order.blocks().iter().rev() {
+        if let Some(parent) = parent(block) {
+            sizes[index(parent)] += sizes[index(block)];
+        }
+    }
+    let mut spans: Box<[Range<u32>]> = vec![0..0; sizes.len()].into();
+    let mut next_child = vec![0; sizes.len()];
+    for &block in order.blocks() {
+        let size = sizes[index(block)];
+        let start = parent(block).map_or(0, |parent| {
+            next_child[index(parent)] += size;
+            next_child[index(parent)] - size
+        });
+        next_child[index(block)] = start + length(block);
+        spans[index(block)] = start..start + size;
+    }
+    spans
 }
 
 /// A set of times: the end of each interval by its start. No two intervals touch.
 #[derive(Clone, Default)]
-pub(super) struct Region(BTreeMap<u32, u32>);
+pub(crate) struct Times(BTreeMap<u32, u32>);
 
-impl Region {
+impl Times {
     fn intervals(&self) -> impl Iterator<Item = Range<u32>> {
         self.0.iter().map(|(&start, &end)| start..end)
+    }
+
+    /// The set with its earliest intervals alone.
+    pub fn first_intervals(&self, count: usize) -> Times {
+        Times(self.intervals().take(count).map(|it| (it.start, it.end)).collect())
     }
 
     /// The last interval that starts before a time.
@@ -92,7 +121,7 @@ impl Region {
         self.0.range(..time).next_back().map(|(&start, &end)| start..end)
     }
 
-    fn insert(&mut self, mut new: Range<u32>) {
+    pub fn insert(&mut self, mut new: Range<u32>) {
         if new.is_empty() {
             return;
         }
@@ -103,8 +132,8 @@ impl Region {
         self.0.insert(new.start, new.end);
     }
 
-    /// Adds another region, at the cost of the smaller of the two.
-    pub fn absorb(&mut self, mut other: Region) {
+    /// Adds another set, at the cost of the smaller of the two.
+    pub fn absorb(&mut self, mut other: Times) {
         if other.0.len() > self.0.len() {
             std::mem::swap(self, &mut other);
         }
@@ -119,14 +148,14 @@ impl Region {
         self.meets(time..time + 1)
     }
 
-    pub fn covers(&self, other: &Region) -> bool {
+    pub fn covers(&self, other: &Times) -> bool {
         other
             .intervals()
             .all(|inner| self.before(inner.start + 1).is_some_and(|it| it.end >= inner.end))
     }
 
     /// Whether the two have a time in common, apart from `except`.
-    pub fn overlaps(&self, other: &Region, except: Option<u32>) -> bool {
+    pub fn overlaps(&self, other: &Times, except: Option<u32>) -> bool {
         let (small, large) =
             if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
         small.intervals().any(|times| match except.filter(|time| times.contains(time)) {
@@ -143,17 +172,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn regions_agree_with_sets_of_times() {
+    fn intervals_agree_with_plain_sets() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut any = || {
-            let (mut region, mut times) = (Region::default(), BTreeSet::new());
+            let (mut set, mut times) = (Times::default(), BTreeSet::new());
             for _ in 0..random.usize(..5) {
                 let start = random.u32(..30);
                 let interval = start..start + random.u32(..8);
                 times.extend(interval.clone());
-                region.insert(interval);
+                set.insert(interval);
             }
-            (region, times)
+            (set, times)
         };
         for except in (0..40).cycle().take(2000) {
             let ((mut a, in_a), (b, in_b)) = (any(), any());
