@@ -38,7 +38,7 @@ pub(crate) fn result_types(
         }
         Results::Written => inst.types().next_back()?,
         Results::WrittenAddress => inst.types().next_back()?.ty.address(),
-        Results::Lowered => types.lower(inst.formal_types().next_back()?).object(),
+        Results::Lowered => inst.formal_types().next_back()?.lowered_abstractly(db).object(),
         Results::LoweredAddress => inst.types().next_back()?.ty.lowered_abstractly(db).address(),
         Results::Loaded => first()?.ty.object(),
         Results::Referent => unwrapped(types, first()?.ty)?.object(),

@@ -41,7 +41,7 @@ pub(crate) enum Results {
     Written,
     /// The address of the last type that is written.
     WrittenAddress,
-    /// The last formal type that is written, lowered.
+    /// The last formal type that is written, lowered as generic code holds it.
     Lowered,
     /// The address of the last formal or SIL type that is written, lowered.
     LoweredAddress,

@@ -1,61 +1,18 @@
 //! Casts. With opaque values all of them are written on objects; afterwards only those between
 //! class references and metatypes are.
 
+use super::cast_types::{formal_type, is_scalar_cast};
 use super::rewriter::{Rewriter, Rewritten, Source};
-use crate::ir::{
-    Body, Immediate, Inst, InstId, Name, Opcode, Ownership, Ty, TyKind, TypeEnv, ValueId,
-};
-
-/// Whether code generation can make a checked cast without memory.
-pub(super) fn is_scalar_cast(types: &TypeEnv<'_>, body: &Body, cast: &Inst) -> bool {
-    let (db, mut formal) = (types.db(), cast.formal_types());
-    let Some(to) = formal.next_back() else { return false };
-    let from = formal.next().unwrap_or(body.ty(cast.operand()).ty);
-    let from = from.optional_payload(db).unwrap_or(from);
-    let is_metatype =
-        |ty: Ty| matches!(ty.kind(db), TyKind::Metatype(..) | TyKind::ExistentialMetatype(..));
-    let is_reference = |ty: Ty| match ty.kind(db) {
-        TyKind::Nominal { .. } | TyKind::Wrapped(..) => {
-            types.decl(ty).is_some_and(|it| it.is_class())
-        }
-        TyKind::Existential(members)
-            if members.len() == 1 && members[0] == Ty::nominal(db, "Error", &[]) =>
-        {
-            false
-        }
-        TyKind::Param(_)
-        | TyKind::Member(..)
-        | TyKind::Opened(..)
-        | TyKind::Existential(_)
-        | TyKind::AnyObject => types.is_address_only(ty) == Some(false),
-        _ => false,
-    };
-    (is_reference(from) && is_reference(to))
-        || (is_metatype(from) && (is_metatype(to) || is_reference(to)))
-}
+use crate::ir::{Immediate, Inst, InstId, Name, Opcode, Ownership, Ty, ValueId};
 
 impl Rewriter<'_> {
-    /// The formal type that a lowered one stands for.
     fn formal(&self, lowered: Ty) -> Rewritten<Ty> {
-        let db = self.db;
-        let kind = match (lowered.kind(db).clone(), lowered.optional_payload(db)) {
-            (_, Some(payload)) => return Ok(Ty::optional(db, self.formal(payload)?)),
-            (TyKind::Metatype(_, instance), _) => TyKind::Metatype(None, instance),
-            (TyKind::ExistentialMetatype(_, instance), _) => {
-                TyKind::ExistentialMetatype(None, instance)
-            }
-            (TyKind::Tuple(mut elements), _) => {
-                elements.iter_mut().try_for_each(|it| self.formal(it.ty).map(|ty| it.ty = ty))?;
-                TyKind::Tuple(elements)
-            }
-            (TyKind::Function(_), _) => {
-                return Err(self.unsupported(
-                    "the text does not give the formal type of the function that is cast",
-                ));
-            }
-            _ => return Ok(lowered),
-        };
-        Ok(Ty::new(db, kind))
+        formal_type(self.db, lowered).ok_or_else(|| {
+            let lowered = lowered.display(self.db);
+            self.unsupported(format!(
+                "cannot tell which Swift type `{lowered}` stands for in this cast"
+            ))
+        })
     }
 
     /// Where a cast puts its result: in the value's storage, or in a temporary to load it from.
@@ -80,7 +37,7 @@ impl Rewriter<'_> {
     pub(super) fn lower_forced_cast(&mut self, inst: InstId) -> Rewritten {
         let data = &self.body[inst];
         let to = data.formal_types().next_back().ok_or_else(|| self.malformed(inst))?;
-        if is_scalar_cast(self.editor.types(), self.body, data) {
+        if is_scalar_cast(self.db, self.function, data) {
             return Ok(());
         }
         self.cast_in_memory(inst, Opcode::UnconditionalCheckedCastAddr, to)
@@ -88,10 +45,8 @@ impl Rewriter<'_> {
 
     /// Replaces a cast that cannot fail with one that takes its source from memory.
     fn cast_in_memory(&mut self, inst: InstId, opcode: Opcode, to: Ty) -> Rewritten {
-        let (value, result) = (
-            self.body[inst].operand(),
-            self.body.result(inst).ok_or_else(|| self.malformed(inst))?,
-        );
+        let value = self.body[inst].operand();
+        let result = self.body.result(inst).ok_or_else(|| self.malformed(inst))?;
         let types = [self.formal(self.body.ty(value).ty)?, to].map(Immediate::FormalType);
         let destination = self.cast_destination(result, inst)?;
         let cast = Inst::new(opcode, [self.give(value, inst)?, destination]);
@@ -106,7 +61,7 @@ impl Rewriter<'_> {
         let &[success, failure] = &blocks[..] else {
             return Err(self.malformed(inst));
         };
-        if is_scalar_cast(self.editor.types(), body, data) {
+        if is_scalar_cast(self.db, self.function, data) {
             return Ok(());
         }
         let (value, result) =

@@ -6,6 +6,7 @@
 
 mod branches;
 mod calls;
+mod cast_types;
 mod casts;
 mod rewriter;
 mod signature;
@@ -25,10 +26,10 @@ use crate::{Code, Db, Diagnostic};
 /// nothing indirectly, reads the same either way and is returned as it is.
 #[salsa::tracked]
 pub fn lower_addresses<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
+    let _timer = crate::Timer::start(db, "lower_addresses");
     if !function.header(db).opaque_values || function.body(db).is_empty() {
         return Outcome::ok(function);
     }
-    let _timer = crate::Timer::start(db, "lower_addresses");
     lower(db, function).map_or_else(|error| Outcome::failed(function, [error]), Outcome::ok)
 }
 
@@ -73,7 +74,7 @@ fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
     let (body, types) = (function.body(db), TypeEnv::of(db, function));
     let needs_memory = |inst: &Inst| match inst.opcode() {
         Opcode::CheckedCastBranch | Opcode::UnconditionalCheckedCast => {
-            !casts::is_scalar_cast(&types, body, inst)
+            !cast_types::is_scalar_cast(db, function, inst)
         }
         _ => inst
             .as_call()

@@ -29,6 +29,7 @@ pub(super) type Closing = (Opcode, ValueId);
 
 pub(super) struct Rewriter<'db> {
     pub db: &'db dyn Db,
+    pub function: Function<'db>,
     pub body: &'db Body,
     pub map: &'db StorageMap,
     pub ownership: &'db Ownerships,
@@ -60,6 +61,7 @@ impl<'db> Rewriter<'db> {
         let signature = function.header(db).signature(db).cloned().unwrap_or_default();
         let mut rewriter = Rewriter {
             db,
+            function,
             body,
             map,
             ownership: ownership(db, function),

@@ -86,19 +86,20 @@ impl Rewriter<'_> {
         Ok(())
     }
 
-    /// For each value that `return` carries, the index of its result and whether that is indirect.
-    fn outputs(&self) -> Vec<(u32, bool)> {
+    /// For each value that `return` carries, the index of its result if that is indirect.
+    fn outputs(&self) -> Vec<Option<u32>> {
         let results = (0..)
             .zip(&self.signature.results)
             .filter(|(_, it)| it.convention != Convention::PackOut);
-        results.map(|(index, it)| (index, it.convention == Convention::Out)).collect()
+        results.map(|(index, it)| (it.convention == Convention::Out).then_some(index)).collect()
     }
 
     /// Moves the indirect ones of several results into place, where their tuple was made.
     pub(super) fn scatter_results(&mut self, parts: &[ValueId]) -> Rewritten {
-        let indirect =
-            self.outputs().into_iter().zip(parts).filter(|((_, is_indirect), _)| *is_indirect);
-        indirect.into_iter().try_for_each(|((index, _), &part)| self.put_result(part, index))
+        for (indirect, &part) in self.outputs().into_iter().zip(parts) {
+            indirect.map_or(Ok(()), |index| self.put_result(part, index))?;
+        }
+        Ok(())
     }
 
     fn put_result(&mut self, value: ValueId, index: u32) -> Rewritten {
@@ -115,12 +116,10 @@ impl Rewriter<'_> {
                 return Err(self.malformed(inst));
             }
             _ if self.results.is_empty() => return Ok(()),
-            (&[(index, _)], _) => self.put_result(value, index).map(|()| Vec::new())?,
+            (&[Some(index)], _) => self.put_result(value, index).map(|()| Vec::new())?,
             (_, Some(tuple)) if self.map.of(value) == Some(Storage::Scattered) => {
-                let direct = outputs
-                    .iter()
-                    .zip(tuple.operands())
-                    .filter(|((_, is_indirect), _)| !is_indirect);
+                let direct =
+                    outputs.iter().zip(tuple.operands()).filter(|(indirect, _)| indirect.is_none());
                 direct.map(|(_, &part)| part).collect()
             }
             _ if self.is_opaque(value) => self.unpack_opaque_results(value, &outputs)?,
@@ -137,14 +136,14 @@ impl Rewriter<'_> {
     fn unpack_opaque_results(
         &mut self,
         tuple: ValueId,
-        outputs: &[(u32, bool)],
+        outputs: &[Option<u32>],
     ) -> Rewritten<Vec<ValueId>> {
         let (whole, source, mut direct) = (self.address(tuple)?, self.source(tuple), Vec::new());
-        for (position, &(index, is_indirect)) in outputs.iter().enumerate() {
+        for (position, indirect) in outputs.iter().enumerate() {
             let part = self.field_address(whole, position)?;
-            match is_indirect {
-                true => self.transfer(part, source, self.results[&index]),
-                false => direct.push(self.load(part, source)?),
+            match indirect {
+                Some(index) => self.transfer(part, source, self.results[index]),
+                None => direct.push(self.load(part, source)?),
             }
         }
         Ok(direct)
@@ -153,15 +152,13 @@ impl Rewriter<'_> {
     fn unpack_loadable_results(
         &mut self,
         tuple: ValueId,
-        outputs: &[(u32, bool)],
+        outputs: &[Option<u32>],
     ) -> Rewritten<Vec<ValueId>> {
         let mut direct = Vec::new();
-        for (part, &(index, is_indirect)) in
-            self.cursor().destructure(tuple).into_iter().zip(outputs)
-        {
-            match is_indirect {
-                true => self.store(part, self.results[&index])?,
-                false => direct.push(part),
+        for (part, indirect) in self.cursor().destructure(tuple).into_iter().zip(outputs) {
+            match indirect {
+                Some(index) => self.store(part, self.results[index])?,
+                None => direct.push(part),
             }
         }
         Ok(direct)
