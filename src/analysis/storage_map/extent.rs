@@ -11,6 +11,9 @@ use crate::analysis::Use;
 use crate::analysis::{Timeline, Times};
 use crate::ir::{BlockId, Flag, Function, InstId, Opcode, Ownership, ValueId, id, index};
 
+/// How many slots that cross blocks are each allocated where they are first needed.
+const MOST_STAIRS: usize = 64;
+
 /// A place between the effects of two instructions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -27,9 +30,9 @@ pub enum Point {
 pub struct Slot {
     /// The value whose storage is [`Storage::Slot`].
     pub value: ValueId,
-    /// The latest instruction that dominates all writes to it. It is allocated before that one.
+    /// It is allocated before this instruction, which dominates all writes to it.
     pub start: InstId,
-    /// The earliest places where it can be freed, without regard to the nesting of slots. A path
+    /// The places where it can be freed, without regard to the nesting of slots. A path
     /// that never leaves the function has none if it leaves a value in the slot.
     pub ends: Vec<Point>,
     /// Whether it holds a lexical lifetime.
@@ -77,8 +80,35 @@ pub(super) fn slots(
         Some(Slot { value, start, ends, is_lexical: demand.is_lexical })
     };
     let mut slots: Vec<Slot> = demands.into_iter().filter_map(slot).collect();
+    flatten_stairs(context, &mut slots);
     slots.sort_unstable_by_key(|slot| (slot.start, slot.value));
     slots
+}
+
+/// Lets the slots that cross blocks last for the whole function, if there are many.
+///
+/// In a chain of `try_apply`s each slot begins before the one before it ends. To nest, all would
+/// stay until the last one ends, and each error path would free them all: quadratic output.
+fn flatten_stairs(context: &Context<'_>, slots: &mut [Slot]) {
+    let Context { db, body, .. } = *context;
+    let crosses_blocks = |slot: &Slot| {
+        let mut ends = slot.ends.iter();
+        ends.any(|&(Point::Before(end) | Point::Leaving(end))| {
+            body.block_of(end) != body.block_of(slot.start)
+        })
+    };
+    // An opened type does not exist at the entry, and the checker of moves looks for a marked slot
+    // where its variable begins.
+    let can_move = |slot: &Slot| {
+        !body.ty(slot.value).ty.summary(db).has_opened
+            && body.defined_by(slot.value, Opcode::MarkUnresolvedNonCopyableValue).is_none()
+    };
+    let stairs = Vec::from_iter(slots.iter_mut().filter(|it| crosses_blocks(it) && can_move(it)));
+    let Some(first) = context.insts().next().filter(|_| stairs.len() > MOST_STAIRS) else { return };
+    let exits = Vec::from_iter(body.exits().map(Point::Leaving));
+    for slot in stairs {
+        (slot.start, slot.ends) = (first, exits.clone());
+    }
 }
 
 /// The uses of a value, and of all that borrows from it or points into it.

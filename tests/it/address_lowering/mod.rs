@@ -165,6 +165,43 @@ bb0:
 }
 
 #[test]
+fn a_cast_of_a_function_that_may_be_variadic_is_unsupported() {
+    opaque(
+        "sil [ossa] @f : $@convention(thin) <T> (@owned @callee_guaranteed (@in_guaranteed [Int]) -> @out Int) -> @out T {
+bb0(%0 : @owned $@callee_guaranteed (@in_guaranteed [Int]) -> @out Int):
+  %1 = unconditional_checked_cast %0 to T
+  return %1
+}",
+    )
+    .check_passes(&passes(), expect![[r#"
+        5: unsupported: cannot tell which Swift type `@callee_guaranteed (@in_guaranteed Array<Int>) -> @out Int` stands for in this cast
+    "#]]);
+}
+
+#[test]
+fn the_output_for_a_chain_of_throwing_calls_grows_with_its_length() {
+    let callee = "$@convention(thin) <U> (@in U) -> (@out U, @error any Error)";
+    let deallocations = |length: usize| {
+        let link = |n| {
+            let next = n + 1;
+            format!(
+                "  try_apply undef<T>(%v{n}) : {callee}, normal next{n}, error failed{n}
+failed{n}(%e{n} : @owned $any Error):\n  br thrown(%e{n})
+next{n}(%v{next} : @owned $T):\n"
+            )
+        };
+        let chain: String = (0..length).map(link).collect();
+        let text = format!(
+            "sil [ossa] @f : $@convention(thin) <T> (@in T) -> (@out T, @error any Error) {{
+bb0(%v0 : @owned $T):\n{chain}  return %v{length}
+thrown(%error : @owned $any Error):\n  throw %error\n}}"
+        );
+        opaque(&text).after(&passes()).matches("dealloc_stack").count()
+    };
+    assert_eq!([100, 200].map(deallocations), [2 * 99, 2 * 199]);
+}
+
+#[test]
 fn a_function_with_nothing_to_lower_keeps_its_version() {
     let text = "sil [ossa] @f : $@convention(thin) <T> (@inout T, Int) -> Int {
 bb0(%0 : $*T, %1 : $Int):
