@@ -20,7 +20,9 @@ fn passes() -> [Pass; 1] {
     [Pass::named("destroy-hoisting").unwrap()]
 }
 
+/// `CALL` stands for a call of `%call`.
 fn fixture(params: &str, blocks: &str) -> Fixture {
+    let blocks = blocks.replace("CALL", "apply %call() : $@convention(thin) () -> ()");
     let header = format!("sil [ossa] @f : $@convention(thin) ({params}) -> ()");
     Fixture::new(format!("{PRELUDE}{header} {{\n{blocks}\n}}\n"))
 }
@@ -37,6 +39,16 @@ fn check(params: &str, blocks: &str, expect: Expect) {
         line => Some(format!(" {}", line.rsplit(" = ").next()?.split_whitespace().next()?)),
     });
     expect.assert_eq(words.collect::<String>().trim_start());
+}
+
+/// Checks a function that starts by making an object `%v` and its `%copy`.
+#[track_caller]
+fn check_copied(rest: &str, expect: Expect) {
+    let start = "bb0:
+        %call = function_ref @call : $@convention(thin) () -> ()
+        %v = alloc_ref $C
+        %copy = copy_value %v";
+    check("", &format!("{start}{rest}"), expect);
 }
 
 #[test]
@@ -58,42 +70,32 @@ fn an_edit_reruns_the_pass_on_the_edited_function_alone() {
 
 #[test]
 fn a_destroy_moves_to_the_last_use_on_each_path() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           cond_br undef, bb1, bb2
         bb1:
           fix_lifetime %v
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           br bb3
         bb2:
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           br bb3
         bb3:
           destroy_value %v
           destroy_value %copy
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![[r#"
         bb0: function_ref alloc_ref copy_value cond_br
         bb1: fix_lifetime <%1> apply br
         bb2: <%1> apply br
-        bb3: <%2> tuple return"#]],
+        bb3: <%2> return"#]],
     );
 }
 
 #[test]
 fn a_destroy_passes_a_loop_without_uses_and_stops_after_one_with_a_use() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           br bb1
         bb1:
           fix_lifetime %v
@@ -105,16 +107,14 @@ fn a_destroy_passes_a_loop_without_uses_and_stops_after_one_with_a_use() {
         bb4:
           cond_br undef, bb5, bb6
         bb5:
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           br bb4
         bb6:
           destroy_value %v
           destroy_value %copy
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![[r#"
         bb0: function_ref alloc_ref copy_value br
         bb1: fix_lifetime cond_br
@@ -122,51 +122,39 @@ fn a_destroy_passes_a_loop_without_uses_and_stops_after_one_with_a_use() {
         bb3: <%1> br
         bb4: cond_br
         bb5: apply br
-        bb6: <%2> tuple return"#]],
+        bb6: <%2> return"#]],
     );
 }
 
 #[test]
 fn the_last_destroy_of_an_object_stays() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
-          apply %call() : $@convention(thin) () -> ()
+    let rest = "
+          CALL
           destroy_value %copy
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
-        expect!["bb0: function_ref alloc_ref copy_value apply <%2> apply <%1> tuple return"],
+          return undef : $()";
+    check_copied(
+        rest,
+        expect!["bb0: function_ref alloc_ref copy_value apply <%2> apply <%1> return"],
     );
 }
 
 #[test]
 fn an_aggregate_keeps_all_its_parts_alive() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           %w = alloc_ref $C
           %other = copy_value %w
           %two = struct $Two (%copy, %other)
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           destroy_value %w
           destroy_value %two
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![
-            "bb0: function_ref alloc_ref copy_value <%1> alloc_ref copy_value <%4> struct apply <%7> tuple return"
+            "bb0: function_ref alloc_ref copy_value <%1> alloc_ref copy_value <%4> struct apply <%7> return"
         ],
     );
 }
@@ -182,146 +170,113 @@ fn a_part_does_not_keep_its_aggregate_alive() {
           fix_lifetime %b
           destroy_value %v
           destroy_value %b
-          %r = tuple ()
-          return %r";
+          return undef : $()";
     check(
         "@guaranteed Two",
         blocks,
-        expect![
-            "bb0: copy_value copy_value destructure_struct <%3> fix_lifetime <%1> <%4> tuple return"
-        ],
+        expect!["bb0: copy_value copy_value destructure_struct <%3> fix_lifetime <%1> <%4> return"],
     );
 }
 
 #[test]
 fn an_inner_scope_counts_through_its_reborrow() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           %b = begin_borrow %v
           br bb1(%b)
         bb1(%again : @reborrow @guaranteed $C):
           end_borrow %again
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           destroy_value %copy
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![[r#"
         bb0: function_ref alloc_ref copy_value begin_borrow br
-        bb1: end_borrow <%1> apply <%2> tuple return"#]],
+        bb1: end_borrow <%1> apply <%2> return"#]],
     );
 }
 
 #[test]
 fn a_pointer_that_escapes_from_an_inner_scope_stops_it() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           %b = begin_borrow %v
           %a = ref_element_addr %b, #C.next
           %p = address_to_pointer %a to $Builtin.RawPointer
           end_borrow %b
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           destroy_value %copy
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![
-            "bb0: function_ref alloc_ref copy_value begin_borrow ref_element_addr address_to_pointer end_borrow apply <%1> <%2> tuple return"
+            "bb0: function_ref alloc_ref copy_value begin_borrow ref_element_addr address_to_pointer end_borrow apply <%1> <%2> return"
         ],
     );
 }
 
 #[test]
 fn a_destroy_in_a_dead_end_keeps_its_place_and_flag() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           cond_br undef, bb1, bb2
         bb1:
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value [dead_end] %v
           unreachable
         bb2:
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           destroy_value %copy
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![[r#"
         bb0: function_ref alloc_ref copy_value cond_br
         bb1: apply <[dead_end] %1> unreachable
-        bb2: <%1> apply <%2> tuple return"#]],
+        bb2: <%1> apply <%2> return"#]],
     );
 }
 
 #[test]
 fn a_destroy_passes_a_dead_end_that_leaves_the_copy_alive() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           cond_br undef, bb1, bb2
         bb1:
           unreachable
         bb2:
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           destroy_value %copy
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![[r#"
         bb0: function_ref alloc_ref copy_value <%1> cond_br
         bb1: unreachable
-        bb2: apply <%2> tuple return"#]],
+        bb2: apply <%2> return"#]],
     );
 }
 
 #[test]
 fn a_value_stays_alive_into_a_dead_end_that_destroys_its_copy() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           cond_br undef, bb1, bb2
         bb1:
           destroy_value %copy
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           unreachable
         bb2:
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           destroy_value %copy
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![[r#"
         bb0: function_ref alloc_ref copy_value cond_br
         bb1: <%2> apply unreachable
-        bb2: <%1> apply <%2> tuple return"#]],
+        bb2: <%1> apply <%2> return"#]],
     );
 }
 
@@ -331,12 +286,11 @@ fn a_lexical_value_does_not_lean_on_a_plain_copy() {
         bb0(%v : @owned $C):
           %call = function_ref @call : $@convention(thin) () -> ()
           %copy = copy_value %v
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           destroy_value %copy
-          %r = tuple ()
-          return %r";
-    check("@owned C", blocks, expect!["bb0: function_ref copy_value apply <%0> <%2> tuple return"]);
+          return undef : $()";
+    check("@owned C", blocks, expect!["bb0: function_ref copy_value apply <%0> <%2> return"]);
 }
 
 #[test]
@@ -345,16 +299,15 @@ fn a_lexical_value_leans_on_a_copy_that_becomes_lexical() {
         bb0(%v : @owned $C):
           %call = function_ref @call : $@convention(thin) () -> ()
           %copy = copy_value %v
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           %named = move_value [lexical] %copy
           destroy_value %named
-          %r = tuple ()
-          return %r";
+          return undef : $()";
     check(
         "@owned C",
         blocks,
-        expect!["bb0: function_ref copy_value <%0> apply move_value <%5> tuple return"],
+        expect!["bb0: function_ref copy_value <%0> apply move_value <%5> return"],
     );
 }
 
@@ -367,65 +320,52 @@ fn a_global_keeps_an_object_alive() {
           %g = global_addr @global : $*C
           store %copy to [init] %g
           destroy_value %v
-          %r = tuple ()
-          return %r";
+          return undef : $()";
     check(
         "@owned C",
         blocks,
-        expect!["bb0: function_ref copy_value <%0> global_addr store tuple return"],
+        expect!["bb0: function_ref copy_value <%0> global_addr store return"],
     );
 }
 
 #[test]
 fn a_call_on_any_path_may_overwrite_a_global() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           %g = global_addr @global : $*C
           store %copy to [init] %g
           cond_br undef, bb1, bb2
         bb1:
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           br bb3
         bb2:
           br bb3
         bb3:
           destroy_value %v
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![[r#"
         bb0: function_ref alloc_ref copy_value global_addr store cond_br
         bb1: apply br
         bb2: br
-        bb3: <%1> tuple return"#]],
+        bb3: <%1> return"#]],
     );
 }
 
 #[test]
 fn a_call_cannot_overwrite_a_stack_slot_that_it_does_not_know() {
-    let blocks = "
-        bb0:
-          %call = function_ref @call : $@convention(thin) () -> ()
-          %v = alloc_ref $C
-          %copy = copy_value %v
+    let rest = "
           %s = alloc_stack $C
           store %copy to [init] %s
-          apply %call() : $@convention(thin) () -> ()
+          CALL
           destroy_value %v
           destroy_addr %s
           dealloc_stack %s
-          %r = tuple ()
-          return %r";
-    check(
-        "",
-        blocks,
+          return undef : $()";
+    check_copied(
+        rest,
         expect![
-            "bb0: function_ref alloc_ref copy_value <%1> alloc_stack store apply destroy_addr dealloc_stack tuple return"
+            "bb0: function_ref alloc_ref copy_value <%1> alloc_stack store apply destroy_addr dealloc_stack return"
         ],
     );
 }
