@@ -9,11 +9,12 @@ use fixedbitset::FixedBitSet;
 use super::checker::Checker;
 use crate::analysis::{Borrows, OperandOwnership, Ownerships, Use, ownership};
 use crate::ir::opcode::Role;
-use crate::ir::{InstId, Opcode, Ownership, ValueId, index};
+use crate::ir::{Flag, Inst, InstId, Opcode, Ownership, ValueId, index};
 
 /// The ownership of each value, where it is certain.
 pub(super) struct Kinds<'db> {
     values: &'db Ownerships,
+    pub borrows: Borrows<'db>,
     /// Values whose type may be trivial, and those that are forwarded from or along with one.
     doubtful: FixedBitSet,
 }
@@ -30,8 +31,9 @@ impl<'db> Kinds<'db> {
                 && !is_scope(value)
                 && checker.types.is_trivial(body.ty(value).ty) != Some(false)
         };
+        let doubtful = body.values().filter(is_doubtful).map(index).collect();
         let mut kinds =
-            Kinds { values, doubtful: body.values().filter(is_doubtful).map(index).collect() };
+            Kinds { values, borrows: Borrows::of(checker.db, checker.function), doubtful };
         if !kinds.doubtful.is_clear() {
             kinds.doubtful.grow(body.values().len());
             checker.insts_in_order().for_each(|inst| kinds.spread_doubt(checker, inst));
@@ -68,16 +70,22 @@ pub(super) fn check(checker: &Checker<'_>, kinds: &Kinds<'_>) {
 fn check_use(checker: &Checker<'_>, kinds: &Kinds<'_>, operand: Use) -> Option<()> {
     use OperandOwnership::*;
     use Ownership::{Guaranteed, Owned, Unowned};
-    let value = operand.value(checker.body);
+    let (inst, value) = (&checker.body[operand.inst], operand.value(checker.body));
     let kind = kinds.of(value).filter(|&kind| kind != Ownership::None)?;
     let needed = match checker.operands.ownership(operand) {
         TrivialUse => "a value without ownership",
+        DestroyingConsume if inst.has(Flag::Trivial) => "a value without ownership",
+        GuaranteedForwarding | Reborrow
+            if kind == Guaranteed && builds_in_memory(checker, inst, value) =>
+        {
+            "an owned value"
+        }
         DestroyingConsume | ForwardingConsume if kind != Owned => "an owned value",
         InteriorPointer | GuaranteedForwarding | EndBorrow | Reborrow if kind != Guaranteed => {
             "a guaranteed value"
         }
         InstantaneousUse | Borrow if kind == Unowned => "an owned or guaranteed value",
-        EndBorrow | Reborrow if !opens_a_scope(checker, value) => {
+        EndBorrow | Reborrow if !opens_a_scope(checker, kinds, value) => {
             let message = format!(
                 "`{}` ends a borrow scope, but `{{value}}` has none of its own",
                 checker.name(operand.inst)
@@ -89,18 +97,24 @@ fn check_use(checker: &Checker<'_>, kinds: &Kinds<'_>, operand: Use) -> Option<(
     };
     let (name, kind) = (checker.name(operand.inst), kind.name());
     let message = format!("`{name}` needs {needed}, but `{{value}}` is {kind}");
-
     checker.report_once(value, || checker.value_error(operand.inst, value, message));
     Some(())
 }
 
+/// Whether an instruction puts an address-only value in other memory, which a borrow cannot do.
+fn builds_in_memory(checker: &Checker<'_>, inst: &Inst, value: ValueId) -> bool {
+    checker.header.opaque_values
+        && matches!(inst.opcode(), Opcode::Struct | Opcode::Tuple | Opcode::Enum | Opcode::Branch)
+        && checker.types.is_address_only(checker.body.ty(value).ty) == Some(true)
+}
+
 /// Whether a guaranteed value has a scope that this function must end.
-fn opens_a_scope(checker: &Checker<'_>, value: ValueId) -> bool {
+fn opens_a_scope(checker: &Checker<'_>, kinds: &Kinds<'_>, value: ValueId) -> bool {
     let (body, value) = (checker.body, checker.without_renaming(value));
     let block = body.defining_block(value);
     // Nothing tells what a parameter of a block without predecessors is.
     let is_orphan = block.is_some_and(|block| !checker.order.is_reachable(block));
-    is_orphan || is_local_scope(checker, &Borrows::of(checker.db, checker.function), value)
+    is_orphan || is_local_scope(checker, &kinds.borrows, value)
 }
 
 /// Whether a value introduces a borrow scope that is neither the caller's nor a coroutine's.

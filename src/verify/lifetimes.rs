@@ -13,6 +13,7 @@ use std::cell::OnceCell;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::checker::Checker;
 use super::control::is_exit;
@@ -22,6 +23,7 @@ use crate::Diagnostic;
 use crate::analysis::{
     BorrowScopes, Borrows, MemoryEffect, OperandOwnership, Use, borrow_scopes, dominators, uses,
 };
+use crate::ir::opcode::Role;
 use crate::ir::{BlockId, InstId, Opcode, Ownership, ValueId, id, index};
 
 pub(super) fn check(checker: &Checker<'_>, kinds: &Kinds<'_>) {
@@ -62,7 +64,7 @@ struct Lifetimes<'a, 'db> {
 
 impl<'a, 'db> Lifetimes<'a, 'db> {
     fn new(checker: &'a Checker<'db>, kinds: &'a Kinds<'db>) -> Self {
-        let (body, borrows) = (checker.body, Borrows::of(checker.db, checker.function));
+        let (body, borrows) = (checker.body, kinds.borrows);
         let mut followed = FixedBitSet::with_capacity(body.values().len());
         for value in body.values() {
             let has_lifetime = match kinds.of(value) {
@@ -129,15 +131,7 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
             .iter()
             .for_each(|&it| self.push(first, Action::Set, it, Reason::Boundary));
         for inst in body.insts_of(block) {
-            // What an instruction consumes is gone for its other operands. A branch, though, hands
-            // on a value together with those that depend on it.
-            if body[inst].opcode() == Opcode::Branch {
-                self.visit_uses(inst);
-                self.visit_ends(inst);
-            } else {
-                self.visit_ends(inst);
-                self.visit_uses(inst);
-            }
+            self.visit_operands(inst);
             body.results(inst).for_each(|it| self.push(inst, Action::Set, it, Reason::Boundary));
         }
         if is_exit(&body[last]) {
@@ -172,33 +166,43 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
         ends.then_some(value)
     }
 
-    fn visit_ends(&mut self, inst: InstId) {
-        let block = self.checker.body.block_of(inst);
-        for operand in Use::all(self.checker.body, inst) {
-            let Some(value) = self.ended_by(operand) else { continue };
-            self.push(inst, Action::NeedSet, value, Reason::Boundary);
-            self.push(inst, Action::Clear, value, Reason::Boundary);
-            if !self.checker.is_on_a_way_out(block) {
-                self.stranded_ends.entry((block, value)).or_insert(inst);
+    fn visit_operands(&mut self, inst: InstId) {
+        let body = self.checker.body;
+        let ended: SmallVec<[Option<ValueId>; 4]> =
+            Use::all(body, inst).map(|it| self.ended_by(it)).collect();
+        // What an instruction consumes is gone for its other operands. A branch, though, hands on a
+        // value together with those that depend on it.
+        let ends_first = body[inst].opcode() != Opcode::Branch;
+        if ends_first {
+            ended.iter().flatten().for_each(|&value| self.visit_end(inst, value));
+        }
+        for (operand, ended) in Use::all(body, inst).zip(&ended) {
+            match *ended {
+                Some(scope) => self.need_enclosing(inst, scope),
+                None => self.visit_use(operand),
             }
+        }
+        if !ends_first {
+            ended.iter().flatten().for_each(|&value| self.visit_end(inst, value));
         }
     }
 
-    fn visit_uses(&mut self, inst: InstId) {
-        let (checker, body) = (self.checker, self.checker.body);
-        for operand in Use::all(body, inst) {
-            let value = operand.value(body);
-            let is_watched = self.kinds.of(value).is_some_and(|kind| kind != Ownership::None)
-                || (body.ty(value).is_address && self.holders.contains_key(&value));
-            match self.ended_by(operand) {
-                Some(scope) => self.need_enclosing(inst, scope),
-                None if is_watched
-                    && checker.operands.ownership(operand) != OperandOwnership::NonUse =>
-                {
-                    self.need(inst, value, Reason::Use(value));
-                }
-                None => {}
-            }
+    fn visit_end(&mut self, inst: InstId, value: ValueId) {
+        let block = self.checker.body.block_of(inst);
+        self.push(inst, Action::NeedSet, value, Reason::Boundary);
+        self.push(inst, Action::Clear, value, Reason::Boundary);
+        if !self.checker.is_on_a_way_out(block) {
+            self.stranded_ends.entry((block, value)).or_insert(inst);
+        }
+    }
+
+    fn visit_use(&mut self, operand: Use) {
+        let body = self.checker.body;
+        let value = operand.value(body);
+        let is_watched = body.ty(value).is_address
+            || self.kinds.of(value).is_some_and(|kind| kind != Ownership::None);
+        if is_watched && body[operand.inst].opcode().role(operand.operand()) != Role::Ignore {
+            self.need(operand.inst, value, Reason::Use(value));
         }
     }
 

@@ -14,6 +14,7 @@ use crate::{Code, Db, Diagnostic};
 /// Checks the rules that no option turns off.
 #[salsa::tracked(returns(deref))]
 pub fn verify_structure<'db>(db: &'db dyn Db, function: Function<'db>) -> Box<[Diagnostic]> {
+    let _timer = crate::Timer::start(db, "verify_structure");
     let body = function.body(db);
     let invalid = |origin, message: String| Diagnostic::new(Code::InvalidIr, origin, message);
     let mut errors = Vec::new();

@@ -3,20 +3,22 @@
 //! 1. nothing writes to the address of a `load_borrow` or `store_borrow` while its scope, or a
 //!    reborrow of it, is open;
 //! 2. a `store_borrow` goes to a stack slot that is used for nothing else;
-//! 3. nothing writes to an `@in_guaranteed` argument.
+//! 3. nothing writes to an `@in_guaranteed` argument, or to an existential that is opened to be
+//!    read.
 //!
 //! As in Swift, the first rule is about writes to the very same field, and a `begin_access` that
 //! may write stands for all that happens under it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::analysis::{Borrows, MemoryEffect, Use, uses};
-use crate::ir::{Convention, Flag, InstId, Opcode, ValueDef, ValueId, index};
+use crate::ir::{Convention, Flag, Inst, InstId, Opcode, ValueDef, ValueId, index};
 use crate::verify::checker::Checker;
 use crate::verify::flow::{Action, Fault, Script};
 
 pub(in crate::verify) fn check(checker: &Checker<'_>) {
-    check_guaranteed_arguments(checker);
+    check_immutable_addresses(checker);
     let body = checker.body;
     let is_borrow = |&inst: &InstId| match body[inst].opcode() {
         Opcode::LoadBorrow => !body[inst].has(Flag::Unchecked),
@@ -38,47 +40,72 @@ fn is_write(checker: &Checker<'_>, operand: Use) -> bool {
         Opcode::PartialApply if checker.operands.convention(operand) == Some(Convention::In) => {
             true
         }
-        // Taking the only payload leaves the bits of an enum as they are.
-        Opcode::UncheckedTakeEnumDataAddr => {
-            let decl = checker.types.decl(checker.body.ty(inst.operand()).ty);
-            decl.is_some_and(|decl| {
-                decl.cases.iter().filter(|case| case.payload.is_some()).nth(1).is_some()
-            })
-        }
-        Opcode::OpenExistentialAddr => {
-            inst.word().is_some_and(|it| it.as_str(checker.db) == "mutable_access")
-        }
+        Opcode::UncheckedTakeEnumDataAddr => destroys_tag(checker, inst),
+        Opcode::OpenExistentialAddr => !is_opened_immutably(checker, inst),
         _ => matches!(checker.operands.effect(operand), Take | Init | Assign | Modify),
     }
 }
 
-fn check_guaranteed_arguments(checker: &Checker<'_>) {
-    use Opcode::*;
+/// Whether projecting a payload clears the tag that an enum keeps in its spare bits. Only a loadable
+/// enum with several payloads does so, and none whose payloads are generic is known to be one.
+pub(super) fn destroys_tag(checker: &Checker<'_>, projection: &Inst) -> bool {
+    let ty = checker.body.ty(projection.operand()).ty;
+    let Some(decl) = checker.types.decl(ty) else { return false };
+    let payloads = || decl.cases.iter().filter_map(|case| case.payload);
+    payloads().nth(1).is_some()
+        && !payloads().any(|payload| payload.summary(checker.db).has_param)
+        && checker.types.is_address_only(ty) == Some(false)
+}
+
+fn is_opened_immutably(checker: &Checker<'_>, open: &Inst) -> bool {
+    open.word().is_some_and(|it| it.as_str(checker.db) == "immutable_access")
+}
+
+fn check_immutable_addresses(checker: &Checker<'_>) {
     let body = checker.body;
     for (argument, convention) in checker.arguments() {
-        if convention != Convention::InGuaranteed || !body.ty(argument).is_address {
-            continue;
+        if convention == Convention::InGuaranteed && body.ty(argument).is_address {
+            forbid_writes(checker, argument, "`@in_guaranteed`");
         }
-        let uses = uses(checker.db, checker.function);
-        let mut pending = smallvec::SmallVec::<[ValueId; 4]>::from_elem(argument, 1);
-        while let Some(address) = pending.pop() {
-            for &operand in uses.of(address) {
-                match body[operand.inst].opcode() {
-                    StructElementAddr | TupleElementAddr => {
-                        pending.extend(body.result(operand.inst))
-                    }
-                    Load | Store | CopyAddr | DestroyAddr | Apply | TryApply
-                        if is_write(checker, operand) =>
-                    {
-                        let name = checker.name(operand.inst);
-                        let message =
-                            format!("`{name}` changes `{{value}}`, which is `@in_guaranteed`");
-                        checker.report_once(argument, || {
-                            checker.value_error(operand.inst, argument, message)
-                        });
-                    }
-                    _ => {}
+    }
+    for open in body.insts_with(Opcode::OpenExistentialAddr) {
+        if let Some(opened) =
+            body.result(open).filter(|_| is_opened_immutably(checker, &body[open]))
+        {
+            forbid_writes(checker, opened, "opened with `immutable_access`");
+        }
+    }
+}
+
+/// Reports a write to an address or to a part of it. `why` completes "which is".
+fn forbid_writes(checker: &Checker<'_>, root: ValueId, why: &str) {
+    use Opcode::*;
+    let (body, uses) = (checker.body, uses(checker.db, checker.function));
+    let mut pending = SmallVec::<[ValueId; 4]>::from_elem(root, 1);
+    while let Some(address) = pending.pop() {
+        for &operand in uses.of(address) {
+            match body[operand.inst].opcode() {
+                // A closure captures by this convention also what it only reads.
+                _ if checker.operands.convention(operand) == Some(Convention::InoutAliasable) => {}
+                Load
+                | Store
+                | CopyAddr
+                | DestroyAddr
+                | Apply
+                | TryApply
+                | BeginAccess
+                | InjectEnumAddr
+                | UncheckedTakeEnumDataAddr
+                    if is_write(checker, operand) =>
+                {
+                    let name = checker.name(operand.inst);
+                    let message = format!("`{name}` changes `{{value}}`, which is {why}");
+                    checker.report_once(root, || checker.value_error(operand.inst, root, message));
                 }
+                StructElementAddr | TupleElementAddr | UncheckedTakeEnumDataAddr => {
+                    pending.extend(body.result(operand.inst))
+                }
+                _ => {}
             }
         }
     }
@@ -165,19 +192,28 @@ fn paths(checker: &Checker<'_>) -> Vec<Path> {
     paths
 }
 
+/// What happens to one path.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Borrowed {
+    scopes: Vec<ValueId>,
+    writes: Vec<InstId>,
+}
+
 /// Gives each scope a bit for each path that it borrows from, those of one path in a row, and has
 /// each write need the bits of its path clear.
 fn check_scopes(checker: &Checker<'_>, borrows: &[InstId]) {
     let (body, paths) = (checker.body, paths(checker));
-    let mut groups: FxHashMap<ValueId, (Vec<ValueId>, Vec<InstId>)> = FxHashMap::default();
+    let mut groups: FxHashMap<ValueId, Borrowed> = FxHashMap::default();
     for &borrow in borrows {
         let address = body[borrow].operands()[body[borrow].operands().len() - 1];
-        groups.entry(paths[index(address)].first).or_default().0.extend(body.result(borrow));
+        groups.entry(paths[index(address)].first).or_default().scopes.extend(body.result(borrow));
     }
     let (uses, mut boxes) = (uses(checker.db, checker.function), FxHashSet::default());
     for address in body.values().filter(|&it| body.ty(it).is_address && !paths[index(it)].is_exempt)
     {
-        let Some((_, writes)) = groups.get_mut(&paths[index(address)].first) else { continue };
+        let Some(Borrowed { writes, .. }) = groups.get_mut(&paths[index(address)].first) else {
+            continue;
+        };
         let direct = uses.of(address).iter().filter(|&&it| is_write(checker, it));
         let of_box = body
             .defined_by(address, Opcode::ProjectBox)
@@ -189,11 +225,11 @@ fn check_scopes(checker: &Checker<'_>, borrows: &[InstId]) {
                 || checker.is_on_a_way_out(body.block_of(inst))
         }));
     }
-    let mut groups = Vec::from_iter(groups.into_values().filter(|(_, writes)| !writes.is_empty()));
+    let mut groups = Vec::from_iter(groups.into_values().filter(|it| !it.writes.is_empty()));
     groups.sort_unstable();
     let (mut script, mut scopes, mut boundaries) =
         (Script::with_capacity(0), Vec::new(), Vec::new());
-    for (opened, writes) in groups {
+    for Borrowed { scopes: opened, writes } in groups {
         let start = scopes.len() as u32;
         add_scopes(checker, opened, &mut scopes, &mut boundaries);
         writes

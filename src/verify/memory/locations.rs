@@ -24,8 +24,8 @@ pub(super) struct Location {
     root: usize,
     /// The location that it is a part of.
     parent: Option<usize>,
-    /// How many of its parts are locations, and how many of those are not trivial.
-    parts: (u32, u32),
+    /// Its parts that are locations.
+    parts: Count,
     /// The rest is only kept for a root.
     is_followed: bool,
     is_freed_in_its_block: bool,
@@ -100,7 +100,7 @@ impl Locations {
             bits: 0..0,
             root: parent.map_or(place, |parent| self.all[parent].root),
             parent,
-            parts: (0, 0),
+            parts: Count::default(),
             is_followed: true,
             is_freed_in_its_block: false,
             holds_a_borrow: false,
@@ -257,8 +257,7 @@ impl Locations {
     /// Counts a location's bits, once its parts are counted, and returns the leaf for what they
     /// leave out. `None` if it cannot be followed.
     fn measure(&mut self, checker: &Checker<'_>, place: usize) -> Option<Option<Leaf>> {
-        let Location { address, parent, parts: (projected, projected_nontrivial), .. } =
-            self.all[place];
+        let Location { address, parent, parts: projected, .. } = self.all[place];
         let (types, ty) = (&checker.types, checker.body.ty(address).ty);
         if is_empty(checker, ty)? {
             return None;
@@ -268,28 +267,42 @@ impl Locations {
         let decl = types.decl(ty).filter(|decl| decl.kind == DeclKind::Struct);
         let has_fields =
             decl.is_some() || ty.without_move_only(checker.db).as_tuple(checker.db).is_some();
-        let (fields, nontrivial) = match decl {
+        let fields = match decl {
             // Its fields may all be trivial, and the module that declares it knows so.
-            Some(decl) if decl.has_hidden_layout => (u32::MAX, 0),
-            _ if has_fields && (projected > 0 || facts.noncopyable != Some(false)) => {
+            Some(decl) if decl.has_hidden_layout => Count { all: u32::MAX, nontrivial: 0 },
+            _ if has_fields && (projected.all > 0 || facts.noncopyable != Some(false)) => {
                 count_fields(checker, ty)?
             }
-            _ => (1, u32::from(!is_trivial)),
+            _ => Count::default().plus_one(is_trivial),
         };
-        let leaf = Leaf { address, is_trivial: nontrivial <= projected_nontrivial };
-        let leaf = (fields > projected).then_some(leaf);
+        let leaf = Leaf { address, is_trivial: fields.nontrivial <= projected.nontrivial };
+        let leaf = (fields.all > projected.all).then_some(leaf);
         self.all[place].bits.end += u32::from(leaf.is_some());
         let size = self.all[place].bits.end;
         if let Some(parent) = parent.map(|parent| &mut self.all[parent]) {
             parent.bits.end += size;
-            parent.parts = (parent.parts.0 + 1, parent.parts.1 + u32::from(!is_trivial));
+            parent.parts = parent.parts.plus_one(is_trivial);
         }
         Some(leaf)
     }
 }
 
-/// The fields that are not empty, and those of them that are not trivial.
-fn count_fields(checker: &Checker<'_>, ty: Ty) -> Option<(u32, u32)> {
+/// A number of fields or parts.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+struct Count {
+    all: u32,
+    nontrivial: u32,
+}
+
+impl Count {
+    #[must_use]
+    fn plus_one(self, is_trivial: bool) -> Count {
+        Count { all: self.all + 1, nontrivial: self.nontrivial + u32::from(!is_trivial) }
+    }
+}
+
+/// Counts the fields that are not empty.
+fn count_fields(checker: &Checker<'_>, ty: Ty) -> Option<Count> {
     field_counts(
         checker.db,
         checker.signature.generics.filter(|_| ty.summary(checker.db).has_param),
@@ -303,25 +316,25 @@ pub(super) fn is_empty(checker: &Checker<'_>, ty: Ty) -> Option<bool> {
     if facts.trivial == Some(false) && facts.noncopyable == Some(false) {
         return Some(false);
     }
-    Some(count_fields(checker, ty)?.0 == 0)
+    Some(count_fields(checker, ty)?.all == 0)
 }
 
 /// Any type but a struct or a tuple counts as its own only field. Keyed by the type, which many
 /// functions share.
 #[salsa::tracked(returns(copy))]
-fn field_counts(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Option<(u32, u32)> {
+fn field_counts(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Option<Count> {
     let types = TypeEnv::new(db, generics);
     // A type that nests too deeply has no facts, which bounds the depth of the queries below.
     let is_trivial = types.is_trivial(ty)?;
     let is_class = types.decl(ty).is_some_and(|decl| decl.is_class());
     let Some(parts) = types.parts(ty).filter(|_| !is_class) else {
         let is_known = !matches!(ty.kind(db), TyKind::Unknown);
-        return is_known.then_some((1, u32::from(!is_trivial)));
+        return is_known.then(|| Count::default().plus_one(is_trivial));
     };
-    parts.iter().try_fold((0, 0), |(fields, nontrivial), part| {
-        Some(match field_counts(db, generics, part.ty)?.0 {
-            0 => (fields, nontrivial),
-            _ => (fields + 1, nontrivial + u32::from(!types.is_trivial(part.ty)?)),
+    parts.iter().try_fold(Count::default(), |count, part| {
+        Some(match field_counts(db, generics, part.ty)?.all {
+            0 => count,
+            _ => count.plus_one(types.is_trivial(part.ty)?),
         })
     })
 }

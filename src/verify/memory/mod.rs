@@ -165,6 +165,7 @@ impl Memory<'_, '_> {
             (DeallocStack, _) => &[(NeedClear, GivenUp), (Clear, GivenUp)],
             (DestroyAddr, _) => &[(NeedSet, Destroyed), (Clear, Destroyed)],
             (EndBorrow, _) => &[(NeedSet, Read), (Clear, GivenUp)],
+            (UncheckedTakeEnumDataAddr, _) if !borrowed::destroys_tag(checker, inst) => &[],
             (OpenExistentialAddr | UncheckedTakeEnumDataAddr, _) => &[(NeedSet, Read)],
             (InitExistentialAddr | InitEnumDataAddr, _) => &[(NeedClear, Initialized)],
             (StoreBorrow, _) => &[(Set, Initialized)],

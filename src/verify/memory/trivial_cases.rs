@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Reason;
 use super::locations::is_empty;
-use crate::ir::{Inst, InstId, Name, Opcode, index};
+use crate::ir::{BlockId, Inst, InstId, Name, Opcode, Target, index};
 use crate::verify::checker::Checker;
 use crate::verify::flow::Script;
 use crate::verify::types::only_unlisted_case;
@@ -80,16 +80,28 @@ impl TrivialCases {
 fn trivial_targets(checker: &Checker<'_>) -> FixedBitSet {
     let mut targets = FixedBitSet::with_capacity(checker.body.blocks().len());
     for switch in checker.body.blocks().map(|block| &checker.body[checker.last(block)]) {
-        for target in switch.targets() {
-            let is_trivial = match switch.opcode() {
-                Opcode::SwitchEnum | Opcode::SwitchEnumAddr => {
+        match switch.opcode() {
+            Opcode::SwitchEnum | Opcode::SwitchEnumAddr => {
+                let is_trivial = |target: &Target<'_>| {
                     let case = target.case.or_else(|| only_unlisted_case(checker, switch));
                     payload(checker, switch, case) != Payload::Other
-                }
-                opcode => opcode == Opcode::SwitchValue,
-            };
-            targets.extend(is_trivial.then_some(index(target.block)));
+                };
+                targets.extend(switch.targets().filter(is_trivial).map(|it| index(it.block)));
+            }
+            Opcode::SwitchValue => targets.extend(never_taken(checker, switch).map(index)),
+            _ => {}
         }
     }
     targets
+}
+
+/// The cases of a `switch_value` on a literal that do not match it. The optimizer leaves such a
+/// switch where it has found out an enum's case.
+fn never_taken(checker: &Checker<'_>, switch: &Inst) -> impl Iterator<Item = BlockId> {
+    let literal = |value| checker.body.defined_by(value, Opcode::IntegerLiteral)?.literal();
+    let tested = literal(switch.operand());
+    let cases = switch.operands()[1..].iter().zip(switch.targets());
+    cases
+        .filter(move |&(&case, _)| tested.is_some() && literal(case) != tested)
+        .map(|(_, it)| it.block)
 }

@@ -74,6 +74,9 @@ fn kind_fault(checker: &Checker<'_>, id: InstId, callee: &FunctionType) -> Optio
         _ if callee.generics.is_some() && inst.generic_args().next().is_none() => {
             "a generic function is called without generic arguments"
         }
+        _ if callee.is_async && !checker.signature.is_async && !inst.has(Flag::NoAsync) => {
+            "an `@async` function is called from one that is not, without `[noasync]`"
+        }
         Opcode::BeginApply if !is_coroutine => "`begin_apply` needs a coroutine",
         Opcode::Apply | Opcode::TryApply if is_coroutine => {
             "a coroutine must be called with `begin_apply`"

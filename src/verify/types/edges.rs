@@ -1,6 +1,7 @@
 //! What enters a block or leaves the function has the type that is declared for it.
 
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
 
 use crate::ir::{BlockId, FunctionType, Inst, InstId, Name, Opcode, Param, SilType, TypeEnv};
 use crate::verify::checker::Checker;
@@ -62,9 +63,7 @@ pub(super) fn check(checker: &Checker<'_>, id: InstId) {
             for target in inst.targets() {
                 let params = body.params(target.block).iter().map(|&param| body.ty(param));
                 checker.expect_all(id, "arguments", target.args, params);
-                if checker.header.is_ossa
-                    && let Some(&address) = target.args.iter().find(|&&it| body.ty(it).is_address)
-                {
+                if let Some(&address) = target.args.iter().find(|&&it| body.ty(it).is_address) {
                     checker.report_type(id, address, "an object");
                 }
             }
@@ -73,7 +72,11 @@ pub(super) fn check(checker: &Checker<'_>, id: InstId) {
             check_exit(checker, id)
         }
         Opcode::TryApply => _ = check_try_apply(checker, id),
-        Opcode::SwitchEnum | Opcode::SwitchEnumAddr => _ = check_switch(checker, id),
+        Opcode::SwitchEnum | Opcode::SwitchEnumAddr => {
+            check_switch(checker, id);
+            check_cases(checker, id);
+        }
+        Opcode::CheckedCastBranch => _ = check_cast(checker, id),
         Opcode::SwitchValue | Opcode::CheckedCastAddrBranch => {
             body.successors(body.block_of(id)).for_each(|to| checker.expect_params(id, to, None));
         }
@@ -116,6 +119,19 @@ fn check_try_apply(checker: &Checker<'_>, id: InstId) -> Option<()> {
     Some(())
 }
 
+/// A cast passes on its result if it succeeds and, with ownership, its operand if it fails.
+fn check_cast(checker: &Checker<'_>, id: InstId) -> Option<()> {
+    let inst = &checker.body[id];
+    let result = inst.formal_types().next_back()?.lowered_abstractly(checker.db).object();
+    let original = checker.header.is_ossa.then(|| checker.body.ty(inst.operand()));
+    for (target, expected) in inst.targets().zip([Some(result), original]) {
+        if expected.is_some() {
+            checker.expect_params(id, target.block, expected);
+        }
+    }
+    Some(())
+}
+
 /// The cases of a switch's enum that it does not list, if the enum and all listed cases are known.
 fn unlisted_cases(checker: &Checker<'_>, switch: &Inst) -> Option<Vec<Name>> {
     let ty = checker.body.ty(switch.operand()).ty;
@@ -133,7 +149,7 @@ pub(in crate::verify) fn only_unlisted_case(checker: &Checker<'_>, switch: &Inst
 }
 
 fn check_switch(checker: &Checker<'_>, id: InstId) -> Option<()> {
-    let (db, body, inst) = (checker.db, checker.body, &checker.body[id]);
+    let (body, inst) = (checker.body, &checker.body[id]);
     let whole = body.ty(inst.operand());
     for target in inst.targets() {
         // A default that stands for one case may take its payload in place of the enum.
@@ -160,7 +176,18 @@ fn check_switch(checker: &Checker<'_>, id: InstId) -> Option<()> {
             checker.expect_params(id, target.block, given);
         }
     }
-    if inst.targets().all(|target| target.case.is_some()) {
+    Some(())
+}
+
+/// A switch names no case twice, and leaves none out unless it has a default.
+fn check_cases(checker: &Checker<'_>, id: InstId) -> Option<()> {
+    let (db, inst) = (checker.db, &checker.body[id]);
+    let mut listed = FxHashSet::default();
+    if let Some(case) = inst.targets().filter_map(|it| it.case).find(|&case| !listed.insert(case)) {
+        let message =
+            format!("`{}` has the case `{}` twice", checker.name(id), case.member_name(db));
+        checker.report(checker.error(id, message));
+    } else if inst.targets().all(|target| target.case.is_some()) {
         let case = unlisted_cases(checker, inst)?.first()?.as_str(db);
         let message = format!("`{}` has neither the case `{case}` nor a default", checker.name(id));
         checker.report(checker.error(id, message));

@@ -30,10 +30,18 @@ fn placement_fault(checker: &Checker<'_>, id: InstId) -> Option<&'static str> {
         {
             "is not allowed in a function with `[ossa]`"
         }
-        MarkUninitialized | MarkFunctionEscape | Assign | AssignByWrapper | AssignOrInit
+        MarkUninitialized
+        | MarkFunctionEscape
+        | Assign
+        | AssignByWrapper
+        | AssignOrInit
+        | MarkUnresolvedNonCopyableValue
             if header.stage != Stage::Raw =>
         {
             "is only allowed in raw SIL"
+        }
+        BeginAccess if inst.has(Flag::Unknown) && header.stage != Stage::Raw => {
+            "may only have `[unknown]` in raw SIL"
         }
         DestroyValue | DeallocBox
             if inst.has(Flag::DeadEnd)
@@ -59,12 +67,28 @@ fn qualifier_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
 /// What the type of the first operand should have been.
 fn operand_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
     use Opcode::*;
-    if !matches!(inst.opcode(), Load | Store | LoadBorrow | CopyValue | DestroyValue) {
+    let header = checker.header;
+    let must_not_copy = header.stage != Stage::Raw && copies(inst);
+    if !must_not_copy
+        && !matches!(
+            inst.opcode(),
+            Load | Store | LoadBorrow | CopyValue | DestroyValue | DropDeinit
+        )
+    {
         return None;
     }
-    let header = checker.header;
-    let facts = checker.types.facts(checker.body.ty(inst.operand()).ty);
+    let ty = checker.body.ty(inst.operand()).ty;
+    let facts = checker.types.facts(ty);
     Some(match inst.opcode() {
+        _ if must_not_copy && facts.noncopyable == Some(true) => {
+            "a copyable type, since this SIL is no longer raw"
+        }
+        CopyAddr => return None,
+        DropDeinit => {
+            let lacks_deinit = checker.types.decl(ty).is_some_and(|it| !it.has_deinit);
+            return (lacks_deinit || facts.noncopyable == Some(false))
+                .then_some("a noncopyable type with a `deinit`");
+        }
         Load | Store | LoadBorrow if !header.opaque_values && facts.address_only == Some(true) => {
             "a type that is not address-only"
         }
@@ -75,11 +99,17 @@ fn operand_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
             return (facts.trivial == Some(false)).then_some("a trivial type");
         }
         _ if facts.trivial == Some(true) => "a type that is not trivial",
-        CopyValue if header.stage != Stage::Raw && facts.noncopyable == Some(true) => {
-            "a copyable type, since this SIL is no longer raw"
-        }
         _ => return None,
     })
+}
+
+/// Whether an instruction copies its first operand, and the source program has not asked it to.
+fn copies(inst: &Inst) -> bool {
+    match inst.opcode() {
+        Opcode::Load => inst.has(Flag::Copy),
+        Opcode::CopyAddr => !inst.has(Flag::Take),
+        opcode => opcode == Opcode::CopyValue,
+    }
 }
 
 /// What the first operand should have been made by.

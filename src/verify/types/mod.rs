@@ -259,6 +259,9 @@ fn check_written_type(checker: &Checker<'_>, id: InstId) -> Option<()> {
             Shape::of(checker, written.ty).filter(|&shape| shape != Shape::Other)?;
             "a builtin number type".to_owned()
         }
+        Opcode::Upcast if written == checker.body.ty(inst.operand()) => {
+            "another type than its operand's".to_owned()
+        }
         Opcode::GlobalAddr => {
             let declared = db.global(inst.symbol()?)?.ty.address();
             types

@@ -51,9 +51,7 @@ fn a_slot_is_freed_once() {
 
 #[test]
 fn paths_meet_with_the_same_stack_but_in_a_dead_end() {
-    rejects(
-        "() -> ()",
-        "
+    let paths = "
         bb0:
           %0 = alloc_stack $C
           cond_br undef, bb1, bb2
@@ -62,27 +60,12 @@ fn paths_meet_with_the_same_stack_but_in_a_dead_end() {
         bb2:
           dealloc_stack %0
           br bb3
-        bb3:
-          return undef : $()",
-        expect![[r#"
-              [return undef] `%0` is on the stack on only some of the paths that meet here
-                [%0 = alloc_stack $C] `%0` is defined here
-          "#]],
-    );
-    accepts(
-        "() -> ()",
-        "
-        bb0:
-          %0 = alloc_stack $C
-          cond_br undef, bb1, bb2
-        bb1:
-          br bb3
-        bb2:
-          dealloc_stack %0
-          br bb3
-        bb3:
-          unreachable",
-    );
+        bb3:";
+    rejects("() -> ()", &format!("{paths}; return undef : $()"), expect![[r#"
+        [return undef] `%0` is on the stack on only some of the paths that meet here
+          [%0 = alloc_stack $C] `%0` is defined here
+    "#]]);
+    accepts("() -> ()", &format!("{paths}; unreachable"));
 }
 
 #[test]

@@ -342,3 +342,33 @@ fn a_value_that_may_be_trivial_is_not_followed() {
           return undef : $()",
     );
 }
+
+#[test]
+fn a_trivial_store_takes_no_owned_value() {
+    rejects(
+        "(@owned C) -> @out C",
+        "\nbb0(%0 : $*C, %1 : @owned $C):; store %1 to [trivial] %0; return undef : $()",
+        expect![[r#"
+            [store %1 to [trivial] %0] `store` needs a value without ownership, but `%1` is owned
+        "#]],
+    );
+}
+
+#[test]
+fn a_borrowed_address_only_value_enters_no_phi_or_aggregate() {
+    let text = super::ossa(
+        "<T> (@in_guaranteed T, @in_guaranteed T) -> ()",
+        "
+        bb0(%0 : @guaranteed $T, %1 : @guaranteed $T):
+          %pair = tuple (%0, %0)
+          br bb1(%1)
+        bb1(%phi : @guaranteed $T):
+          unreachable",
+    );
+    let driver = ossein::testing::Fixture::new(text).with_opaque_values().driver(&[]);
+    expect![[r#"
+        3: invalid_ir: `tuple` needs an owned value, but `%0` is guaranteed
+        4: invalid_ir: `br` needs an owned value, but `%1` is guaranteed
+          3: `%1` is a parameter of the block that starts here
+    "#]].assert_eq(&ossein::testing::render(&driver.check()));
+}

@@ -296,3 +296,55 @@ fn a_stored_borrow_has_a_stack_slot_to_itself() {
           "#]],
     );
 }
+
+#[test]
+fn a_leak_after_a_switch_on_a_number_is_excused_only_where_it_cannot_happen() {
+    let switch_on = |tested: &str| {
+        format!(
+            "
+        bb0(%0 : $*Three, %flag : $Builtin.Int1):
+          %no = integer_literal $Builtin.Int1, 0
+          %yes = integer_literal $Builtin.Int1, 1
+          switch_value {tested}, case %no: bb1, case %yes: bb2
+        bb1:; br bb3
+        bb2:; destroy_addr %0; br bb3
+        bb3:; return undef : $()"
+        )
+    };
+    let signature = "(@in Three, Builtin.Int1) -> ()";
+    accepts(signature, &switch_on("%yes"));
+    rejects(signature, &switch_on("%flag"), expect![[r#"
+        [return undef] `%0` is initialized on only some of the paths that meet here
+          [br bb3] it is initialized on this one
+          [destroy_addr %0] it is uninitialized from here on
+    "#]]);
+}
+
+#[test]
+fn memory_that_is_lent_for_reading_is_not_changed() {
+    rejects(
+        "(@in_guaranteed C, @in_guaranteed Three, @inout Any) -> ()",
+        r#"
+        bb0(%0 : $*C, %1 : $*Three, %2 : $*Any):
+          %access = begin_access [modify] [static] %0
+          %payload = unchecked_take_enum_data_addr %1, #Three.one!enumelt
+          %opened = open_existential_addr immutable_access %2 to $*@opened("01234567-89AB-CDEF-0123-000000000000", Any) Self
+          destroy_addr %opened
+          unreachable"#,
+        expect![[r#"
+            [%access = begin_access [modify] [static] %0] `begin_access` changes `%0`, which is `@in_guaranteed`
+            [%payload = unchecked_take_enum_data_addr %1, #Three.one!enumelt] `unchecked_take_enum_data_addr` changes `%1`, which is `@in_guaranteed`
+              [%access = begin_access [modify] [static] %0] `%1` is a parameter of the block that starts here
+            [destroy_addr %opened] `destroy_addr` changes `%opened`, which is opened with `immutable_access`
+              [%opened = open_existential_addr immutable_access %2 to $*@opened("01234567-89AB-CDEF-0123-000000000000", Any) Self] `%opened` is defined here
+        "#]],
+    );
+    accepts(
+        "(@in_guaranteed C, @in_guaranteed Optional<C>) -> ()",
+        "
+        bb0(%0 : $*C, %1 : $*Optional<C>):
+          apply undef(%0) : $@convention(thin) (@inout_aliasable C) -> ()
+          %payload = unchecked_take_enum_data_addr %1, #Optional.some!enumelt
+          return undef : $()",
+    );
+}

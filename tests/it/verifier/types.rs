@@ -244,3 +244,51 @@ fn an_element_of_a_move_only_tuple_may_keep_or_drop_the_wrapper() {
           unreachable",
     );
 }
+
+#[test]
+fn canonical_sil_has_no_implicit_copy_of_a_noncopyable_value_and_nothing_unresolved() {
+    let body = "
+        bb0(%0 : $*Unique, %1 : $*Unique, %2 : $*Unique):
+          copy_addr %0 to %1
+          %copy = load [copy] %1
+          %marked = mark_unresolved_non_copyable_value [consumable_and_assignable] %2
+          %access = begin_access [read] [unknown] %2
+          %bare = drop_deinit %2
+          unreachable";
+    let function = super::ossa("(@inout Unique, @inout Unique, @inout Unique) -> ()", body);
+    let text = format!("sil_stage canonical\n{function}struct Unique: ~Copyable {{ var a: C }}");
+    expect![[r#"
+        [copy_addr %0 to %1] `%0` has the type `$*Unique`, where `copy_addr` needs a copyable type, since this SIL is no longer raw
+        [%copy = load [copy] %1] `%1` has the type `$*Unique`, where `load` needs a copyable type, since this SIL is no longer raw
+          [copy_addr %0 to %1] `%1` is a parameter of the block that starts here
+        [%marked = mark_unresolved_non_copyable_value [consumable_and_assignable] %2] `mark_unresolved_non_copyable_value` is only allowed in raw SIL
+        [%access = begin_access [read] [unknown] %2] `begin_access` may only have `[unknown]` in raw SIL
+        [%bare = drop_deinit %2] `%2` has the type `$*Unique`, where `drop_deinit` needs a noncopyable type with a `deinit`
+          [copy_addr %0 to %1] `%2` is a parameter of the block that starts here
+    "#]].assert_eq(&super::errors(&text));
+}
+
+#[test]
+fn casts_switches_and_async_calls_keep_their_rules() {
+    rejects(
+        "(@guaranteed C, @guaranteed AnyObject, @inout Three) -> ()",
+        "
+        bb0(%0 : @guaranteed $C, %1 : @guaranteed $AnyObject, %2 : $*Three):
+          %same = upcast %0 to $C
+          apply undef() : $@convention(thin) @async () -> ()
+          checked_cast_br AnyObject in %1 to C, bb1, bb2
+        bb1(%wrong : @guaranteed $Pair):; unreachable
+        bb2:
+          switch_enum_addr %2, case #Three.none!enumelt: bb3, case #Three.none!enumelt: bb4
+        bb3:; unreachable
+        bb4:; unreachable",
+        expect![[r#"
+            [%same = upcast %0 to $C] `upcast` needs another type than its operand's, not `$C`
+            [apply undef()] an `@async` function is called from one that is not, without `[noasync]`
+            [checked_cast_br AnyObject in %1 to C, bb1, bb2] `%wrong` has the type `$Pair`, where `checked_cast_br` needs `$C`
+              [unreachable] `%wrong` is a parameter of the block that starts here
+            [checked_cast_br AnyObject in %1 to C, bb1, bb2] the number of parameters of a target of `checked_cast_br` must be 1, not 0
+            [switch_enum_addr %2, case #Three.none!enumelt: bb3, case #Three.none!enumelt: bb4] `switch_enum_addr` has the case `none` twice
+        "#]],
+    );
+}
