@@ -59,7 +59,7 @@ impl<'db> Borrows<'db> {
     }
 
     /// Whether a value has a lifetime of its own: it is owned, or introduces a scope.
-    pub fn has_lifetime(&self, value: ValueId) -> bool {
+    pub(crate) fn has_lifetime(&self, value: ValueId) -> bool {
         self.values.of(value) == Ownership::Owned || self.is_introducer(value)
     }
 
@@ -85,7 +85,7 @@ impl<'db> Borrows<'db> {
 
     /// The uses that end the scope which a [borrowing](Self::is_borrowing) instruction opens. For
     /// a closure on the stack or a dependent value, these are the last consumes of its result.
-    pub fn ends_of_borrow(&self, inst: InstId) -> Vec<Use> {
+    pub(crate) fn ends_of_borrow(&self, inst: InstId) -> Vec<Use> {
         let results = self.body.results(inst);
         let all = results.clone().flat_map(|result| self.uses.of(result)).copied();
         match self.body[inst].opcode() {
@@ -102,7 +102,7 @@ impl<'db> Borrows<'db> {
 
     /// The values that a use hands its operand's ownership to: the user's results, a phi, or the
     /// parameters of a terminator's successors. Those without ownership are left out.
-    pub fn forwarded_to(&self, operand: Use) -> SmallVec<[ValueId; 2]> {
+    pub(crate) fn forwarded_to(&self, operand: Use) -> SmallVec<[ValueId; 2]> {
         let (body, inst) = (self.body, operand.inst);
         let mut values: SmallVec<[ValueId; 2]> = match self.opcode(operand).role(operand.operand())
         {
@@ -119,7 +119,7 @@ impl<'db> Borrows<'db> {
     }
 
     /// The uses of a value, with those of a `borrowed ... from` that renames it.
-    pub fn uses_through_renaming(&self, value: ValueId) -> impl Iterator<Item = Use> {
+    pub(crate) fn uses_through_renaming(&self, value: ValueId) -> impl Iterator<Item = Use> {
         let direct = self.uses.of(value).iter().copied();
         let renamed = (direct.clone())
             .filter(|it| it.operand() == 0 && self.opcode(*it) == Opcode::BorrowedFrom)

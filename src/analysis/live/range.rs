@@ -184,11 +184,6 @@ impl LiveRange {
         })
     }
 
-    /// The blocks that it is alive on the way into, in no particular order.
-    pub fn live_in_blocks(&self) -> impl Iterator<Item = BlockId> {
-        self.live_in.iter().copied()
-    }
-
     /// A nearest use among those that make [`is_live_after`](Self::is_live_after) true.
     pub fn next_user(&self, body: &Body, inst: InstId) -> Option<InstId> {
         let start = body.block_of(inst);
