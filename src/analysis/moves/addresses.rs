@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::gather::{Gatherer, Scope, View, copied_type, is_lending_mark, is_mark};
-use super::{Action, Lender, Point, Source, Storage};
+use super::{Action, Lender, Point, Source, StandIn, Storage};
 use crate::analysis::{MemoryEffect, Use};
 use crate::ir::{Convention, Flag, InstId, Opcode, ValueDef, ValueId};
 
@@ -118,8 +118,15 @@ impl Gatherer<'_> {
                 self.pending.push(self.marked(view, inst, marked));
             }
             (BeginAccess, Some(access)) => {
-                let scope = Some(self.scope(inst, access, EndAccess));
-                self.pending.push(View { scope, ..view.renamed(access) });
+                let scope = self.scope(inst, access, EndAccess);
+                // The subject of a borrowing `switch` is in use throughout, whatever the cases do.
+                if data.has(Flag::Read) && data.has(Flag::NoNestedConflict) {
+                    let start = self.record(view, Action::Read, inst);
+                    for &end in &scope.ends {
+                        self.record_at(view, Action::Read, Point::At(end), end, Some(start));
+                    }
+                }
+                self.pending.push(View { scope: Some(scope), ..view.renamed(access) });
             }
             (DropDeinit, Some(plain)) => {
                 self.roots[view.root].paths.disarm(view.path);
@@ -144,8 +151,7 @@ impl Gatherer<'_> {
                 self.open(view, operand, &[payload], Storage::Memory { starts_empty: false });
             }
             (LoadBorrow, Some(borrow)) if !self.is_reborrowed(borrow) => {
-                let scope = Some(self.scope(inst, borrow, EndBorrow));
-                self.look_through(inst, View { scope, ..loaded(view, inst, borrow) });
+                self.visit_load(view, inst, borrow, Some(self.scope(inst, borrow, EndBorrow)));
             }
             (PartialApply, Some(closure))
                 if self.operands.effect(operand) != MemoryEffect::Take =>
@@ -162,16 +168,21 @@ impl Gatherer<'_> {
         }
     }
 
+    fn visit_load(&mut self, view: &View, load: InstId, object: ValueId, scope: Option<Rc<Scope>>) {
+        let source = Some(Source { address: view.value, path: view.path, load });
+        self.look_through(load, View { source, scope, ..view.renamed(object) });
+    }
+
     fn visit_copy(&mut self, view: &View, operand: Use) {
         let inst = operand.inst;
         if let Some(copy) = self.body.result(inst).filter(|&copy| !self.is_moved(view, copy)) {
-            return self.look_through(inst, loaded(view, inst, copy));
+            return self.visit_load(view, inst, copy, None);
         }
         let Some((temporary, scaffolding)) = self.stand_in(view, inst) else {
             return self.take(view, operand);
         };
         let root = &mut self.roots[view.root];
-        root.stand_ins.push((temporary, view.value));
+        root.stand_ins.push(StandIn { temporary, address: view.value });
         root.views.extend(&scaffolding);
         self.scaffolding.extend(scaffolding);
         self.record(view, Action::Read, inst);
@@ -323,10 +334,4 @@ impl Gatherer<'_> {
             }
         }
     }
-}
-
-/// The view that a load makes.
-fn loaded(view: &View, load: InstId, value: ValueId) -> View {
-    let source = Source { address: view.value, path: view.path, load };
-    View { source: Some(source), scope: None, ..view.renamed(value) }
 }

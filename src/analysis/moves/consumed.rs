@@ -19,7 +19,7 @@ pub(crate) fn may_be_consumed(
         let users = uses.of(value).iter().filter(move |it| is_wanted(&body[it.inst]));
         users.filter_map(|it| body.result(it.inst))
     };
-    let is_access = |inst: &crate::ir::Inst| inst.opcode() == Opcode::BeginAccess;
+    let is_access = |inst: &Inst| inst.opcode() == Opcode::BeginAccess;
     let accesses = addresses.flat_map(|it| results(it, is_access).chain([it]));
     let mut pending: Vec<ValueId> = accesses.flat_map(|it| results(it, is_mark)).collect();
     if pending.is_empty() {

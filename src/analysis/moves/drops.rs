@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{Action, Event, PathId, Paths, Root, Steps, Storage};
+use rustc_hash::FxHashSet;
+
+use super::{Action, Event, PathId, Paths, Root, Steps};
 use crate::Db;
-use crate::analysis::{Subelements, subelements};
+use crate::analysis::{Subelements, predecessors, subelements};
 use crate::ir::{BlockId, Body, Function, Generics, InstId, Part, TypeEnv};
 
 /// Where something is destroyed.
@@ -46,7 +48,8 @@ pub(super) fn plan(
     left: BTreeMap<DropSite, Vec<PathId>>,
 ) -> Vec<Drop> {
     let (types, generics) = (TypeEnv::of(db, function), function.header(db).generics(db));
-    let is_memory = matches!(root.storage, Storage::Memory { .. });
+    let is_memory = root.storage.is_memory();
+    let on_edges = sites_on_dying_edges(db, function, root, left.keys().copied());
     let plan_site = |(site, left): (DropSite, Vec<PathId>)| {
         let planner = Planner::new(&types, generics, &root.paths, left, is_memory);
         let top = match site {
@@ -59,14 +62,49 @@ pub(super) fn plan(
         };
         let mut parts = Vec::new();
         planner.collect(top, &mut Steps::new(), &mut parts);
-        // As in Swift: each run of adjacent fields in order, but the last run first.
+        // As in Swift: each run of adjacent fields in order, but after a use the last run first.
         let mut runs: Vec<_> = parts.split(Option::is_none).collect();
-        if !matches!(site, DropSite::Before { follows_use: false, .. }) {
+        let is_in_order = match site {
+            DropSite::Before { follows_use, .. } => !follows_use,
+            _ => on_edges.contains(&site),
+        };
+        if !is_in_order {
             runs.reverse();
         }
         Some(Drop { site, parts: runs.into_iter().flatten().flatten().cloned().collect() })
     };
     left.into_iter().filter_map(plan_site).collect()
+}
+
+/// The sites that come right after a branch, on another edge of which a variable lives on.
+fn sites_on_dying_edges(
+    db: &dyn Db,
+    function: Function<'_>,
+    root: &Root,
+    sites: impl Iterator<Item = DropSite>,
+) -> FxHashSet<DropSite> {
+    if !root.storage.is_memory() || root.paths.tracked_fields(PathId::WHOLE).is_empty() {
+        return FxHashSet::default();
+    }
+    let body = function.body(db);
+    let views: FxHashSet<InstId> = root.views.iter().copied().collect();
+    let is_first =
+        |inst| body.insts_of(body.block_of(inst)).find(|it| !views.contains(it)) == Some(inst);
+    let leading: Vec<(DropSite, BlockId)> = sites
+        .filter_map(|site| {
+            Some((site, body.block_of(site.inst(body, root).filter(|&it| is_first(it))?)))
+        })
+        .collect();
+    let dying: FxHashSet<BlockId> = leading.iter().map(|&(_, block)| block).collect();
+    let has_live_sibling = |block| match *predecessors(db, function).of(block) {
+        [from] => body.successors(from).any(|other| !dying.contains(&other)),
+        _ => false,
+    };
+    leading
+        .into_iter()
+        .filter(|&(_, block)| has_live_sibling(block))
+        .map(|(site, _)| site)
+        .collect()
 }
 
 /// Recurses along a type's fields, whose depth is limited.

@@ -8,7 +8,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::drops::DropSite;
-use super::flow::{Part, State};
+use super::flow::{History, State};
 use super::versions::{Version, VersionId};
 use super::{Action, Point, Storage};
 use crate::Db;
@@ -19,12 +19,12 @@ use crate::ir::{BlockId, Body, Function, InstId, TypeEnv};
 pub(super) fn sites(
     db: &dyn Db,
     function: Function<'_>,
-    part: &Part<'_>,
+    part: &History<'_>,
     latest: Vec<(DropSite, VersionId)>,
 ) -> Vec<DropSite> {
     let body = function.body(db);
     let all = || latest.iter().map(|it| it.0).collect();
-    if part.root.parent.is_some() || !matches!(part.root.storage, Storage::Memory { .. }) {
+    if part.root.container.is_some() || !part.root.storage.is_memory() {
         return all();
     }
     let aftermath = Aftermath::new(body, part);
@@ -39,7 +39,7 @@ pub(super) fn sites(
 }
 
 /// Whether the part is one of several that a `deinit` must find together.
-fn shares_a_deinit(types: &TypeEnv<'_>, part: &Part<'_>) -> bool {
+fn shares_a_deinit(types: &TypeEnv<'_>, part: &History<'_>) -> bool {
     let paths = &part.root.paths;
     paths.lineage(part.path).any(|path| {
         !paths.tracked_fields(path).is_empty()
@@ -50,7 +50,7 @@ fn shares_a_deinit(types: &TypeEnv<'_>, part: &Part<'_>) -> bool {
 /// What follows the consumes of one part.
 struct Aftermath<'a> {
     body: &'a Body,
-    part: &'a Part<'a>,
+    part: &'a History<'a>,
     /// The versions after a consume that its own block does not make good.
     versions: FixedBitSet,
     /// The assignments that come after another event in their block.
@@ -58,14 +58,13 @@ struct Aftermath<'a> {
 }
 
 impl<'a> Aftermath<'a> {
-    fn new(body: &'a Body, part: &'a Part<'a>) -> Self {
+    fn new(body: &'a Body, part: &'a History<'a>) -> Self {
         let events = &part.root.events;
         let block_of = |event: usize| body.block_of(events[event].point.inst());
         let mut anchored = FxHashSet::default();
         let mut refilled = FxHashSet::default();
         for run in part.versions.found.chunk_by(|a, b| block_of(a.0) == block_of(b.0)) {
-            let is_fill =
-                |it: &(usize, _)| matches!(events[it.0].action, Action::Init | Action::Assign(_));
+            let is_fill = |it: &(usize, _)| events[it.0].action.is_fill();
             let Some(last_fill) = run.iter().rposition(is_fill) else { continue };
             refilled.extend(run[..last_fill].iter().map(|it| it.0));
             anchored.extend(run[1..=last_fill].iter().map(|it| it.0));

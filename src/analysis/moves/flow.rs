@@ -24,6 +24,13 @@ pub(crate) struct Flow {
     pub stale: Vec<usize>,
 }
 
+impl Flow {
+    /// Whether some part is destroyed at its last use, before the end of its scope.
+    pub(super) fn ends_early(&self) -> bool {
+        self.drops.iter().any(|drop| matches!(drop.site, DropSite::Before { .. }))
+    }
+}
+
 /// An event that needs a part, with an earlier one that has taken the part away or changed it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(crate) struct Fault {
@@ -55,7 +62,7 @@ pub(super) fn solve(db: &dyn Db, function: Function<'_>, root: &Root) -> Flow {
     let graph = Graph::of(db, function);
     let mut findings = Findings::default();
     for (path, chosen) in by_path {
-        let part = Part::new(root, path, graph.versions(home, &root.events, &chosen));
+        let part = History::new(root, path, graph.versions(home, &root.events, &chosen));
         part.report(&mut findings);
         for site in early::sites(db, function, &part, part.latest_sites()) {
             findings.left.entry(site).or_default().push(path);
@@ -89,8 +96,8 @@ struct Findings {
     left: BTreeMap<DropSite, Vec<PathId>>,
 }
 
-/// One tracked path.
-pub(super) struct Part<'a> {
+/// The states that one tracked path goes through.
+pub(super) struct History<'a> {
     pub root: &'a Root,
     pub path: PathId,
     pub versions: Versions,
@@ -100,10 +107,10 @@ pub(super) struct Part<'a> {
     pub states: Vec<State>,
 }
 
-impl<'a> Part<'a> {
+impl<'a> History<'a> {
     fn new(root: &'a Root, path: PathId, versions: Versions) -> Self {
         let premature = FixedBitSet::with_capacity(versions.all.len());
-        let mut part = Part { root, path, versions, premature, states: Vec::new() };
+        let mut part = History { root, path, versions, premature, states: Vec::new() };
         if root.storage == Storage::Owned {
             part.find_premature_destroys();
         }

@@ -1,11 +1,11 @@
 //! Finds the roots, and keeps the books while their views are walked.
 
-use std::ops::Range;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
+use super::payloads::Opening;
 use super::{
     Action, Event, Lender, PathId, Point, Reason, Refusal, Root, Selection, Source, Storage, Taker,
 };
@@ -13,8 +13,7 @@ use crate::analysis::{
     Borrows, Dominators, Operands, Ownerships, Use, Uses, dominators, ownership, rpo, uses,
 };
 use crate::ir::{
-    BlockId, Body, Flag, Function, Inst, InstId, Name, Opcode, Ownership, Ty, TypeEnv, ValueId,
-    index,
+    Body, Flag, Function, Inst, InstId, Name, Opcode, Ownership, Ty, TypeEnv, ValueId, index,
 };
 use crate::{Db, limits};
 
@@ -67,14 +66,6 @@ pub(super) struct Scope {
     pub ends: Vec<InstId>,
 }
 
-/// A use that opens an enum or an existential. Whether it consumes or only reads depends on what
-/// happens to the payloads, which are roots of their own.
-struct Opening {
-    view: View,
-    operand: Use,
-    payloads: Range<usize>,
-}
-
 pub(super) struct Gatherer<'db> {
     pub db: &'db dyn Db,
     pub function: Function<'db>,
@@ -93,9 +84,8 @@ pub(super) struct Gatherer<'db> {
     pub scaffolding: FxHashSet<InstId>,
     /// The instructions whose first operand has been visited.
     visited: FixedBitSet,
-    openings: Vec<Opening>,
-    /// For each payload's root, where it ends.
-    payload_scopes: Vec<(usize, Rc<Scope>)>,
+    /// The openings whose payloads are being walked, outermost first.
+    pub openings: Vec<Opening>,
 }
 
 pub(super) fn roots(db: &dyn Db, function: Function<'_>, selection: Selection) -> Vec<Root> {
@@ -133,7 +123,6 @@ impl<'db> Gatherer<'db> {
             visited: FixedBitSet::with_capacity(body.insts().len()),
             scaffolding: FxHashSet::default(),
             openings: Vec::new(),
-            payload_scopes: Vec::new(),
         }
     }
 
@@ -287,7 +276,7 @@ impl<'db> Gatherer<'db> {
         if self.body.defined_by(view.value, Opcode::MoveOnlyWrapperToCopyableAddr).is_some() {
             return true;
         }
-        let is_marked = self.roots[view.root].parent.is_none() && view.path == PathId::WHOLE;
+        let is_marked = self.roots[view.root].container.is_none() && view.path == PathId::WHOLE;
         let known = self.types.is_noncopyable(self.body.ty(view.value).ty);
         if known.is_none() && !is_marked {
             self.refuse(view, copy, Reason::UnknownCopyability);
@@ -335,82 +324,5 @@ impl<'db> Gatherer<'db> {
             start,
             ends: users.filter(|&it| self.body[it].opcode() == closer).collect(),
         })
-    }
-
-    /// Makes roots of the payloads that a use exposes.
-    pub fn open(&mut self, view: &View, operand: Use, payloads: &[ValueId], storage: Storage) {
-        let first = self.roots.len();
-        for &payload in payloads {
-            let mut inner = self.add_root(payload, storage);
-            inner.lender = view.lender.map(|it| Lender { path: PathId::WHOLE, ..it });
-            inner.scope = view.scope.as_ref().and_then(|outer| self.narrowed(outer, payload));
-            self.roots[inner.root].parent = Some((view.root, view.path));
-            self.payload_scopes.extend(inner.scope.clone().map(|scope| (inner.root, scope)));
-            self.pending.push(inner);
-        }
-        let payloads = first..self.roots.len();
-        self.openings.push(Opening { view: view.clone(), operand, payloads });
-    }
-
-    /// The part of a scope that a value's definition dominates.
-    fn narrowed(&self, outer: &Scope, value: ValueId) -> Option<Rc<Scope>> {
-        let (body, home) = (self.body, self.body.defining_block(value)?);
-        let start = body.insts_of(home).find(|_| body.defining_inst(value).is_none());
-        let start = start.or_else(|| super::next_inst(body, body.defining_inst(value)?))?;
-        let mut ends = Vec::new();
-        let mut seen = FxHashSet::from_iter([home]);
-        let mut pending = vec![start];
-        while let Some(first) = pending.pop() {
-            let block = body.block_of(first);
-            let is_inside = |next: BlockId| next != home && self.tree.dominates(home, next);
-            let end = outer.ends.get(outer.ends.partition_point(|&end| end < first));
-            match end.filter(|&&end| body.block_of(end) == block) {
-                Some(&end) => ends.push(end),
-                None if body.successors(block).all(is_inside) => {
-                    let new = body.successors(block).filter(|&next| seen.insert(next));
-                    pending.extend(new.filter_map(|next| body.insts_of(next).next()));
-                }
-                None => ends.extend(body.terminator(block)),
-            }
-        }
-        ends.sort_unstable();
-        Some(Rc::new(Scope { start, ends }))
-    }
-
-    /// Decides whether an opening consumes, now that its payloads have been walked.
-    fn settle(&mut self, Opening { view, operand, payloads }: Opening) {
-        let is_memory = self.body.ty(view.value).is_address;
-        let is_consumed = self.roots[payloads.clone()].iter().any(|payload| {
-            let has = |test: fn(Action) -> bool| payload.events.iter().any(|it| test(it.action));
-            let is_destroyed =
-                has(|it| matches!(it, Action::Destroy(_))) && !has(|it| it == Action::Init);
-            payload.takes().next().is_some() || (is_memory && is_destroyed)
-        });
-        while let Some((root, scope)) = self.payload_scopes.pop_if(|it| it.0 >= payloads.start) {
-            let value = self.roots[root].value;
-            let whole = View { root, value, path: PathId::WHOLE, ..view.clone() };
-            let action = if is_consumed { Action::Destroy(value) } else { Action::Expire };
-            for &end in scope.ends.iter().filter(|_| is_consumed || !is_memory) {
-                self.record_at(&whole, action, Point::Before(end), end, None);
-            }
-        }
-        if is_consumed {
-            self.take(&view, operand);
-        } else if is_memory {
-            self.record(&view, Action::Read, operand.inst);
-            let inner = self.roots[payloads].iter().flat_map(|payload| &payload.events);
-            for event in inner.copied().collect::<Vec<_>>() {
-                let action = if event.action.is_change() { Action::Modify } else { event.action };
-                self.record_at(&view, action, event.point, event.inst, None);
-            }
-        } else {
-            for payload in &mut self.roots[payloads] {
-                payload.storage = Storage::Borrowed;
-                let destroys =
-                    payload.events.iter_mut().filter(|it| matches!(it.action, Action::Destroy(_)));
-                destroys.for_each(|event| event.action = Action::Describe);
-            }
-            self.lend(&view, operand);
-        }
     }
 }

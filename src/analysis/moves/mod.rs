@@ -8,6 +8,7 @@
 //! Invariant: each view belongs to one root, so the walks together visit each use once.
 
 mod addresses;
+mod bindings;
 mod consumed;
 mod drops;
 mod early;
@@ -16,10 +17,13 @@ mod frontiers;
 mod gather;
 mod objects;
 mod paths;
+mod payloads;
 mod versions;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+pub(crate) use bindings::{binding_range, declares_binding};
 pub(crate) use consumed::may_be_consumed;
 pub(crate) use drops::{Drop, DropSite};
 pub(crate) use flow::{Fault, Flow};
@@ -50,30 +54,21 @@ pub(crate) fn move_roots<'db>(
     let _timer = crate::Timer::start(db, "move_roots");
     let mut roots = gather::roots(db, function, selection);
     if selection == Selection::Destructured {
-        let has_payloads: Vec<usize> = roots.iter().filter_map(|it| Some(it.parent?.0)).collect();
-        let mut is_kept: Vec<bool> = roots.iter().map(Root::loses_a_field).collect();
-        has_payloads.into_iter().for_each(|parent| is_kept[parent] = true);
-        let idle = roots.iter_mut().zip(is_kept).filter(|(it, kept)| !kept && it.parent.is_none());
-        idle.for_each(|(root, _)| root.leave_alone());
+        keep_destructured(&mut roots);
     }
-    let (types, generics) = (TypeEnv::of(db, function), function.header(db).generics(db));
-    for root in &mut roots {
-        root.divide();
-
-        if let Err(&fault) = subelements(db, generics, root.paths.ty(PathId::WHOLE)) {
-            let first = uses(db, function).of(root.value).first().map(|it| it.inst);
-            let inst = function.body(db).defining_inst(root.value).or(first);
-            let refuse = |inst| Refusal { inst, path: PathId::WHOLE, reason: Reason::Fault(fault) };
-            root.refusals = Vec::from_iter(inst.map(refuse));
-            continue;
-        }
-        root.flow = flow::solve(db, function, root);
-        // A fault is one whatever the other fields are.
-        if root.flow.faults.is_empty() && root.refusals.is_empty() {
-            root.refuse_unknown_fields(&types);
-        }
-    }
+    roots.iter_mut().for_each(|root| root.follow(db, function));
     roots.into()
+}
+
+/// Forgets the events of the roots that lose no field and have nothing to do with a payload.
+fn keep_destructured(roots: &mut [Root]) {
+    let containers: FxHashSet<usize> =
+        roots.iter().filter_map(|it| Some(it.container?.root)).collect();
+    for (index, root) in roots.iter_mut().enumerate() {
+        if !root.loses_a_field() && root.container.is_none() && !containers.contains(&index) {
+            *root = Root::new(root.value, root.paths.ty(PathId::WHOLE), Storage::Borrowed);
+        }
+    }
 }
 
 /// The instruction after another in its block.
@@ -89,15 +84,14 @@ pub(crate) struct Root {
     /// The object or the address.
     pub value: ValueId,
     pub storage: Storage,
-    /// For a payload, the index of the root that holds its enum, and the enum's path there.
-    pub parent: Option<(usize, PathId)>,
+    /// Only a payload has one.
+    pub container: Option<Container>,
     pub paths: Paths,
     pub events: Vec<Event>,
     pub loans: Vec<Loan>,
     /// The instructions that make and end its views. None is needed once the loans are made anew.
     pub views: Vec<InstId>,
-    /// Temporaries that only stand in for a part of it, each with that part's address.
-    pub stand_ins: Vec<(ValueId, ValueId)>,
+    pub stand_ins: Vec<StandIn>,
     pub refusals: Vec<Refusal>,
     pub flow: Flow,
 }
@@ -107,7 +101,7 @@ impl Root {
         Root {
             value,
             storage,
-            parent: None,
+            container: None,
             paths: Paths::new(ty),
             events: Vec::new(),
             loans: Vec::new(),
@@ -127,13 +121,32 @@ impl Root {
         !self.refusals.is_empty() || self.takes().any(|take| take.path != PathId::WHOLE)
     }
 
-    fn leave_alone(&mut self) {
-        *self = Root::new(self.value, self.paths.ty(PathId::WHOLE), Storage::Borrowed);
+    /// Works out the flow from the events.
+    fn follow(&mut self, db: &dyn Db, function: Function<'_>) {
+        let generics = function.header(db).generics(db);
+        if let Err(&fault) = subelements(db, generics, self.paths.ty(PathId::WHOLE)) {
+            let first = uses(db, function).of(self.value).first().map(|it| it.inst);
+            let inst = function.body(db).defining_inst(self.value).or(first);
+            let refuse =
+                |inst| Refusal { inst, path: PathId::WHOLE, reason: Reason::BadType(fault) };
+            self.refusals = Vec::from_iter(inst.map(refuse));
+            return;
+        }
+        let types = TypeEnv::of(db, function);
+        self.track_changed_parts();
+        self.flow = flow::solve(db, function, self);
+        if self.flow.ends_early() && self.track_used_parts(&types) {
+            self.flow = flow::solve(db, function, self);
+        }
+        // A fault is one whatever the other fields are.
+        if self.flow.faults.is_empty() && self.refusals.is_empty() {
+            self.refuse_unknown_fields(&types);
+        }
     }
 
     /// A part can only be moved out if its siblings can be named, to destroy them.
     fn refuse_unknown_fields(&mut self, types: &TypeEnv<'_>) {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         let is_known = |ty| {
             types.parts(ty).is_some_and(|all| all.iter().all(|it| !it.ty.has_unknown(types.db())))
         };
@@ -146,14 +159,45 @@ impl Root {
     }
 
     /// Tracks on their own the parts whose state can differ from that of their siblings.
-    fn divide(&mut self) {
+    fn track_changed_parts(&mut self) {
         for event in &self.events {
-            let is_memory = matches!(self.storage, Storage::Memory { .. });
-            if matches!(event.action, Action::Take(_)) || (is_memory && event.action.is_change()) {
+            let is_take = matches!(event.action, Action::Take(_));
+            if is_take || (self.storage.is_memory() && event.action.is_change()) {
                 self.paths.track(event.path);
             }
         }
     }
+
+    /// Lets each part have a last use of its own, but divides nothing that has a `deinit`. Says
+    /// whether that tracks more.
+    fn track_used_parts(&mut self, types: &TypeEnv<'_>) -> bool {
+        let mut is_finer = false;
+        for event in &self.events {
+            let paths = &self.paths;
+            let has_deinit =
+                |&it: &PathId| types.decl(paths.ty(it)).is_some_and(|it| it.has_deinit);
+            let path = paths.lineage(event.path).filter(has_deinit).last().unwrap_or(event.path);
+            is_finer |= !paths.is_tracked(path);
+            self.paths.track(path);
+        }
+        is_finer
+    }
+}
+
+/// The enum or existential that a payload is in.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct Container {
+    /// The index of its root.
+    pub root: usize,
+    pub path: PathId,
+}
+
+/// A temporary that only holds a copy of a part, and is only read.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct StandIn {
+    pub temporary: ValueId,
+    /// The address of that part.
+    pub address: ValueId,
 }
 
 /// Where the value of a [`Root`] is kept.
@@ -162,6 +206,12 @@ pub(crate) enum Storage {
     Memory { starts_empty: bool },
     Owned,
     Borrowed,
+}
+
+impl Storage {
+    fn is_memory(self) -> bool {
+        matches!(self, Storage::Memory { .. })
+    }
 }
 
 /// One thing that is done to a part of a [`Root`].
@@ -202,6 +252,11 @@ pub(crate) enum Action {
 }
 
 impl Action {
+    /// Whether it gives the part a value.
+    pub fn is_fill(self) -> bool {
+        matches!(self, Action::Init | Action::Assign(_))
+    }
+
     /// Whether the part is another afterwards.
     fn is_change(self) -> bool {
         !matches!(self, Action::Read | Action::Describe | Action::HandBack)
@@ -295,7 +350,7 @@ pub(crate) enum Reason {
     /// It is not known what fields the part has.
     UnknownFields,
     /// The type holds itself, or is past a limit.
-    Fault(TypeFault),
+    BadType(TypeFault),
     /// A field is moved out of this path, whose module may change its layout.
     NotFrozen(PathId),
     /// A borrow goes on as a phi that other borrows reach too.

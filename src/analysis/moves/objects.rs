@@ -66,8 +66,15 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Goes on with the view that an instruction makes.
+    /// Goes on with the view that an instruction makes. If a variable is loaded for nothing, as in
+    /// `_ = x`, that is a use all the same.
     pub(super) fn look_through(&mut self, inst: InstId, view: View) {
+        let is_end = |it: &Use| {
+            matches!(self.body[it.inst].opcode(), Opcode::EndBorrow | Opcode::DestroyValue)
+        };
+        if view.source.is_some() && self.uses.of(view.value).iter().all(is_end) {
+            self.record(&view, Action::Read, inst);
+        }
         self.roots[view.root].views.push(inst);
         self.pending.push(view);
     }

@@ -26,8 +26,8 @@ pub(super) fn borrow_captures<'db>(db: &'db dyn Db, function: Function<'db>) -> 
     for conversion in body.insts_with(Opcode::ConvertEscapeToNoEscape) {
         let Some(found) = find(body, uses(db, function), conversion) else { continue };
         let is_noncopyable = |&capture: &ValueId| {
-            let is_object = unwrapping(body, capture).is_some();
-            is_object || types.is_noncopyable(body.ty(capture).ty) == Some(true)
+            unwrapping(body, capture).is_some()
+                || types.is_noncopyable(body.ty(capture).ty) == Some(true)
         };
         let held = held_captures(db, function, found.closure);
         if held.iter().any(is_noncopyable) {

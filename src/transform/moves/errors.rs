@@ -1,9 +1,13 @@
 //! Puts the refusals and faults of the roots into words.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::names::{self, Home};
-use crate::analysis::moves::{Action, Event, Fault, Lender, PathId, Reason, Refusal, Root};
+use crate::analysis::moves::{
+    Action, Container, Event, Fault, Lender, PathId, Reason, Refusal, Root,
+};
 use crate::analysis::rpo;
-use crate::ir::{Body, Function, InstId, Opcode, Origin, TypeEnv};
+use crate::ir::{BlockId, Body, Function, InstId, Opcode, Origin, TypeEnv};
 use crate::{Code, Db, Diagnostic};
 
 /// The errors of all roots, in the order of their instructions.
@@ -47,17 +51,27 @@ struct Reporter<'a, 'db> {
     body: &'db Body,
     root: &'a Root,
     variable: names::Variable,
+    /// Where the root is handed back, by block.
+    exits: FxHashMap<BlockId, &'a Event>,
+    /// The blocks that give all of the root a value.
+    refills: FxHashSet<BlockId>,
 }
 
 impl<'a, 'db> Reporter<'a, 'db> {
     fn new(db: &'db dyn Db, function: Function<'db>, roots: &[Root], root: &'a Root) -> Self {
         let mut variable = names::variable(db, function, root.value);
-        if let (None, Some((parent, path))) = (&variable.name, root.parent) {
+        if let (None, Some(Container { root: parent, path })) = (&variable.name, root.container) {
             let outer = names::variable(db, function, roots[parent].value).name;
             let fields = names::fields(db, &roots[parent], PathId::WHOLE, path);
             variable.name = outer.map(|outer| format!("{outer}{fields}!"));
         }
-        Reporter { db, function, body: function.body(db), root, variable }
+        let body = function.body(db);
+        let exits = root.events.iter().filter(|it| it.action == Action::HandBack);
+        let exits = exits.map(|it| (body.block_of(it.inst), it)).collect();
+        let refills =
+            root.events.iter().filter(|it| it.action.is_fill() && it.path == PathId::WHOLE);
+        let refills = refills.map(|it| body.block_of(it.inst)).collect();
+        Reporter { db, function, body, root, variable, exits, refills }
     }
 
     /// Where to point for an instruction. An unwrapping often has no place in the source.
@@ -103,7 +117,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
                     .with_help("its fields can be consumed one by one")
             }
             Reason::UnknownCopyability => unknown(path, "whether {} can be copied"),
-            Reason::Fault(fault) => fault.diagnostic(self.db, self.root.paths.ty(path), origin),
+            Reason::BadType(fault) => fault.diagnostic(self.db, self.root.paths.ty(path), origin),
             Reason::UnknownFields => unknown(path, "the types of the fields of {}"),
             Reason::NotFrozen(outer) => {
                 let (text, outer) = (&part.text, self.mention(outer).text);
@@ -148,7 +162,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
         help.into_iter().fold(error, Diagnostic::with_help)
     }
 
-    /// One error for all that an event spoils. An exit counts only if nothing else is wrong.
+    /// One error for all that an event spoils.
     fn faults(&self, faults: &[Fault]) -> Option<Diagnostic> {
         let events = &self.root.events;
         let cause = &events[faults.first()?.cause];
@@ -161,17 +175,47 @@ impl<'a, 'db> Reporter<'a, 'db> {
             (self.is_next_iteration(cause, it), self.position(it.inst), it.action == Action::Read)
         });
         uses.dedup_by_key(|it| it.inst);
-        let Some((first, others)) = uses.split_first() else {
-            return Some(self.missing_reinit(cause, &exits));
+        let (error, others) = match uses.split_first() {
+            None => (self.missing_reinit(cause, &exits), &uses[..]),
+            Some((first, others)) => match (self.exit_before(cause, &uses), cause.action) {
+                (Some(exit), _) => (self.missing_reinit(cause, &[exit]), &uses[..]),
+                (None, Action::Take(_)) => (self.use_after_consume(cause, first), others),
+                (None, _) => (self.broken_loan(cause, first), others),
+            },
         };
         let label = |error: Diagnostic, other: &&Event| {
             error.with_label(self.origin(other.inst), "also used here")
         };
-        let error = match cause.action {
-            Action::Take(_) => self.use_after_consume(cause, first),
-            _ => self.broken_loan(cause, first),
-        };
         Some(others.iter().fold(error, label))
+    }
+
+    /// The exit that Swift comes to before any of the uses. It blames the refill of a field first,
+    /// and else searches from the consume, depth first and along the last edge first.
+    fn exit_before(&self, cause: &Event, uses: &[&Event]) -> Option<&'a Event> {
+        let block_of = |event: &Event| self.body.block_of(event.inst);
+        let is_blamed = |it: &&Event| {
+            it.action.is_fill()
+                || (block_of(it) == block_of(cause) && !self.is_next_iteration(cause, it))
+        };
+        if self.exits.is_empty()
+            || !matches!(cause.action, Action::Take(_))
+            || uses.iter().any(is_blamed)
+        {
+            return None;
+        }
+        let using: FxHashSet<BlockId> = uses.iter().map(|it| block_of(it)).collect();
+        let mut pending: Vec<BlockId> = self.body.successors(block_of(cause)).collect();
+        let mut seen = FxHashSet::from_iter(pending.iter().copied());
+        while let Some(block) = pending.pop().filter(|it| !using.contains(it)) {
+            if self.refills.contains(&block) {
+                continue;
+            }
+            if let Some(&exit) = self.exits.get(&block) {
+                return Some(exit);
+            }
+            pending.extend(self.body.successors(block).filter(|&next| seen.insert(next)));
+        }
+        None
     }
 
     fn position(&self, inst: InstId) -> (Option<usize>, InstId) {
@@ -185,7 +229,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
 
     fn use_after_consume(&self, cause: &Event, victim: &Event) -> Diagnostic {
         let (gone, used) = (self.mention(cause.path), self.mention(victim.path));
-        let is_refill = matches!(victim.action, Action::Init | Action::Assign(_));
+        let is_refill = victim.action.is_fill();
         let verb = match victim.action {
             Action::Take(_) => "consumed",
             Action::Modify => "mutated",
@@ -241,7 +285,11 @@ impl<'a, 'db> Reporter<'a, 'db> {
 
     fn missing_reinit(&self, cause: &Event, exits: &[&Event]) -> Diagnostic {
         let (part, whole) = (self.mention(cause.path), self.mention(PathId::WHOLE).text);
-        let owner = if self.variable.home == Home::Capture { "is captured" } else { "is `inout`" };
+        let owner = match self.variable.home {
+            Home::Parameter => "is `inout`",
+            Home::Capture | Home::Box => "is captured",
+            _ => "is only lent for this access",
+        };
         let message = format!("{} is consumed and not given a new value", part.text);
         let error = part
             .error(Code::MissingReinit, self.origin(cause.inst), message)

@@ -3,8 +3,8 @@
 //! Invariant: a function that passes has no mark, no `@moveOnly` wrapper and no implicit copy of a
 //! noncopyable value, and destroys each part of such a value exactly once.
 
-mod bindings;
 mod closures;
+mod copyable;
 mod discard;
 mod errors;
 mod explicit;
@@ -15,9 +15,9 @@ mod wrappers;
 
 use super::Outcome;
 use super::no_return::cut_unreachable;
-use crate::Db;
 use crate::analysis::moves::{Selection, copied_type, is_mark, move_roots};
 use crate::ir::{Editor, Function, Opcode, Stage, TypeEnv};
+use crate::{Db, Diagnostic};
 
 /// The attribute of a function whose errors nobody wants, since nothing calls it.
 const IGNORE_ERRORS: &str = "_semantics \"sil.optimizer.moveonly.diagnostic.ignore\"";
@@ -28,8 +28,8 @@ pub fn move_only<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> 
     let _timer = crate::Timer::start(db, "move_only");
     let ignores_errors = || function.header(db).has_attribute(db, IGNORE_ERRORS);
     let mut errors = Vec::new();
-    if bindings::has_consumes(db, function) && !ignores_errors() {
-        errors = bindings::check(db, cut_unreachable(db, function));
+    if copyable::has_consumes(db, function) && !ignores_errors() {
+        errors = copyable::check(db, cut_unreachable(db, function));
     }
     let mut resolved = function;
     if has_work(db, function) {
@@ -46,7 +46,7 @@ fn without_copies<'db>(
     db: &'db dyn Db,
     function: Function<'db>,
     ignores_errors: bool,
-) -> Result<Function<'db>, Vec<crate::Diagnostic>> {
+) -> Result<Function<'db>, Vec<Diagnostic>> {
     if ignores_errors {
         return Ok(explicit::make_copies_explicit(db, function));
     }
@@ -87,7 +87,7 @@ fn resolve<'db>(
     db: &'db dyn Db,
     function: Function<'db>,
     selection: Selection,
-) -> Result<Function<'db>, Vec<crate::Diagnostic>> {
+) -> Result<Function<'db>, Vec<Diagnostic>> {
     let roots = move_roots(db, function, selection);
     let errors = errors::diagnose(db, function, roots);
     if !errors.is_empty() {

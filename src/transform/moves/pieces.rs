@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::Db;
 use crate::analysis::moves::{PathId, Paths, Root, dominance_frontiers};
 use crate::analysis::{Dominators, dominators};
 use crate::ir::{Body, Cursor, Editor, Function, InstId, Ty, ValueId};
@@ -90,7 +91,7 @@ impl<'a> Pieces<'a> {
 }
 
 /// The instruction before which a root is taken apart.
-fn place(db: &dyn crate::Db, function: Function<'_>, root: &Root) -> Option<InstId> {
+fn place(db: &dyn Db, function: Function<'_>, root: &Root) -> Option<InstId> {
     let (body, tree) = (function.body(db), dominators(db, function));
     let home = body.defining_block(root.value)?;
     root.takes().find(|take| take.path != PathId::WHOLE)?;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::pieces::{Piece, Pieces};
 use crate::analysis::moves::{
-    Action, Borrower, Drop, DropSite, Event, Loan, PathId, Point, Root, Storage, Taker,
+    Action, Borrower, Drop, DropSite, Event, Loan, PathId, Point, Root, StandIn, Storage, Taker,
 };
 use crate::analysis::{Dominators, Use, dominators};
 use crate::ir::{
@@ -227,7 +227,7 @@ impl Rewriter<'_, '_> {
 
     fn retire_views(&mut self, root: &Root) {
         self.obsolete.extend(&root.views);
-        for &(temporary, address) in &root.stand_ins {
+        for &StandIn { temporary, address } in &root.stand_ins {
             self.editor.replace_uses(temporary, address);
         }
     }

@@ -1,8 +1,9 @@
-//! `consume` of a copyable `let` or parameter.
+//! `consume` of a copyable binding.
 
 use expect_test::expect;
+use ossein::Pass;
 
-use super::{fixture, pass};
+use super::fixture;
 
 const LET: &str = "%s = move_value [var_decl] %0; debug_value %s, let, name \"s\"";
 const CONSUME: &str = "%b = begin_borrow %s; %c = copy_value %b; \
@@ -10,7 +11,7 @@ const CONSUME: &str = "%b = begin_borrow %s; %c = copy_value %b; \
 
 fn errors(body: &str) -> String {
     let body = format!("bb0(%0 : @owned $C):; {body}; done").replace("; ", "\n");
-    ossein::testing::render(&fixture("@owned C", &body).driver(&pass("move-only")).check())
+    ossein::testing::render(&fixture("@owned C", &body).driver(&[Pass::MOVE_ONLY]).check())
 }
 
 #[test]
@@ -30,7 +31,7 @@ fn a_loop_may_not_consume_a_parameter() {
         bb2:; {CONSUME}; br bb1; bb3:; destroy_value %s"
     );
     expect![[r#"
-        16: use_after_consume: `s` is used after it was consumed
+        17: use_after_consume: `s` is used after it was consumed
           18: consumed here
     "#]]
     .assert_eq(&errors(&body.replace("%s", "%0")));
@@ -44,4 +45,88 @@ fn an_earlier_copy_and_the_next_iterations_binding_may_be_used() {
         destroy_value %s; br bb1; bb3:; destroy_value %0"
     );
     assert_eq!(errors(&body), "");
+}
+
+#[test]
+fn a_borrow_that_began_earlier_may_not_be_used() {
+    let body = format!(
+        "{LET}; %e = begin_borrow %s; {CONSUME}; see %e : $C; end_borrow %e; destroy_value %s"
+    );
+    expect![[r#"
+        19: use_after_consume: `s` is used after it was consumed
+          16: consumed here
+    "#]]
+    .assert_eq(&errors(&body));
+}
+
+const CONSUME_IN_MEMORY: &str =
+    "%t = alloc_stack $C; mark_unresolved_move_addr %x to %t; destroy_addr %t; dealloc_stack %t";
+const REFILL: &str = "%r = copy_value %new; store %r to [assign] %x";
+
+/// `body` follows `%x`, a parameter in memory.
+fn errors_in_memory(convention: &str, body: &str, others: &str) -> String {
+    let body = format!(
+        "bb0(%x : $*C, %new : @guaranteed $C):; debug_value %x, var, name \"x\"; {body}; done; {others}"
+    );
+    let module = fixture(&format!("{convention} C, @guaranteed C"), &body.replace("; ", "\n"));
+    ossein::testing::render(&module.driver(&[Pass::MOVE_ONLY]).check())
+}
+
+#[test]
+fn a_variable_may_be_used_only_once_it_is_refilled() {
+    let read = "%a = begin_access [read] [static] %x; %v = load [copy] %a; end_access %a; eat %v : $C; destroy_addr %x";
+    assert_eq!(errors_in_memory("@in", &format!("{CONSUME_IN_MEMORY}; {REFILL}; {read}"), ""), "");
+    expect![[r#"
+        17: use_after_consume: `x` is used after it was consumed
+          13: consumed here
+    "#]]
+    .assert_eq(&errors_in_memory("@in", &format!("{CONSUME_IN_MEMORY}; {read}"), ""));
+}
+
+#[test]
+fn an_inout_parameter_must_be_refilled() {
+    assert_eq!(errors_in_memory("@inout", &format!("{CONSUME_IN_MEMORY}; {REFILL}"), ""), "");
+    expect![[r#"
+        17: use_after_consume: `x` goes back to the caller after it was consumed
+          13: consumed here
+    "#]]
+    .assert_eq(&errors_in_memory("@inout", CONSUME_IN_MEMORY, ""));
+}
+
+#[test]
+fn a_defer_refills_a_variable_only_if_it_does_so_on_every_path() {
+    let ty = "$@convention(thin) (@inout_aliasable C, @guaranteed C) -> ()";
+    let body =
+        format!("{CONSUME_IN_MEMORY}; %d = function_ref @defer : {ty}; apply %d(%x, %new) : {ty}");
+    let errors = |deferred: &str| {
+        let defer = format!(
+            "}}; sil private [ossa] @defer : {ty} {{; bb0(%x : $*C, %new : @guaranteed $C):; {deferred}; done; "
+        );
+        errors_in_memory("@inout", &body, &defer)
+    };
+    assert_eq!(errors(REFILL), "");
+    let sometimes = format!("cond_br undef, bb1, bb2; bb1:; {REFILL}; br bb3; bb2:; br bb3; bb3:");
+    expect![[r#"
+        17: use_after_consume: `x` is used after it was consumed
+          13: consumed here
+    "#]]
+    .assert_eq(&errors(&sometimes));
+}
+
+#[test]
+fn a_borrowed_parameter_in_memory_cannot_be_consumed() {
+    expect![[r#"
+        13: consume_borrowed: `x` cannot be consumed, since it is borrowed
+    "#]]
+    .assert_eq(&errors_in_memory("@in_guaranteed", CONSUME_IN_MEMORY, ""));
+}
+
+#[test]
+fn a_variable_in_a_box_is_refused() {
+    let body = format!(
+        "%b = alloc_box ${{ var C }}, var, name \"x\"; %x = project_box %b, 0; store %0 to [init] %x; {CONSUME_IN_MEMORY}; destroy_value %b"
+    );
+    expect![[r#"
+        15: unsupported: `x` is global or shared with an escaping closure, so its `consume` cannot be checked
+    "#]].assert_eq(&errors(&body));
 }

@@ -2,7 +2,9 @@
 
 use expect_test::{Expect, expect};
 
-use super::{fixture, pass};
+use ossein::Pass;
+
+use super::fixture;
 
 /// `body` follows `%p`, a marked `P`. In it, `take a` consumes a field and `read a` borrows one.
 #[track_caller]
@@ -21,7 +23,8 @@ fn check(name: &str, body: &str, expect: Expect) {
     };
     let body = String::from_iter(body.split(';').enumerate().map(expand));
     let head = "bb0(%0 : @owned $P):\n%p = own %0\ndebug_value %p, let, name \"p\"";
-    fixture("@owned P", &format!("{head}\n{body}")).check_passes(&pass(name), expect);
+    fixture("@owned P", &format!("{head}\n{body}"))
+        .check_passes(&[Pass::named(name).unwrap()], expect);
 }
 
 #[test]
@@ -85,7 +88,7 @@ fn a_nested_field_is_reached_by_a_destructure_for_each_level() {
         destroy_value %t
         done";
     fixture("@owned T", body).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
         sil [ossa] @f : $@convention(thin) (@owned T) -> () {
         bb0(%0 : @owned $T):
@@ -234,7 +237,7 @@ fn a_switch_whose_payload_loses_a_field_consumes_its_enum() {
         destroy_value %e
         done";
     fixture("@owned E", body).check_passes(
-        &pass("borrow-to-destructure"),
+        &[Pass::BORROW_TO_DESTRUCTURE],
         expect![[r#"
         sil [ossa] @f : $@convention(thin) (@owned E) -> () {
         bb0(%0 : @owned $E):
@@ -269,7 +272,7 @@ fn a_borrowed_parameter_cannot_be_consumed() {
         destroy_value %k
         done";
     fixture("@guaranteed K", body).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
         15: consume_borrowed: `k` cannot be consumed, since it is borrowed
           12: borrowed here
@@ -293,7 +296,7 @@ fn a_closure_that_does_not_escape_borrows_a_wrapped_parameter() {
         destroy_value %f
         destroy_value %x
         done";
-    fixture("@guaranteed C", body).check_passes(&pass("move-only"), expect![[r#"
+    fixture("@guaranteed C", body).check_passes(&[Pass::MOVE_ONLY], expect![[r#"
         sil [ossa] @f : $@convention(thin) (@guaranteed C) -> () {
         bb0(%0 : @noImplicitCopy @guaranteed $C):
           %1 = partial_apply [callee_guaranteed] [on_stack] undef(%0) : $@convention(thin) (@guaranteed C) -> ()

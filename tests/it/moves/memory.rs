@@ -1,9 +1,10 @@
 //! Variables in memory, and what an edit recomputes.
 
 use expect_test::expect;
+use ossein::Pass;
 use ossein::testing::Fixture;
 
-use super::{fixture, pass};
+use super::fixture;
 
 /// `body` follows `%x`, a marked `inout` parameter.
 fn inout(ty: &str, body: &str) -> Fixture {
@@ -19,7 +20,7 @@ const TAKE_A: &str = "%a = struct_element_addr %x, #P.a; %c = load [copy] %a; ea
 fn an_assignment_destroys_only_what_is_left() {
     let body = format!("{TAKE_A}; store %new to [assign] %x; done");
     inout("P", &body).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
         sil [ossa] @f : $@convention(thin) (@inout P, @owned P) -> () {
         bb0(%0 : $*P, %1 : @owned $P):
@@ -41,7 +42,7 @@ fn an_assignment_destroys_only_what_is_left() {
 fn an_inout_parameter_must_be_whole_at_the_exit() {
     let body = format!("{TAKE_A}; destroy_value %new; done");
     inout("P", &body).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
         14: missing_reinit: `x.a` is consumed and not given a new value
           18: still empty here
@@ -56,7 +57,7 @@ fn a_consumed_field_cannot_be_refilled_by_itself() {
         "{TAKE_A}; (%k, %j) = destructure_struct %new; destroy_value %j; store %k to [assign] %a; done"
     );
     inout("P", &body).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
         18: use_after_consume: `x.a` is assigned after it was consumed
           14: consumed here
@@ -66,9 +67,56 @@ fn a_consumed_field_cannot_be_refilled_by_itself() {
 }
 
 #[test]
+fn a_load_or_a_switch_is_a_use_though_nothing_is_read() {
+    let errors = |idle: &str| {
+        let body = format!("{TAKE_A}; {idle}; store %new to [assign] %x; done");
+        inout("P", &body).after(&[Pass::MOVE_ONLY])
+    };
+    let load = errors("%b = load_borrow %x; end_borrow %b");
+    expect![[r#"
+        16: use_after_consume: `x` is used after `x.a` was consumed
+          14: consumed here
+    "#]]
+    .assert_eq(&load);
+    assert_eq!(
+        errors("%b = begin_access [read] [static] [no_nested_conflict] %x; end_access %b"),
+        load
+    );
+}
+
+#[test]
+fn the_last_edge_decides_whether_an_exit_or_a_use_is_blamed() {
+    let errors = |edges: &str, usage: &str| {
+        let body = format!(
+            "{TAKE_A}; cond_br undef, {edges}; using:; {usage}; br exit; idle:; br exit; exit:; destroy_value %new; done"
+        );
+        inout("P", &body).after(&[Pass::MOVE_ONLY])
+    };
+    let read = "%b = load_borrow %a; see %b : $K; end_borrow %b";
+    expect![[r#"
+        14: missing_reinit: `x.a` is consumed and not given a new value
+          27: still empty here
+          18: also used here
+          help: `x` is `inout`, so assign to it on every path out
+    "#]]
+    .assert_eq(&errors("using, idle", read));
+    expect![[r#"
+        18: use_after_consume: `x.a` is used after it was consumed
+          14: consumed here
+    "#]]
+    .assert_eq(&errors("idle, using", read));
+    expect![[r#"
+        18: use_after_consume: `x.a` is assigned after it was consumed
+          14: consumed here
+          help: only `x` as a whole can be given a new value
+    "#]]
+    .assert_eq(&errors("using, idle", "store undef to [assign] %a"));
+}
+
+#[test]
 fn a_deinit_keeps_its_fields() {
     let body = "%a = struct_element_addr %x, #D.k; %c = load [copy] %a; eat %c : $K; store %new to [assign] %x; done";
-    inout("D", body).check_passes(&pass("move-only"), expect![[r#"
+    inout("D", body).check_passes(&[Pass::MOVE_ONLY], expect![[r#"
         14: partial_consume: `x.k` cannot be moved out, since `x` has a `deinit`
           help: the `deinit` needs every field: `swap` another value in, or make the field optional and `take()` it
     "#]]);
@@ -78,7 +126,7 @@ fn a_deinit_keeps_its_fields() {
 fn a_copy_that_outlives_an_assignment_says_why_it_cannot_go() {
     let body =
         "%c = load [copy] %x; store %new to [assign] %x; see %c : $K; destroy_value %c; done";
-    inout("K", body).check_passes(&pass("move-only"), expect![[r#"
+    inout("K", body).check_passes(&[Pass::MOVE_ONLY], expect![[r#"
         15: use_after_consume: `x` would have to be copied for this use, since the original has changed
           14: changed here
     "#]]);
@@ -91,7 +139,7 @@ fn a_variable_that_is_refilled_in_a_later_block_ends_at_its_last_use() {
         next:; store %1 to [assign] %x; %d = load [copy] %x; see %d : $K; destroy_value %d
         see undef : $C; destroy_addr %x; dealloc_stack %s; done";
     fixture("@owned K, @owned K", &body.replace("; ", "\n")).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
             sil [ossa] @f : $@convention(thin) (@owned K, @owned K) -> () {
             bb0(%0 : @owned $K, %1 : @owned $K):
@@ -122,7 +170,7 @@ fn a_method_that_discards_self_must_not_drop_it_elsewhere() {
         cond_br undef, yes, no; yes:; %c = load [copy] %x; %d = drop_deinit %c; destroy_value %d; br join
         no:; br join; join:; destroy_addr %x; dealloc_stack %s; done";
     fixture("@owned D", &body.replace("; ", "\n")).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
         21: missing_consume: `self` is not consumed on this path, though another discards it
           16: discarded here
@@ -143,7 +191,7 @@ fn an_edit_recomputes_only_what_it_touches() {
         ["var b: K", "var b: C"],
     ];
     let recomputed = edits
-        .map(|edit| module.recomputed_after(&pass("move-only"), edit, |it| _ = it.check()) + "\n");
+        .map(|edit| module.recomputed_after(&[Pass::MOVE_ONLY], edit, |it| _ = it.check()) + "\n");
     expect![[r#"
         [f] cut_unreachable, dominance_frontiers, dominators, move_only, move_roots, ownership, parse_function, predecessors, rpo, uses, verify_structure
         [g] move_only, parse_function, source_version, verify_structure
@@ -156,7 +204,7 @@ fn an_edit_recomputes_only_what_it_touches() {
 fn a_variable_of_a_type_that_holds_itself_is_refused() {
     let body =
         "bb0(%0 : $*S):\n%x = own %0\ndestroy_addr %x\ndone\n}\nstruct S: ~Copyable { var s: S";
-    let errors = fixture("@in S", body).unverified().after(&pass("move-only"));
+    let errors = fixture("@in S", body).unverified().after(&[Pass::MOVE_ONLY]);
     assert!(errors.starts_with("11: invalid_ir: "), "{errors}");
 }
 
@@ -174,7 +222,7 @@ fn the_address_of_a_wrapped_tuples_element_is_not_wrapped() {
         dealloc_stack %slot
         done";
     fixture("@owned (C, C)", body).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
         sil [ossa] @f : $@convention(thin) (@owned (C, C)) -> () {
         bb0(%0 : @owned $(C, C)):
@@ -201,7 +249,7 @@ fn the_elements_of_a_wrapped_tuple_are_not_wrapped() {
         fix_lifetime %a : $C
         fix_lifetime %c : $C
         done";
-    assert_eq!(fixture("@guaranteed (C, C)", body).driver(&pass("move-only")).check(), []);
+    assert_eq!(fixture("@guaranteed (C, C)", body).driver(&[Pass::MOVE_ONLY]).check(), []);
 }
 
 #[test]
@@ -219,7 +267,7 @@ fn a_consumed_tuple_can_be_refilled_from_its_elements() {
         dealloc_stack %slot
         done";
     fixture("@owned (C, C), @owned C, @owned C", body).check_passes(
-        &pass("move-only"),
+        &[Pass::MOVE_ONLY],
         expect![[r#"
             sil [ossa] @f : $@convention(thin) (@owned (C, C), @owned C, @owned C) -> () {
             bb0(%0 : @owned $(C, C), %1 : @owned $C, %2 : @owned $C):

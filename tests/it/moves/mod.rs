@@ -3,10 +3,10 @@
 mod bindings;
 mod destructure;
 mod memory;
+mod order;
 mod random;
 mod rerun;
 
-use ossein::Pass;
 use ossein::testing::Fixture;
 
 const PRELUDE: &str = "sil_stage raw
@@ -36,8 +36,4 @@ fn fixture(parameters: &str, body: &str) -> Fixture {
     Fixture::new(format!(
         "{PRELUDE}sil [ossa] @f : $@convention(thin) ({parameters}) -> () {{\n{body}}}\n"
     ))
-}
-
-fn pass(name: &str) -> [Pass; 1] {
-    [Pass::named(name).expect("a built-in pass")]
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{fixture, pass};
+use ossein::Pass;
+
+use super::fixture;
 
 /// A part of a `T`: the fields that lead to it, its type, and its leaves as bits.
 type Part = (&'static [&'static str], &'static str, u8);
@@ -137,7 +139,7 @@ fn the_verdict_is_that_of_a_walk_of_all_paths_and_the_output_verifies() {
         let blocks = program(&mut random, root);
         let text = text(&mut random, &blocks, root);
         let parameter = if root == Root::Inout { "@inout T" } else { "@owned T" };
-        let output = fixture(parameter, &text).after(&pass("move-only"));
+        let output = fixture(parameter, &text).after(&[Pass::MOVE_ONLY]);
         let context = format!("seed {seed}:\n{text}\n{output}");
         assert!(!output.contains("invalid_ir") && !output.contains("syntax"), "{context}");
         assert_eq!(output.starts_with("sil "), is_valid(&blocks, root), "{context}");

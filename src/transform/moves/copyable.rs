@@ -1,0 +1,131 @@
+//! Checks `consume` on a binding of a copyable type: the binding must be dead right after it.
+//!
+//! The `move_value [allows_diagnostics]` or `mark_unresolved_move_addr` stays as it is. Either one
+//! only copies the binding, so the function is valid with it.
+
+use std::collections::BTreeMap;
+
+use super::names;
+use crate::analysis::moves::{binding_range, declares_binding, is_mark};
+use crate::ir::{
+    Body, Convention, Flag, Function, InstId, Opcode, Stage, TypeEnv, ValueDef, ValueId,
+};
+use crate::{Code, Db, Diagnostic};
+
+/// Whether [`check`] has anything to look at.
+pub(super) fn has_consumes(db: &dyn Db, function: Function<'_>) -> bool {
+    let header = function.header(db);
+    header.is_ossa && header.stage == Stage::Raw && consumes(db, function).next().is_some()
+}
+
+/// One error for each `consume` that is not allowed, or that a use of its binding follows.
+pub(super) fn check(db: &dyn Db, function: Function<'_>) -> Vec<Diagnostic> {
+    let mut by_binding: BTreeMap<ValueId, Vec<InstId>> = BTreeMap::new();
+    for (binding, consume) in consumes(db, function) {
+        by_binding.entry(binding).or_default().push(consume);
+    }
+    let errors = |(binding, consumes): (_, Vec<_>)| check_binding(db, function, binding, &consumes);
+    by_binding.into_iter().flat_map(errors).collect()
+}
+
+fn check_binding(
+    db: &dyn Db,
+    function: Function<'_>,
+    binding: ValueId,
+    consumes: &[InstId],
+) -> Vec<Diagnostic> {
+    let body = function.body(db);
+    let name = names::variable(db, function, binding).name;
+    let text = name.as_ref().map_or("a value".to_owned(), |name| format!("`{name}`"));
+    let error = |code, inst, problem: &str| {
+        let error = Diagnostic::new(code, body.origin(inst), format!("{text} {problem}"));
+        name.iter().fold(error, Diagnostic::with_path)
+    };
+    if let Some((code, problem)) = obstacle(db, function, binding) {
+        return consumes.iter().map(|&consume| error(code, consume, problem)).collect();
+    }
+    let range = binding_range(db, function, binding);
+    let spoiled_use = |&consume: &InstId| {
+        let user = range.next_user(body, consume)?;
+        let is_exit = body[user].opcode().is_terminator() && body[user].targets().next().is_none();
+        let problem = match is_exit && body.ty(binding).is_address {
+            true => "goes back to the caller after it was consumed",
+            false => "is used after it was consumed",
+        };
+        Some(
+            error(Code::UseAfterConsume, user, problem)
+                .with_label(body.origin(consume), "consumed here"),
+        )
+    };
+    consumes.iter().filter_map(spoiled_use).collect()
+}
+
+/// Why a binding cannot be consumed on any path.
+fn obstacle(db: &dyn Db, function: Function<'_>, binding: ValueId) -> Option<(Code, &'static str)> {
+    let body = function.body(db);
+    if !body.ty(binding).is_address || body.defined_by(binding, Opcode::AllocStack).is_some() {
+        return None;
+    }
+    match function.convention_of(db, binding) {
+        Some(Convention::InGuaranteed) => {
+            Some((Code::ConsumeBorrowed, "cannot be consumed, since it is borrowed"))
+        }
+        Some(_) => None,
+        None => Some((
+            Code::Unsupported,
+            "is global or shared with an escaping closure, so its `consume` cannot be checked",
+        )),
+    }
+}
+
+/// Each `consume` of a copyable binding, after that binding.
+fn consumes<'db>(
+    db: &'db dyn Db,
+    function: Function<'db>,
+) -> impl Iterator<Item = (ValueId, InstId)> {
+    let body = function.body(db);
+    body.insts().filter_map(move |inst| {
+        let data = &body[inst];
+        let binding = match data.opcode() {
+            Opcode::MoveValue if data.has(Flag::AllowsDiagnostics) => {
+                object_of(body, data.operand())
+            }
+            Opcode::MarkUnresolvedMoveAddr => variable_of(body, data.operand()),
+            _ => None,
+        }?;
+        let is_noncopyable =
+            TypeEnv::of(db, function).is_noncopyable(body.ty(binding).ty) == Some(true);
+        (!is_noncopyable).then_some((binding, inst))
+    })
+}
+
+/// The `let` or parameter that an object is a copy or a borrow of.
+fn object_of(body: &Body, mut value: ValueId) -> Option<ValueId> {
+    loop {
+        let inst = match body[value].def() {
+            ValueDef::Result(inst, _) => &body[inst],
+            ValueDef::Param(block, _) if Some(block) == body.entry() => return Some(value),
+            _ => return None,
+        };
+        match inst.opcode() {
+            _ if declares_binding(inst) => return Some(value),
+            Opcode::CopyValue | Opcode::BeginBorrow => value = inst.operand(),
+            _ => return None,
+        }
+    }
+}
+
+/// The memory that an address gives access to, unless it is marked and so checked as noncopyable.
+fn variable_of(body: &Body, mut address: ValueId) -> Option<ValueId> {
+    use Opcode::{BeginAccess, MarkUninitialized, MoveOnlyWrapperToCopyableAddr};
+    while let Some(inst) = body.defining_inst(address).map(|it| &body[it]) {
+        match inst.opcode() {
+            _ if is_mark(inst) => return None,
+            BeginAccess | MarkUninitialized | MoveOnlyWrapperToCopyableAddr => {
+                address = inst.operand()
+            }
+            _ => break,
+        }
+    }
+    Some(address)
+}
