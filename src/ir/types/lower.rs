@@ -2,8 +2,8 @@
 
 use super::subst::Position;
 use super::{
-    CalleeConvention, Convention, FormalFunction, FunctionType, GenericLevel, GenericParam,
-    GenericParamKind, Generics, MetatypeRepr, Param, Ty, TyKind, TypeEnv,
+    CalleeConvention, Convention, FormalFunction, FormalParam, FunctionType, GenericLevel,
+    GenericParam, GenericParamKind, Generics, MetatypeRepr, Param, Ty, TyKind, TypeEnv,
 };
 use crate::Db;
 use crate::ir::Name;
@@ -25,7 +25,10 @@ impl Ty {
                         Passing::Consumed => Convention::In,
                         Passing::Borrowed => Convention::InGuaranteed,
                     };
-                    function.params.push(Param::new(convention, pattern.abstracted(db, param.ty)));
+                    function.params.push(Param::new(
+                        convention,
+                        pattern.abstracted(db, param.passed_type(db)),
+                    ));
                 }
                 function.results =
                     vec![Param::new(Convention::Out, pattern.abstracted(db, formal.result))];
@@ -36,6 +39,13 @@ impl Ty {
             TyKind::FormalFunction(_) => TypeEnv::new(db, None).lower(self),
             _ => lower_parts(db, self, |part| part.lowered_abstractly(db)),
         }
+    }
+}
+
+impl FormalParam {
+    /// `T...` is passed as an array.
+    fn passed_type(&self, db: &dyn Db) -> Ty {
+        if self.is_variadic { Ty::nominal(db, "Array", &[self.ty]) } else { self.ty }
     }
 }
 
@@ -83,8 +93,7 @@ impl TypeEnv<'_> {
         // C has no ownership: it borrows its arguments, and autoreleases its result.
         let is_foreign = representation(db, formal).is_some_and(|text| text != "thin");
         for param in &formal.params {
-            let ty =
-                if param.is_variadic { Ty::nominal(db, "Array", &[param.ty]) } else { param.ty };
+            let ty = param.passed_type(db);
             let passing = Passing::of(db, param.specifier);
             let conventions = match passing {
                 Passing::Inout => [Convention::Inout; 2],

@@ -69,3 +69,11 @@ fn brackets_in_the_strings_of_a_default_argument_do_not_count() {
     "#]],
     );
 }
+
+#[test]
+fn generic_code_passes_a_variadic_parameter_as_an_array() {
+    let driver = read(&module("struct Cell<T> { var value: T }", "", &["Cell<(Int...) -> ()>"]));
+    expect![[r#"
+        Cell<(Int...) -> ()>: @callee_guaranteed @substituted <τ_0_0, τ_0_1> (@in_guaranteed τ_0_0) -> @out τ_0_1 for <Array<Int>, ()>
+    "#]].assert_eq(&describe(&driver, fields));
+}
