@@ -114,9 +114,8 @@ pub(crate) fn direct_callee(db: &dyn Db, body: &Body, call: InstId) -> Option<Na
 /// The callee's argument that a use is passed to.
 pub(crate) fn argument_position(db: &dyn Db, function: Function<'_>, at: Use) -> Option<u32> {
     let body = function.body(db);
-    let mut arguments =
-        body[at.inst].as_call()?.arguments(db, body, function.header(db).opaque_values);
-    Some(arguments.nth(at.operand().checked_sub(1)?)?.position as u32)
+    let (call, opaque_values) = (body[at.inst].as_call()?, function.header(db).opaque_values);
+    Some(call.argument(db, body, opaque_values, at.operand())?.position as u32)
 }
 
 impl BoxUses {

@@ -9,7 +9,7 @@ fn fixture(text: &str) -> Fixture {
 }
 
 fn pass() -> [Pass; 1] {
-    [Pass::named("box-to-stack").unwrap()]
+    [Pass::BOX_TO_STACK]
 }
 
 #[track_caller]

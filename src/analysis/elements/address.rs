@@ -1,19 +1,10 @@
 //! Follows an object's address through its projections, and classifies what is done there.
 
-use std::ops::Range;
-
 use super::ElementUseKind::{self, *};
 use super::layout::{Layout, NodeId};
 use super::{ElementUse, ObjectKind};
-use crate::Db;
 use crate::analysis::{Use, Uses, uses};
 use crate::ir::{Body, Convention, Flag, Function, InstId, Name, Opcode, TypeEnv, ValueId};
-
-/// How deeply autoclosures within autoclosures are followed. One past that uses all of `self`.
-const CLOSURE_DEPTH: u32 = 64;
-
-/// How many instructions may lie between a use of `self` and the `return` or assignment that it is for.
-const CHAIN_LENGTH: usize = 12;
 
 /// What an address points to.
 #[derive(Clone, Copy)]
@@ -27,8 +18,14 @@ impl Place {
     pub fn at(node: NodeId) -> Place {
         Place { node, is_inside: false }
     }
+
+    /// Whether it is all of the object.
+    pub fn is_whole(self) -> bool {
+        self.node == Layout::ROOT && !self.is_inside
+    }
 }
 
+/// Gathers the uses of one object.
 pub(super) struct Collector<'a, 'db> {
     pub types: &'a TypeEnv<'db>,
     pub function: Function<'db>,
@@ -37,40 +34,10 @@ pub(super) struct Collector<'a, 'db> {
     pub kind: ObjectKind,
     pub layout: &'a Layout,
     /// The number of autoclosures that the function is within.
-    depth: u32,
+    pub depth: u32,
     pub found: Vec<ElementUse>,
     pub releases: Vec<InstId>,
     pub stores_to_self: Vec<InstId>,
-}
-
-/// What an autoclosure does with the `self` that it captures, if that is only to read it or to
-/// pass it on. An initializer reads a closure's body through this alone.
-#[salsa::tracked(returns(as_deref))]
-fn captured_uses(
-    db: &dyn Db,
-    closure: Name,
-    position: u32,
-    kind: ObjectKind,
-    depth: u32,
-) -> Option<Vec<(ElementUseKind, Range<u32>)>> {
-    let function =
-        db.function(closure).filter(|it| it.header(db).has_attribute(db, "transparent"))?;
-    let argument = *function.body(db).arguments().get(position as usize)?;
-    let types = TypeEnv::of(db, function);
-    let layout = Layout::new(&types, kind, function.body(db).ty(argument).ty, false).ok()?;
-    let mut collector = Collector::new(&types, function, kind, &layout, depth);
-    collector.collect(argument);
-    let mut summary = Vec::new();
-    for ElementUse { kind, elements, .. } in collector.found {
-        summary.push(match kind {
-            Load | Escape | Inout => (kind, elements),
-            IndirectIn | Return => (Load, elements),
-            _ => return None,
-        });
-    }
-    summary.sort_by_key(|(kind, elements)| (elements.start, elements.end, *kind as u8));
-    summary.dedup();
-    (collector.releases.is_empty() && collector.stores_to_self.is_empty()).then_some(summary)
 }
 
 impl<'a, 'db> Collector<'a, 'db> {
@@ -169,9 +136,7 @@ impl<'a, 'db> Collector<'a, 'db> {
             | Opcode::CopyableToMoveOnlyWrapperAddr => Some(place),
             // No part of `self` can be had before the delegation.
             _ if self.kind == ObjectKind::DelegatingSelf => None,
-            Opcode::StructElementAddr
-                if self.layout.has_fields() && place.node == Layout::ROOT && !place.is_inside =>
-            {
+            Opcode::StructElementAddr if self.layout.has_fields() && place.is_whole() => {
                 Some(self.field(inst.member()?).map_or(inside, Place::at))
             }
             Opcode::TupleElementAddr if !place.is_inside => {
@@ -190,7 +155,6 @@ impl<'a, 'db> Collector<'a, 'db> {
 
     fn classify(&mut self, at: Use, place: Place) {
         let (db, inst) = (self.types.db(), &self.body[at.inst]);
-        let is_whole = place.node == Layout::ROOT && !place.is_inside;
         let write = |kind| if place.is_inside { PartialStore } else { kind };
         let is_destination = inst.as_transfer().is_some() && at.operand() == 1
             || (inst.opcode() == Opcode::TupleAddrConstructor && at.operand() == 0);
@@ -199,7 +163,7 @@ impl<'a, 'db> Collector<'a, 'db> {
             | Opcode::DeallocStack
             | Opcode::DebugValue
             | Opcode::InitEnumDataAddr => return,
-            Opcode::DestroyAddr if is_whole => return self.releases.push(at.inst),
+            Opcode::DestroyAddr if place.is_whole() => return self.releases.push(at.inst),
             Opcode::AssignOrInit if at.operand() == 0 && self.layout.has_fields() => {
                 return self.init_accessor(at.inst);
             }
@@ -233,7 +197,16 @@ impl<'a, 'db> Collector<'a, 'db> {
             {
                 TypeOfSelf
             }
-            _ if is_whole && self.is_returned(at) => Return,
+            _ => self.other_use(at, place),
+        };
+        self.record(at.inst, kind, place.node);
+    }
+
+    /// The kind of a use that is no plain write.
+    fn other_use(&self, at: Use, place: Place) -> ElementUseKind {
+        let (db, inst) = (self.types.db(), &self.body[at.inst]);
+        match inst.opcode() {
+            _ if place.is_whole() && self.is_returned(at) => Return,
             _ if self.kind == ObjectKind::DelegatingSelf
                 && self.convention(at) != Some(Convention::Out) =>
             {
@@ -254,16 +227,14 @@ impl<'a, 'db> Collector<'a, 'db> {
             Opcode::SelectEnumAddr | Opcode::SwitchEnumAddr | Opcode::TupleAddrConstructor => Load,
             _ if inst.as_transfer().is_some() => Load,
             _ => Escape,
-        };
-        self.record(at.inst, kind, place.node);
+        }
     }
 
     fn convention(&self, at: Use) -> Option<Convention> {
-        let (db, call) = (self.types.db(), self.body[at.inst].as_call()?);
-        let mut arguments = call.arguments(db, self.body, self.function.header(db).opaque_values);
-        Some(arguments.nth(at.operand().checked_sub(1)?)?.convention)
+        self.body[at.inst].as_call()?.convention(self.types.db(), self.body, at.operand())
     }
 
+    /// What a call does with an address.
     fn passed(&self, at: Use, place: Place) -> ElementUseKind {
         let is_self = self.layout.has_fields() && place.node == Layout::ROOT;
         match self.convention(at) {
@@ -297,115 +268,5 @@ impl<'a, 'db> Collector<'a, 'db> {
                 None => self.record(inst, Escape, Layout::ROOT),
             }
         }
-    }
-
-    /// A closure uses all that it captures, but an autoclosure only what it touches.
-    pub fn capture(&mut self, at: Use, place: Place) {
-        if self.is_only_for_assignment(at.inst) {
-            return;
-        }
-        let is_whole = place.node == Layout::ROOT && !place.is_inside;
-        match is_whole.then(|| self.autoclosure_uses(at)).flatten() {
-            Some(summary) => {
-                let mapped = summary.iter().map(|(kind, elements)| ElementUse {
-                    inst: at.inst,
-                    kind: *kind,
-                    elements: elements.clone(),
-                });
-                self.found.extend(mapped);
-            }
-            None => self.record(at.inst, Escape, place.node),
-        }
-    }
-
-    fn autoclosure_uses(&self, at: Use) -> Option<&'db [(ElementUseKind, Range<u32>)]> {
-        let db = self.types.db();
-        if self.depth >= CLOSURE_DEPTH || self.layout.elements.len() < 2 {
-            return None;
-        }
-        let closure =
-            self.body.defined_by(self.body[at.inst].operand(), Opcode::FunctionRef)?.symbol()?;
-        let position = crate::analysis::box_escapes::argument_position(db, self.function, at)?;
-        let summary = captured_uses(db, closure, position, self.kind, self.depth + 1)?;
-        summary.iter().all(|(_, elements)| elements.end <= self.layout.all().end).then_some(summary)
-    }
-
-    /// The one user of an instruction's result, apart from those that end its lifetime.
-    fn sole_use(&self, value: ValueId) -> Option<Use> {
-        let is_end = |at: &&Use| {
-            use Opcode::*;
-            matches!(
-                self.body[at.inst].opcode(),
-                DestroyValue | EndBorrow | DeallocStack | DebugValue | StrongRelease
-            )
-        };
-        let mut real = self.uses.of(value).iter().filter(|at| !is_end(at));
-        real.next().copied().filter(|_| real.next().is_none())
-    }
-
-    /// Whether an instruction only helps to make the setter that a raw assignment may call. That
-    /// happens only once all is initialized.
-    pub fn is_only_for_assignment(&self, inst: InstId) -> bool {
-        let next = |at: &Use| {
-            use Opcode::*;
-            let passes_on = matches!(
-                self.body[at.inst].opcode(),
-                PartialApply | CopyValue | BeginBorrow | ConvertFunction | MarkDependence
-            );
-            self.sole_use(self.body.result(at.inst).filter(|_| passes_on)?)
-        };
-        let first = self.body.result(inst).and_then(|result| self.sole_use(result));
-        std::iter::successors(first, next).take(CHAIN_LENGTH).any(|at| {
-            matches!(self.body[at.inst].opcode(), Opcode::AssignByWrapper | Opcode::AssignOrInit)
-                && at.operand() >= 2
-        })
-    }
-
-    fn is_type_of_self(&self, inst: InstId) -> bool {
-        let is_metatype = |inst: InstId| self.body[inst].opcode() == Opcode::ValueMetatype;
-        let user = || self.sole_use(self.body.result(inst)?);
-        self.kind == ObjectKind::DelegatingSelf
-            && (is_metatype(inst) || user().is_some_and(|at| is_metatype(at.inst)))
-    }
-
-    /// Whether a use of `self` is the start of handing it to the caller.
-    pub fn is_returned(&self, first: Use) -> bool {
-        let body = self.body;
-        let next = |at: &Use| {
-            use Opcode::*;
-            self.sole_use(match body[at.inst].opcode() {
-                Branch => at.phi(body)?,
-                Load
-                | LoadBorrow
-                | CopyValue
-                | ExplicitCopyValue
-                | MoveValue
-                | BeginBorrow
-                | Enum
-                | Upcast
-                | UncheckedRefCast
-                | MarkUnresolvedNonCopyableValue
-                | MoveOnlyWrapperToCopyable => body.result(at.inst)?,
-                _ => return None,
-            })
-        };
-        let is_exit = |at: Use| match body[at.inst].as_transfer() {
-            Some(transfer) if at.operand() == 0 => {
-                let payload = body.defined_by(transfer.destination, Opcode::InitEnumDataAddr);
-                self.is_indirect_result(payload.map_or(transfer.destination, |it| it.operand()))
-            }
-            _ => body[at.inst].opcode() == Opcode::Return,
-        };
-        self.kind.is_self()
-            && std::iter::successors(Some(first), next).take(CHAIN_LENGTH).any(is_exit)
-    }
-
-    fn is_indirect_result(&self, address: ValueId) -> bool {
-        let header = self.function.header(self.types.db());
-        let first = header
-            .signature(self.types.db())
-            .and_then(|it| it.arguments(header.opaque_values).next());
-        self.body.arguments().first() == Some(&address)
-            && first.is_some_and(|it| it.convention == Convention::Out)
     }
 }

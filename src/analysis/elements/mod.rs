@@ -5,8 +5,11 @@
 //! `self` of a delegating initializer is a single element.
 
 mod address;
+mod captures;
 mod layout;
 mod mangling;
+mod names;
+mod patterns;
 mod reference;
 
 use std::ops::Range;
@@ -15,12 +18,10 @@ use address::Collector;
 pub use layout::Element;
 use layout::Layout;
 pub(crate) use layout::split_tuple;
+use names::Binding;
 
-use crate::ir::{
-    Body, Field, Flag, Function, InitAccessor, InstId, Name, Opcode, Ty, TyKind, TypeDecl, TypeEnv,
-    ValueId,
-};
-use crate::{Code, Db, Diagnostic};
+use crate::ir::{Flag, Function, InitAccessor, InstId, Name, Opcode, Ty, TypeDecl, TypeEnv};
+use crate::{Db, Diagnostic};
 
 /// What a `mark_uninitialized` says that its memory is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -43,9 +44,21 @@ pub enum ObjectKind {
 }
 
 impl ObjectKind {
+    fn of(flag: Flag) -> ObjectKind {
+        match flag {
+            Flag::Out => ObjectKind::Result,
+            Flag::RootSelf | Flag::CrossModuleRootSelf => ObjectKind::RootSelf,
+            Flag::DerivedSelf => ObjectKind::DerivedSelf,
+            Flag::DerivedSelfOnly => ObjectKind::DerivedSelfOnly,
+            Flag::DelegatingSelf => ObjectKind::DelegatingSelf,
+            Flag::DelegatingSelfAllocated => ObjectKind::DelegatingSelfAllocated,
+            _ => ObjectKind::Variable,
+        }
+    }
+
     /// Whether the memory holds an object that `super.init` or `self.init` consumes and replaces.
     /// The last element then stands for that call.
-    pub fn is_replaced_self(self) -> bool {
+    pub(crate) fn is_replaced_self(self) -> bool {
         matches!(
             self,
             ObjectKind::DerivedSelf
@@ -55,7 +68,7 @@ impl ObjectKind {
     }
 
     /// Whether the object is `self`.
-    pub fn is_self(self) -> bool {
+    pub(crate) fn is_self(self) -> bool {
         !matches!(self, ObjectKind::Variable | ObjectKind::Result)
     }
 }
@@ -137,7 +150,7 @@ pub struct MemoryObject {
     /// The stores of what `super.init` or `self.init` returned, in layout order.
     pub stores_to_self: Vec<InstId>,
     /// The elements of each stored property of `self`.
-    pub fields: Vec<Range<u32>>,
+    pub(crate) fields: Vec<Range<u32>>,
 }
 
 impl MemoryObject {
@@ -178,21 +191,13 @@ fn object<'db>(
 ) -> Result<MemoryObject, Diagnostic> {
     let (db, body) = (types.db(), function.body(types.db()));
     let (inst, storage) = (&body[mark], body[mark].operand());
-    let kind = inst.flags().iter().next().map_or(ObjectKind::Variable, |flag| match flag {
-        Flag::Out => ObjectKind::Result,
-        Flag::RootSelf | Flag::CrossModuleRootSelf => ObjectKind::RootSelf,
-        Flag::DerivedSelf => ObjectKind::DerivedSelf,
-        Flag::DerivedSelfOnly => ObjectKind::DerivedSelfOnly,
-        Flag::DelegatingSelf => ObjectKind::DelegatingSelf,
-        Flag::DelegatingSelfAllocated => ObjectKind::DelegatingSelfAllocated,
-        _ => ObjectKind::Variable,
-    });
+    let kind = inst.flags().iter().next().map_or(ObjectKind::Variable, ObjectKind::of);
     let boxed = types.box_field(body.ty(storage).ty, 0).filter(|_| !body.ty(storage).is_address);
     let ty = boxed.map_or(body.ty(storage).ty, |field| field.ty);
-    let (name, is_let) = match kind {
-        ObjectKind::Variable => variable(db, body, storage),
-        ObjectKind::Result => result(types, function, mark)?,
-        _ => ("self".to_owned(), false),
+    let Binding { name, is_let } = match kind {
+        ObjectKind::Variable => Binding::of_variable(db, body, storage),
+        ObjectKind::Result => Binding::of_result(types, function, mark)?,
+        _ => Binding { name: "self".to_owned(), is_let: false },
     };
     let mut layout = Layout::new(types, kind, ty, is_let)
         .map_err(|fault| fault.diagnostic(types, ty, body.origin(mark)))?;
@@ -204,10 +209,7 @@ fn object<'db>(
     body.results(mark).for_each(|marked| collector.collect(marked));
     let Collector { mut found, mut releases, mut stores_to_self, .. } = collector;
     if kind == ObjectKind::Result {
-        let returns = body
-            .blocks()
-            .filter_map(|block| body.terminator(block))
-            .filter(|&it| body[it].opcode() == Opcode::Return);
+        let returns = body.insts_with(Opcode::Return);
         found.extend(returns.map(|inst| ElementUse {
             inst,
             kind: ElementUseKind::Return,
@@ -229,66 +231,6 @@ fn object<'db>(
         stores_to_self,
         fields,
     })
-}
-
-/// The name of a variable, and whether it is a `let`.
-fn variable(db: &dyn Db, body: &Body, storage: ValueId) -> (String, bool) {
-    let mut source = body.defining_inst(storage).map(|inst| &body[inst]);
-    if let Some(mark) = source.filter(|it| it.opcode() == Opcode::MarkUnresolvedNonCopyableValue) {
-        source = body.defining_inst(mark.operand()).map(|inst| &body[inst]);
-    }
-    if let Some(global) = source.and_then(|inst| inst.symbol()) {
-        // The first identifier is the module's.
-        let name = mangling::identifiers(global.as_str(db)).into_iter().nth(1);
-        let is_let = db.global(global).is_some_and(|it| it.is_let);
-        return (name.unwrap_or_else(|| global.as_str(db).to_owned()), is_let);
-    }
-    let variable = source.and_then(|inst| inst.variable());
-    let name = variable
-        .and_then(|it| it.name)
-        .map_or_else(|| "_".to_owned(), |name: Name| name.as_str(db).to_owned());
-    (name, variable.is_some_and(|it| it.is_let == Some(true)))
-}
-
-/// The path of the property that a result of an `init` accessor stands for, and whether it is a `let`.
-fn result(
-    types: &TypeEnv<'_>,
-    function: Function<'_>,
-    mark: InstId,
-) -> Result<(String, bool), Diagnostic> {
-    let (db, body) = (types.db(), function.body(types.db()));
-    match result_properties(types, function, body[mark].operand()).unwrap_or_default()[..] {
-        [only] => Ok((format!("self.{}", only.name.as_str(db)), only.is_let)),
-        ref all if all.iter().all(|it| it.is_let == all[0].is_let) => {
-            Ok(("result".to_owned(), all.iter().any(|it| it.is_let)))
-        }
-        _ => {
-            let message = "cannot tell which property this `init` accessor initializes, and so whether that is a `let`";
-            Err(Diagnostic::new(Code::Unsupported, body.origin(mark), message))
-        }
-    }
-}
-
-/// The properties that a result may stand for. Nothing in the function names one, but its last
-/// parameter is the type, and its mangled name holds that of the computed property.
-fn result_properties(
-    types: &TypeEnv<'_>,
-    function: Function<'_>,
-    result: ValueId,
-) -> Option<Vec<Field>> {
-    let (db, body) = (types.db(), function.body(types.db()));
-    let TyKind::Metatype(_, owner) = body.ty(*body.arguments().last()?).ty.kind(db) else {
-        return None;
-    };
-    let (decl, position) =
-        (types.decl(*owner)?, body.arguments().iter().position(|&it| it == result)?);
-    let names = mangling::identifiers(function.name(db).as_str(db));
-    let is_named =
-        |it: &&InitAccessor| names.iter().skip(1).any(|name| name == it.property.as_str(db));
-    let is_any_named = decl.init_accessors.iter().any(|it| is_named(&it));
-    let accessors = decl.init_accessors.iter().filter(|it| !is_any_named || is_named(it));
-    let field = |name: &Name| decl.fields.iter().copied().find(|field| field.name == *name);
-    Some(accessors.filter_map(|accessor| field(accessor.initializes.get(position)?)).collect())
 }
 
 impl TypeDecl {

@@ -2,7 +2,7 @@
 
 use super::ElementUseKind::*;
 use super::address::{Collector, Place};
-use super::layout::Layout;
+use super::layout::{Layout, NodeId};
 use crate::analysis::Use;
 use crate::ir::{Flag, Opcode, ValueDef, ValueId};
 
@@ -126,7 +126,7 @@ impl Collector<'_, '_> {
     }
 
     /// The stored property that a `ref_element_addr` names, unless a superclass declares it.
-    fn own_field(&self, at: Use) -> Option<super::layout::NodeId> {
+    fn own_field(&self, at: Use) -> Option<NodeId> {
         let owner = self.types.decl(self.body.ty(at.value(self.body)).ty)?;
         self.field(self.body[at.inst].member()?).filter(|_| Some(owner.name) == self.layout.owner)
     }

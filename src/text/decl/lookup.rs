@@ -5,8 +5,9 @@ use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::header::{aliased_path, params_of, with_extended_type, without_module};
 use super::outline::{Outline, OutlineKind, Provenance};
-use super::reader::{aliased_path, params_of, read_outlines, with_extended_type, without_module};
+use super::reader::read_outlines;
 use crate::ir::{Name, NameId};
 use crate::limits;
 use crate::text::scanner::Scanner;

@@ -4,6 +4,7 @@
 //! their types still as text; resolving those needs only the [`Head`]s of other declarations. So
 //! declarations that refer to each other make no cycle of queries.
 
+mod header;
 mod lookup;
 mod outline;
 mod properties;
@@ -11,13 +12,14 @@ mod reader;
 mod resolve;
 mod slips;
 
+pub(super) use header::param_names;
 pub(super) use lookup::{
     Head, all_imported_names, enclosing, head, hidden_by, is_module, params_in_scope,
     qualifies_members,
 };
 pub(crate) use lookup::{imports_of, texts_by_root};
 pub(super) use outline::OutlineKind;
-pub(super) use reader::{check_declaration, param_names};
+pub(super) use reader::check_declaration;
 pub(crate) use resolve::type_decl;
 pub(crate) use slips::DeclaredTypes;
 pub(super) use slips::suppressed_protocol;

@@ -13,6 +13,27 @@ pub(crate) enum OutlineKind {
     AssociatedType,
 }
 
+impl OutlineKind {
+    /// What a keyword declares, if that is a type.
+    pub(super) fn of(keyword: &str) -> Option<OutlineKind> {
+        Some(match keyword {
+            "struct" => OutlineKind::Struct,
+            "enum" => OutlineKind::Enum,
+            "class" => OutlineKind::Class,
+            "actor" => OutlineKind::Actor,
+            "protocol" => OutlineKind::Protocol,
+            "typealias" => OutlineKind::Alias,
+            "associatedtype" => OutlineKind::AssociatedType,
+            _ => return None,
+        })
+    }
+
+    /// Whether it can have stored properties.
+    pub(super) fn has_fields(self) -> bool {
+        matches!(self, OutlineKind::Struct | OutlineKind::Class | OutlineKind::Actor)
+    }
+}
+
 /// `: A, B where C` of a declaration or an extension, without the `:` and the `where`.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub(super) struct Clauses {

@@ -2,83 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::header::{KEYWORDS, Prefix, without_module};
 use super::outline::{CaseOutline, Clauses, FieldOutline, Outline, OutlineKind, Provenance};
 use super::properties::{callee, init_accessor, literal_type, only_observe};
 use super::slips::{check_keyword_is_there, check_suppressions, declared_twice};
-use crate::ir::Wrapper;
 use crate::limits;
 use crate::text::scanner::{Parsed, Scanner, suggestion};
-use crate::text::split::{MODIFIERS, path, skip_attribute};
-
-const KEYWORDS: [&str; 15] = [
-    "struct",
-    "enum",
-    "class",
-    "actor",
-    "protocol",
-    "typealias",
-    "associatedtype",
-    "extension",
-    "var",
-    "let",
-    "case",
-    "func",
-    "init",
-    "deinit",
-    "subscript",
-];
-
-/// The attributes and modifiers before a keyword.
-#[derive(Default)]
-struct Prefix<'t>(Vec<&'t str>);
-
-impl<'t> Prefix<'t> {
-    fn read(scanner: &mut Scanner<'t>) -> Parsed<Self> {
-        let mut prefix = Prefix::default();
-        loop {
-            let (start, mut ahead) = (scanner.offset(), *scanner);
-            if ahead.peek() == b'@' {
-                skip_attribute(&mut ahead)?;
-            } else if !ahead.word().is_some_and(|word| is_modifier(word, ahead)) {
-                return Ok(prefix);
-            } else if ahead.is_attached() && ahead.peek() == b'(' {
-                ahead.bracketed()?;
-            }
-            prefix.0.push(ahead.since(start));
-            *scanner = ahead;
-        }
-    }
-
-    fn has(&self, wanted: &str) -> bool {
-        self.0.iter().any(|it| {
-            it.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
-        })
-    }
-
-    /// Whether an attribute may be a property wrapper, which is stored in place of the property.
-    fn may_wrap(&self) -> bool {
-        const BUILT_IN: [&str; 4] = ["GKInspectable", "IBInspectable", "IBOutlet", "NSCopying"];
-        let paths = self.0.iter().filter_map(|it| path(&mut Scanner::new(it.strip_prefix('@')?)));
-        let mut names = paths.filter_map(|it| it.rsplit('.').next());
-        !self.has("@_hasStorage")
-            && names.any(|name| {
-                name.trim_start_matches('_').starts_with(char::is_uppercase)
-                    && name != "MainActor"
-                    && !BUILT_IN.contains(&name)
-            })
-    }
-}
-
-/// Any word right before a keyword is a modifier, perhaps of a newer Swift, unless it is a slip.
-fn is_modifier(word: &str, next: Scanner<'_>) -> bool {
-    let comes_before = |words: &[&str]| words.iter().chain(&MODIFIERS).any(|it| next.sees(it));
-    match word {
-        "class" => comes_before(&["var", "let", "func", "subscript"]),
-        _ if MODIFIERS.contains(&word) => true,
-        _ if KEYWORDS.contains(&word) || next.is_on_new_line() => false,
-        _ => comes_before(&KEYWORDS) && suggestion(word, MODIFIERS).is_empty(),
-    }
-}
+use crate::text::split::{MODIFIERS, path};
 
 /// The declaration whose braces are being read.
 #[derive(Clone, Copy)]
@@ -127,56 +57,6 @@ pub(in crate::text) fn check_declaration(text: &str) -> Parsed<()> {
     read_outlines(text, Provenance::Own, &|_| false, &mut FxHashMap::default())
 }
 
-/// A scanner after the attributes, modifiers and keyword of a declaration, if it has that keyword.
-fn after_keyword<'t>(text: &'t str, keyword: &str) -> Option<Scanner<'t>> {
-    let mut scanner = Scanner::new(text);
-    Prefix::read(&mut scanner).ok()?;
-    scanner.eat(keyword).then_some(scanner)
-}
-
-/// The name that a type's declaration takes in its whole module, and its place.
-pub(super) fn declared_name(text: &str) -> Option<(&str, Scanner<'_>)> {
-    let mut scanner = Scanner::new(text);
-    let prefix = Prefix::read(&mut scanner).ok()?;
-    let is_local = prefix.has("private") || prefix.has("fileprivate");
-    scanner.word().filter(|&keyword| keyword != "extension" && !is_local)?;
-    let place = scanner;
-    Some((scanner.word()?.trim_matches('`'), place))
-}
-
-/// The `B.C` of `typealias A<T> = B.C<T>`.
-pub(super) fn aliased_path(text: &str) -> Option<&str> {
-    let mut scanner = after_keyword(text, "typealias")?;
-    scanner.balanced_until(|it| it.peek() == b'=').ok()?;
-    scanner.eat("=").then(|| path(&mut scanner))?
-}
-
-/// The text of an extension, as one of another type.
-pub(super) fn with_extended_type(text: &str, other: &str) -> Option<String> {
-    let mut scanner = after_keyword(text, "extension")?;
-    let start = scanner.offset();
-    path(&mut scanner)?;
-    Some([&text[..start], other, &text[scanner.previous_end()..]].concat())
-}
-
-/// The names that the `<…>` at the scanner introduces, each with whether it is a pack.
-pub(super) fn params_of(mut scanner: Scanner<'_>) -> Vec<(&str, bool)> {
-    let mut names = Vec::new();
-    while scanner.eat(if names.is_empty() { "<" } else { "," }) && !scanner.sees("where") {
-        let is_pack = scanner.eat("each");
-        scanner.eat("let");
-        let Some(name) = scanner.word() else { break };
-        names.push((name, is_pack));
-        _ = scanner.balanced_until(|it| it.peek() == b',' || it.sees("where"));
-    }
-    names
-}
-
-/// The names that the `<…>` at the scanner introduces.
-pub(in crate::text) fn param_names(scanner: Scanner<'_>) -> Vec<&str> {
-    params_of(scanner).into_iter().map(|(name, _)| name).collect()
-}
-
 struct Reader<'a, 't> {
     scanner: Scanner<'t>,
     provenance: Provenance,
@@ -205,14 +85,8 @@ impl<'t> Reader<'_, 't> {
                 names.declare(name, self.scanner)?;
             }
             match keyword {
-                "struct" => self.nominal(OutlineKind::Struct, &prefix, container)?,
-                "enum" => self.nominal(OutlineKind::Enum, &prefix, container)?,
-                "class" => self.nominal(OutlineKind::Class, &prefix, container)?,
-                "actor" => self.nominal(OutlineKind::Actor, &prefix, container)?,
-                "protocol" => self.nominal(OutlineKind::Protocol, &prefix, container)?,
-                "typealias" => self.nominal(OutlineKind::Alias, &prefix, container)?,
-                "associatedtype" => {
-                    self.nominal(OutlineKind::AssociatedType, &prefix, container)?
+                _ if let Some(kind) = OutlineKind::of(keyword) => {
+                    self.nominal(kind, &prefix, container)?
                 }
                 "extension" if container.depth == 0 => self.extension()?,
                 keyword @ ("var" | "let") => {
@@ -317,6 +191,12 @@ impl<'t> Reader<'_, 't> {
         })
     }
 
+    /// A bracket with its contents, if that comes next.
+    fn bracketed_by(&mut self, open: u8) -> Parsed<&'t str> {
+        if self.scanner.peek() == open { self.scanner.bracketed() } else { Ok("") }
+    }
+
+    /// The text after a keyword, if that comes next.
     fn clause(&mut self, keyword: &str, ends: &[&str]) -> Parsed<String> {
         if !self.scanner.eat(keyword) {
             return Ok(String::new());
@@ -339,7 +219,7 @@ impl<'t> Reader<'_, 't> {
         let path =
             if outer.path.is_empty() { name.to_owned() } else { format!("{}.{name}", outer.path) };
         let head = self.scanner;
-        let generics = if self.scanner.peek() == b'<' { self.scanner.bracketed()? } else { "" };
+        let generics = self.bracketed_by(b'<')?;
         let inherits = self.clause(":", &["where", "="])?;
         let target = self.clause("=", &["where"])?;
         let clauses = Clauses { inherits, conditions: self.clause("where", &[])? };
@@ -406,6 +286,7 @@ impl<'t> Reader<'_, 't> {
         self.members(Container { path, kind: None, is_indirect: false, depth: 1 })
     }
 
+    /// Reads what follows a `var` or `let`, and keeps the properties that are stored.
     fn properties(
         &mut self,
         is_let: bool,
@@ -413,59 +294,45 @@ impl<'t> Reader<'_, 't> {
         container: Container<'_>,
         names: &mut Names<'t>,
     ) -> Parsed<()> {
-        let can_store = matches!(
-            container.kind,
-            Some(OutlineKind::Struct | OutlineKind::Class | OutlineKind::Actor)
-        ) && !prefix.has("static")
+        let can_store = container.kind.is_some_and(OutlineKind::has_fields)
+            && !prefix.has("static")
             && !prefix.has("class");
-        let storage = match () {
-            () if prefix.has("weak") => Some(Wrapper::Weak),
-            () if prefix.0.contains(&"unowned(unsafe)") => Some(Wrapper::Unmanaged),
-            () => prefix.has("unowned").then_some(Wrapper::Unowned),
+        let may_wrap = prefix.may_wrap();
+        let field = |name: &str, ty: &str, is_called| FieldOutline {
+            name: name.to_owned(),
+            ty: if may_wrap { "" } else { ty }.to_owned(),
+            is_called,
+            is_let,
+            is_compiler_initialized: prefix.has("@_compilerInitialized"),
+            storage: prefix.storage().filter(|_| !may_wrap),
         };
         // A pattern declares fields that are not read here, so the layout is not known.
         if can_store && self.scanner.peek() == b'(' {
-            let unknown = FieldOutline {
-                name: "_".to_owned(),
-                ty: String::new(),
-                is_called: false,
-                is_let,
-                is_compiler_initialized: false,
-                storage,
-            };
-            self.outline(container.path).fields.push(unknown);
+            self.outline(container.path).fields.push(field("_", "", false));
         }
-        let may_wrap = prefix.may_wrap();
         // In `var x, y: T`, the type is that of both.
         let mut untyped = Vec::new();
         while self.scanner.peek() != b'(' {
             let place = self.scanner;
             let name = self.scanner.expect_word("a property's name")?.trim_matches('`');
             untyped.push((name, place));
-            let ty = self.clause(":", &["=", ","])?;
-            let value = self.initial_value()?;
-            let has_value = !value.is_empty();
-            if ty.is_empty() && !has_value && self.scanner.peek() != b',' {
+            let (written, value) = (self.clause(":", &["=", ","])?, self.initial_value()?);
+            let is_typed = !written.is_empty() || !value.is_empty();
+            if !is_typed && self.scanner.peek() != b',' {
                 return Err(self.scanner.expected("`:` and a type"));
             }
-            let called = callee(value).filter(|_| ty.is_empty());
+            let called = callee(value).filter(|_| written.is_empty());
             let ty =
-                if ty.is_empty() { called.unwrap_or(literal_type(value)).to_owned() } else { ty };
-            let accessors =
-                if self.scanner.peek() == b'{' { self.scanner.bracketed()? } else { "" };
-            let is_stored = prefix.has("@_hasStorage") || has_value || only_observe(accessors);
+                if written.is_empty() { called.unwrap_or(literal_type(value)) } else { &written };
+            let accessors = self.bracketed_by(b'{')?;
+            let is_stored =
+                prefix.has("@_hasStorage") || !value.is_empty() || only_observe(accessors);
             let outline = self.outline(container.path);
             outline.init_accessors.extend(init_accessor(name, accessors));
-            if !ty.is_empty() || has_value {
+            if is_typed {
                 for (name, place) in untyped.drain(..).filter(|_| can_store && is_stored) {
-                    outline.fields.extend(names.declare(name, place)?.then(|| FieldOutline {
-                        name: name.to_owned(),
-                        ty: if may_wrap { String::new() } else { ty.clone() },
-                        is_called: called.is_some(),
-                        is_let,
-                        is_compiler_initialized: prefix.has("@_compilerInitialized"),
-                        storage: storage.filter(|_| !may_wrap),
-                    }));
+                    let is_new = names.declare(name, place)?;
+                    outline.fields.extend(is_new.then(|| field(name, ty, called.is_some())));
                 }
             }
             if !self.scanner.eat(",") {
@@ -484,11 +351,7 @@ impl<'t> Reader<'_, 't> {
         loop {
             let place = self.scanner;
             let name = self.scanner.expect_word("a case's name")?.trim_matches('`');
-            let payload = if self.scanner.peek() == b'(' {
-                Some(self.scanner.bracketed()?.to_owned())
-            } else {
-                None
-            };
+            let payload = Some(self.bracketed_by(b'(')?.to_owned()).filter(|it| !it.is_empty());
             self.initial_value()?;
             let is_indirect =
                 payload.is_some() && (container.is_indirect || prefix.has("indirect"));
@@ -510,9 +373,4 @@ impl<'t> Reader<'_, 't> {
         }
         Ok(())
     }
-}
-
-/// The path without the name of a module before it.
-pub(super) fn without_module<'a>(path: &'a str, is_module: &dyn Fn(&str) -> bool) -> &'a str {
-    path.split_once('.').filter(|(first, _)| is_module(first)).map_or(path, |(_, rest)| rest)
 }

@@ -4,8 +4,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::header::declared_name;
 use super::outline::OutlineKind;
-use super::reader::declared_name;
 use crate::text::ItemKind;
 use crate::text::scanner::{Parsed, Scanner, SyntaxError, is_word_byte, suggestion};
 use crate::text::split::path;
@@ -40,9 +40,7 @@ pub(super) fn check_keyword_is_there(place: Scanner<'_>, kind: Option<OutlineKin
         return Ok(());
     };
     let keyword = match (kind, ahead.peek()) {
-        (Some(OutlineKind::Struct | OutlineKind::Class | OutlineKind::Actor), b':') => {
-            "`var` or `let`"
-        }
+        (Some(kind), b':') if kind.has_fields() => "`var` or `let`",
         // A word after the parenthesis makes it a modifier.
         (Some(OutlineKind::Enum), b'(')
             if ahead.bracketed().is_ok()

@@ -1,47 +1,16 @@
-//! Emits code with branches before an instruction, and keeps the flags that those branches test.
+//! Emits code before an instruction: stores, destroys, and branches on the control flags.
 
 use std::ops::Range;
 
+use super::Lowered;
 use super::check::Contents;
+use super::flags::ControlFlags;
 use super::flow::Paths;
 use crate::analysis::split_tuple;
 use crate::ir::{
     BlockId, Cursor, Editor, Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId,
 };
-
-/// Flags per control variable. The sign bit stays clear, so that a mask is a plain literal.
-const WORD: usize = 63;
-
-/// The run-time record of which elements are initialized, where paths differ.
-#[derive(Default)]
-pub(super) struct ControlFlags {
-    /// The elements that have a flag, in ascending order.
-    pub elements: Vec<u32>,
-    /// The address of each word of flags.
-    pub words: Vec<ValueId>,
-}
-
-impl ControlFlags {
-    /// The width of each word. A lone flag needs no mask.
-    pub fn bits(&self) -> u32 {
-        if self.elements.len() == 1 { 1 } else { 64 }
-    }
-
-    pub fn word_count(&self) -> usize {
-        self.elements.len().div_ceil(WORD)
-    }
-
-    /// The words that hold the flags of some elements, each with the mask of those flags.
-    fn masks(&self, elements: &Range<u32>) -> impl Iterator<Item = (ValueId, i64)> {
-        let [start, end] = [elements.start, elements.end]
-            .map(|it| self.elements.partition_point(|&flagged| flagged < it));
-        let words = (start / WORD..end.div_ceil(WORD)).filter(move |_| start < end);
-        words.map(move |word| {
-            let flags = start.max(word * WORD)..end.min((word + 1) * WORD);
-            (self.words[word], flags.fold(0, |mask, flag| mask | 1 << (flag % WORD)))
-        })
-    }
-}
+use crate::{Code, Db, Diagnostic};
 
 /// A place before an instruction. The first branch splits its block, so a function is best
 /// rewritten from its end to its start: each split then moves few instructions.
@@ -75,8 +44,38 @@ impl<'a, 'db> Emitter<'a, 'db> {
         }
     }
 
+    /// The error for raw SIL that cannot be lowered here.
+    pub fn invalid(&self, message: &str) -> Box<Diagnostic> {
+        Box::new(Diagnostic::new(Code::InvalidIr, self.editor.origin(self.at), message))
+    }
+
+    /// The error for a missing fact, as [`TypeEnv::unknown`](crate::ir::TypeEnv::unknown) words it.
+    pub fn unknown(&self, ty: Ty, question: &str) -> Box<Diagnostic> {
+        Box::new(self.editor.types().unknown(ty, self.editor.origin(self.at), question))
+    }
+
+    pub fn is_trivial(&self, value: ValueId) -> Lowered<bool> {
+        let ty = self.editor.ty(value).ty;
+        self.editor.types().is_trivial(ty).ok_or_else(|| self.unknown(ty, "whether {} is trivial"))
+    }
+
+    /// Stores a value as its type calls for. `qualifier` is [`Flag::Init`] or [`Flag::Assign`].
+    pub fn store(&mut self, value: ValueId, qualifier: Flag, address: ValueId) -> Lowered<()> {
+        let qualifier = if self.is_trivial(address)? { Flag::Trivial } else { qualifier };
+        let is_ossa = self.editor.header().is_ossa;
+        let mut cursor = self.cursor();
+        if qualifier == Flag::Assign && !is_ossa {
+            let old = cursor.load(Flag::Take, address);
+            cursor.store(value, Flag::Init, address);
+            cursor.effect(Opcode::ReleaseValue, old);
+        } else {
+            cursor.store(value, qualifier, address);
+        }
+        Ok(())
+    }
+
     /// Emits `if condition { arm(true) } else { arm(false) }`.
-    pub fn branch(&mut self, condition: ValueId, mut arm: impl FnMut(&mut Self, bool)) {
+    fn branch(&mut self, condition: ValueId, mut arm: impl FnMut(&mut Self, bool)) {
         let Some(block) = self.editor.block_of(self.at) else { return };
         let (open, rest) = self.split.unwrap_or_else(|| (block, self.editor.split_before(self.at)));
         let [join, no, yes] = [(); 3].map(|()| self.editor.add_block_after(open));
@@ -156,11 +155,17 @@ impl<'a, 'db> Emitter<'a, 'db> {
         )
     }
 
+    /// Destroys the value at an address, unless it is trivial.
+    pub fn destroy_whole(&mut self, address: ValueId) {
+        self.destroy_run(&ControlFlags::default(), address, 0, &[Paths::All]);
+    }
+
     /// Destroys what is initialized at an address: of one element, of a tuple, or of all of `self`.
     pub fn destroy(&mut self, flags: &ControlFlags, address: ValueId, contents: &Contents) {
         self.destroy_run(flags, address, contents.first, &contents.paths);
     }
 
+    /// The same, for the elements from `first` on.
     pub fn destroy_run(
         &mut self,
         flags: &ControlFlags,
@@ -196,6 +201,6 @@ impl<'a, 'db> Emitter<'a, 'db> {
     }
 }
 
-fn element_count(db: &dyn crate::Db, ty: Ty) -> usize {
+fn element_count(db: &dyn Db, ty: Ty) -> usize {
     split_tuple(db, ty).map_or(1, |parts| parts.iter().map(|part| element_count(db, part.ty)).sum())
 }

@@ -2,16 +2,19 @@
 //! instructions of raw SIL that could not know whether they initialize.
 //!
 //! [`flow`] finds what is initialized where, [`check`] judges each use and draws up a [`Plan`],
-//! and the other modules carry it out.
+//! and [`rewrite`] carries it out with the other modules.
 
 mod accessors;
 mod actors;
+mod call;
 mod check;
 mod emit;
+mod flags;
 mod flow;
 mod messages;
 mod release;
 mod rewrite;
+mod writes;
 
 use check::Plan;
 

@@ -1,7 +1,8 @@
 //! Tears down an object that may be only partly built.
 
 use super::check::Release;
-use super::emit::{ControlFlags, Emitter};
+use super::emit::Emitter;
+use super::flags::ControlFlags;
 use super::flow::{Paths, State};
 use crate::analysis::{MemoryObject, ObjectKind};
 use crate::ir::{

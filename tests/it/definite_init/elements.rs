@@ -2,8 +2,9 @@
 
 use expect_test::{Expect, expect};
 use ossein::analysis::element_uses;
+use ossein::inspect::Analysis;
 
-use super::{AUTOCLOSURE, fixture};
+use super::{AUTOCLOSURE, ONE_ARM, fixture};
 
 /// Lists each object's elements, and each use as its opcode, its kind and its elements.
 #[track_caller]
@@ -38,26 +39,9 @@ fn check(text: &str, expect: Expect) {
 
 #[test]
 fn the_listing_shows_elements_uses_and_releases() {
-    fixture(super::ONE_ARM).check_analysis("element-uses", expect![[r#"
-        @f
-        bb0(%c : @guaranteed $C):
-          %slot = alloc_stack $C, var, name "x"
-          %x = mark_uninitialized [var] %slot        // %x: {elements: [x], uses: [{at: yes:1, kind: init_or_assign, first: 0, count: 1}, {at: join:1, kind: init_or_assign, first: 0, count: 1}], releases: [join:2]}
-          cond_br undef, yes, no
-        yes:
-          %a = copy_value %c
-          assign %a to %x
-          br join
-        no:
-          br join
-        join:
-          %b = copy_value %c
-          assign %b to %x
-          destroy_addr %x
-          dealloc_stack %slot
-          %done = tuple ()
-          return %done
-    "#]]);
+    let listing = fixture(ONE_ARM).listing(Analysis::named("element-uses").unwrap());
+    let notes = Vec::from_iter(listing.lines().filter_map(|line| Some(line.split_once("// ")?.1)));
+    expect!["%x: {elements: [x], uses: [{at: yes:1, kind: init_or_assign, first: 0, count: 1}, {at: join:1, kind: init_or_assign, first: 0, count: 1}], releases: [join:2]}"].assert_eq(&notes.join("\n"));
 }
 
 #[test]
@@ -109,32 +93,21 @@ fn an_autoclosure_uses_only_the_fields_that_it_touches() {
 }
 
 #[test]
-fn any_other_closure_uses_all_of_self() {
-    check(
-        &AUTOCLOSURE.replace("[transparent] ", ""),
-        expect![[r#"
-        self.a self.b.0 self.b.1
-          assign: init_or_assign 0..1
-          partial_apply: escape 0..3
-          destroy_addr: release
-    "#]],
-    );
-}
-
-#[test]
-fn an_autoclosure_that_captures_itself_uses_all_of_self() {
+fn any_other_closure_uses_all_of_self_as_does_one_that_captures_itself() {
     let again = "%again = function_ref @auto : $@convention(thin) (@inout_aliasable Pair) -> ()
   %inner = partial_apply [callee_guaranteed] %again(%self) : $@convention(thin) (@inout_aliasable Pair) -> ()
   destroy_value %inner";
-    check(
-        &AUTOCLOSURE.replace("fix_lifetime %field", again),
-        expect![[r#"
-        self.a self.b.0 self.b.1
-          assign: init_or_assign 0..1
-          partial_apply: escape 0..3
-          destroy_addr: release
-    "#]],
-    );
+    for (old, new) in [("[transparent] ", ""), ("fix_lifetime %field", again)] {
+        check(
+            &AUTOCLOSURE.replace(old, new),
+            expect![[r#"
+                self.a self.b.0 self.b.1
+                  assign: init_or_assign 0..1
+                  partial_apply: escape 0..3
+                  destroy_addr: release
+            "#]],
+        );
+    }
 }
 
 #[test]

@@ -10,9 +10,7 @@ use ossein::testing::{Fixture, check_folder};
 
 const DECLARATIONS: &str = "class C {}\nstruct Pair { var a: C; let b: (C, Builtin.Int1) }\n";
 
-fn passes() -> Vec<Pass> {
-    ["box-to-stack", "definite-init"].map(|name| Pass::named(name).unwrap()).into()
-}
+const PASSES: [Pass; 2] = [Pass::BOX_TO_STACK, Pass::DEFINITE_INIT];
 
 fn fixture(text: &str) -> Fixture {
     Fixture::new(format!("{DECLARATIONS}{text}"))
@@ -20,13 +18,13 @@ fn fixture(text: &str) -> Fixture {
 
 #[track_caller]
 fn check(text: &str, expect: Expect) {
-    fixture(text).check_passes(&passes()[1..], expect);
+    fixture(text).check_passes(&[Pass::DEFINITE_INIT], expect);
 }
 
 #[test]
 fn swift_programs() {
     check_folder("test_data/definite_init", |fixture| {
-        let output = fixture.after(&passes());
+        let output = fixture.after(&PASSES);
         let is_initializer = |function: &&str| {
             let name = function.split(" : ").next().unwrap_or("");
             !name.starts_with("sil ")
@@ -118,7 +116,7 @@ fn a_trivial_variable_needs_no_flag() {
         .replace("@guaranteed ", "")
         .replace("copy_value %c", "integer_literal $C, 0")
         .replace("  destroy_addr %x\n", "");
-    let output = fixture(&text.replace('C', "Builtin.Int1")).after(&passes());
+    let output = fixture(&text.replace('C', "Builtin.Int1")).after(&PASSES);
     assert_eq!(
         (output.matches("= alloc_stack").count(), output.matches("store").count()),
         (1, 2),
@@ -265,7 +263,7 @@ sil [ossa] @f : $@convention(thin) () -> @owned C {
 
 #[test]
 fn a_function_without_raw_instructions_keeps_its_version() {
-    let driver = Fixture::new(fixture(ONE_ARM).after(&passes()) + DECLARATIONS).driver(&[]);
+    let driver = Fixture::new(fixture(ONE_ARM).after(&PASSES) + DECLARATIONS).driver(&[]);
     let (db, function) = (driver.db(), driver.functions().next().unwrap());
     assert_eq!(ossein::transform::definite_init(db, function).function, function);
 }
@@ -298,7 +296,7 @@ bb0(%self : $*Pair):
 #[test]
 fn an_edit_recomputes_only_what_it_reaches() {
     let after =
-        |edit| fixture(AUTOCLOSURE).recomputed_after(&passes(), edit, |driver| _ = driver.check());
+        |edit| fixture(AUTOCLOSURE).recomputed_after(&PASSES, edit, |driver| _ = driver.check());
     let edits = [
         ("the same function", ["  %done =", "  debug_step\n  %done ="]),
         ("a closure, with the same uses", ["Int1, 0", "Int1, 1"]),

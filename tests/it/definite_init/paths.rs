@@ -7,7 +7,7 @@ use fastrand::Rng;
 use ossein::Code;
 use ossein::ir::{Body, Flag, Opcode};
 
-use super::{fixture, passes};
+use super::{PASSES, fixture};
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -163,7 +163,7 @@ fn verdicts_match_a_walk_of_paths_and_accepted_code_runs() {
     for seed in 0..200 {
         let mut rng = Rng::with_seed(seed);
         let program = Program::random(&mut rng);
-        let driver = fixture(&program.text()).driver(&passes());
+        let driver = fixture(&program.text()).driver(&PASSES);
         let found: BTreeSet<Code> = driver.check().iter().map(|report| report.code).collect();
         assert_eq!(found, program.faults(), "seed {seed}\n{}", program.text());
         if found.is_empty() {
