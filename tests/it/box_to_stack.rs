@@ -216,6 +216,25 @@ fn the_marks_of_each_access_become_one_on_the_slot_which_debug_values_bypass() {
 }
 
 #[test]
+fn the_last_copy_of_an_unmarked_noncopyable_value_becomes_a_move() {
+    check(
+        r#"
+sil [ossa] @f : $@convention(thin) (@owned Key) -> @out Key {
+bb0(%result : $*Key, %key : @owned $Key):
+  %box = alloc_box ${ var Key }
+  %borrowed = begin_borrow %box
+  %self = project_box %borrowed, 0
+  store %key to [init] %self
+  copy_addr %self to [init] %result
+  end_borrow %borrowed
+  destroy_value %box
+  unreachable
+}"#,
+        expect![],
+    );
+}
+
+#[test]
 fn an_edit_recomputes_only_what_it_reaches() {
     let after =
         |edit| fixture(CAPTURE).recomputed_after(&pass(), edit, |driver| _ = driver.check());

@@ -295,6 +295,7 @@ struct TaskGroup<ChildTaskResult> { let _group: Builtin.RawPointer; @_nonfrozen 
 struct ThrowingTaskGroup<ChildTaskResult, Failure: Error> { let _group: Builtin.RawPointer; @_nonfrozen struct Iterator {} }
 struct UnsafeContinuation<T, E: Error> { var context: Builtin.RawUnsafeContinuation }
 struct UnownedSerialExecutor { var executor: Builtin.Executor }
+struct UnownedTaskExecutor { var executor: Builtin.Executor }
 @_nonfrozen struct CheckedContinuation<T, E: Error> {}
 @_nonfrozen struct TaskPriority {}
 @_nonfrozen struct CancellationError {}
@@ -302,6 +303,7 @@ struct UnownedSerialExecutor { var executor: Builtin.Executor }
 protocol Actor: AnyObject, Sendable {}
 protocol Executor: AnyObject, Sendable {}
 protocol SerialExecutor: Executor {}
+protocol TaskExecutor: Executor {}
 protocol AsyncIteratorProtocol { associatedtype Element; associatedtype Failure: Error }
 protocol AsyncSequence { associatedtype AsyncIterator: AsyncIteratorProtocol; associatedtype Element where Element == AsyncIterator.Element }
 

@@ -6,7 +6,7 @@ use crate::Db;
 use crate::analysis::{BoxArgument, BoxUses, LocalBox, Uses, direct_callee, uses};
 use crate::ir::{
     Body, Convention, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
-    Ownership, Specialization, Ty, TypeEnv, ValueId,
+    Ownership, Specialization, Ty, TypeEnv, ValueId, id, index,
 };
 
 pub(super) struct Promoter<'db> {
@@ -46,16 +46,26 @@ impl<'db> Promoter<'db> {
             }
             None => slot,
         };
-        if self.remove_marks(uses, address) {
+        let has_marks = self.remove_marks(uses, address);
+        if has_marks {
             address = self
                 .editor
                 .before(*alloc)
                 .value(noncopyable_mark(address, Flag::ConsumableAndAssignable));
         }
-        let is_trivial = self.editor.types().is_trivial(field.ty) == Some(true);
+        let facts = self.editor.types().facts(field.ty);
+        let is_unchecked = !has_marks && facts.noncopyable == Some(true);
         // Nothing needs to be freed on a path that ends the program.
         for &release in final_releases.iter().filter(|&&it| !body[it].has(Flag::DeadEnd)) {
-            let has_contents = !is_trivial && body[release].opcode() != Opcode::DeallocBox;
+            let mut has_contents =
+                facts.trivial != Some(true) && body[release].opcode() != Opcode::DeallocBox;
+            if has_contents
+                && is_unchecked
+                && let Some(copy) = last_copy(body, uses, release)
+            {
+                self.editor.inst_mut(copy).flags_mut().insert(Flag::Take);
+                has_contents = false;
+            }
             self.free_after(release, slot, has_contents.then_some(address));
         }
         self.dead.push(*alloc);
@@ -182,6 +192,17 @@ fn alloc_stack(body: &Body, local: &LocalBox, ty: Ty) -> Inst {
         Inst::new(Opcode::AllocStack, []).with_flags(flags).with(Immediate::Type(ty.object()));
     let variable = alloc.variable().map(|it| Immediate::Variable(Box::new(it.clone())));
     variable.into_iter().fold(stack, Inst::with)
+}
+
+/// The `copy_addr` out of a box that comes right before its release. An initializer returns a
+/// noncopyable `self` so where no mark makes the move-only checker turn the copy into a move.
+fn last_copy(body: &Body, uses: &BoxUses, release: InstId) -> Option<InstId> {
+    let mut before = (0..index(release) as u32).rev().map(id);
+    let copy = before
+        .find(|&it| !matches!(body[it].opcode(), Opcode::EndBorrow | Opcode::DeallocStack))?;
+    let source = body.defining_inst(body[copy].as_transfer()?.source)?;
+    let is_copy = body[copy].opcode() == Opcode::CopyAddr && !body[copy].has(Flag::Take);
+    (is_copy && uses.projections.contains(&source)).then_some(copy)
 }
 
 fn noncopyable_mark(address: ValueId, check: Flag) -> Inst {
