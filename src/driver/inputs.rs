@@ -10,7 +10,9 @@ use salsa::{Durability, Setter};
 use super::database::Database;
 use super::module::Module;
 use crate::ir::{Name, Stage};
-use crate::text::{Interface, ItemKind, SourceDb, SymbolSource, imports_of, texts_by_root};
+use crate::text::{
+    Interface, ItemKind, SourceDb, SymbolSource, imports_of, normalized, texts_by_root,
+};
 
 /// Finds the text of a module's `.swiftinterface`.
 pub(super) type Importer = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
@@ -125,7 +127,7 @@ impl Inputs {
                 continue;
             }
             let load = || {
-                let text = self.importer.as_ref()?(&module)?;
+                let text = normalized(&self.importer.as_ref()?(&module)?).into_owned();
                 Some(Interface::builder(module.clone(), text).durability(Durability::HIGH).new(db))
             };
             if let Some(interface) = *self.interfaces.entry(module.clone()).or_insert_with(load) {

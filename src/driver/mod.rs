@@ -35,7 +35,7 @@ use snapshot::State;
 
 use crate::ir::Name;
 use crate::profile::locked;
-use crate::text::{ItemKind, SourceDb, SyntaxError};
+use crate::text::{ItemKind, SourceDb, SyntaxError, normalized};
 use crate::{Code, Memory, Pipeline, Profiler, Timer, limits};
 
 /// One module, kept up to date across edits.
@@ -156,7 +156,7 @@ impl Driver {
     pub fn set_text(&mut self, file: &str, text: &str) {
         self.splice(|db, module| {
             module.file = file.into();
-            let splice = match normalized(text) {
+            let splice = match accepted(text) {
                 Ok(text) => module.difference(db, &text),
                 Err(error) => {
                     let error = Some(SyntaxError::new(Code::Limit, 0, error.to_string()));
@@ -212,7 +212,7 @@ impl Driver {
 
     /// The items of a text, without the comments before the first.
     fn items_of(&self, text: &str) -> Result<Vec<Piece>, EditError> {
-        let mut text = normalized(text)?;
+        let mut text = accepted(text)?;
         if !text.ends_with('\n') {
             text.to_mut().push('\n');
         }
@@ -302,14 +302,8 @@ impl Driver {
     }
 }
 
-/// A text without its byte order mark, and with plain line breaks.
-fn normalized(text: &str) -> Result<Cow<'_, str>, EditError> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    if text.len() > limits::TEXT_BYTES {
-        return Err(EditError::TooLong);
-    }
-    let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
-    Ok(if has_returns { text.replace("\r\n", "\n").into() } else { text.into() })
+fn accepted(text: &str) -> Result<Cow<'_, str>, EditError> {
+    if text.len() > limits::TEXT_BYTES { Err(EditError::TooLong) } else { Ok(normalized(text)) }
 }
 
 /// Why a [`Driver`] has refused the text of one item.

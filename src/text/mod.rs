@@ -20,7 +20,7 @@ pub(crate) use parse::{parse_function, parse_global, parse_initializer};
 pub use print::Dialect;
 pub(crate) use print::{FunctionPrinter, print_global};
 pub(crate) use scanner::{SyntaxError, unescaped};
-pub(crate) use source::{DeclSource, Interface, Settings, SourceDb, SymbolSource};
+pub(crate) use source::{DeclSource, Interface, Settings, SourceDb, SymbolSource, normalized};
 pub(crate) use source_map::Source;
 pub(crate) use split::{ItemKind, Splitter};
 

@@ -23,11 +23,8 @@ impl SyntaxError {
     pub(super) fn with_invisible_cause(mut self: Box<Self>, text: &str) -> Box<Self> {
         let (before, after) = text.split_at(text.floor_char_boundary(self.offset));
         let line = [before.rsplit('\n').next(), after.split('\n').next()];
-        let causes =
-            [('\u{a0}', "a no-break space"), ('\r', "a carriage return with no line feed")];
-        let is_there = |character| line.iter().flatten().any(|part| part.contains(character));
-        if let Some((_, cause)) = causes.into_iter().find(|&(character, _)| is_there(character)) {
-            self.message.push_str(&format!("; this line holds {cause}"));
+        if line.iter().flatten().any(|part| part.contains('\u{a0}')) {
+            self.message.push_str("; this line holds a no-break space");
         }
         self
     }
@@ -187,7 +184,7 @@ impl<'t> Scanner<'t> {
         self.previous_end = end;
         loop {
             match bytes.get(at) {
-                Some(b' ' | b'\n' | b'\t' | b'\r') => at += 1,
+                Some(b' ' | b'\n' | b'\t') => at += 1,
                 Some(b'/') if let Some(end) = comment_end(bytes, at) => at = end,
                 _ => break,
             }

@@ -1,9 +1,22 @@
 //! The salsa inputs that hold a module's text, cut into items.
+//!
+//! Invariant: each text in them is [`normalized`].
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::Db;
 use crate::ir::{Name, Stage};
+
+/// A text without its byte order mark, and with `\n` for each line break. As in Swift, a carriage
+/// return alone is one too, and so ends a comment.
+pub(crate) fn normalized(text: &str) -> Cow<'_, str> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    match memchr::memchr(b'\r', text.as_bytes()) {
+        Some(_) => text.replace("\r\n", "\n").replace('\r', "\n").into(),
+        None => text.into(),
+    }
+}
 
 /// A database that answers [`Db`] from text.
 ///

@@ -270,7 +270,7 @@ impl Scan<'_> {
         while let Some(&byte) = self.bytes.get(self.at) {
             match byte {
                 b'\n' | b';' => (self.at, is_boundary) = (self.at + 1, true),
-                b' ' | b'\t' | b'\r' => self.at += 1,
+                b' ' | b'\t' => self.at += 1,
                 b'/' if let Some(end) = comment_end(self.bytes, self.at) => {
                     let comment = &self.bytes[self.at + 1..end];
                     if comment[0] == b'*' && !comment[1..].ends_with(b"*/") {

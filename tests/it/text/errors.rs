@@ -116,6 +116,14 @@ fn a_space_that_is_none_is_named() {
 }
 
 #[test]
+fn every_kind_of_line_break_ends_a_comment() {
+    for line_break in ["\n", "\r\n", "\r"] {
+        let text = "// Why.\nsil @f : $() -> () {\n  return %0\n}".replace('\n', line_break);
+        assert_eq!(errors(&text), "3:10: syntax: `%0` is not defined\n", "{line_break:?}");
+    }
+}
+
+#[test]
 fn what_is_not_sil_is_named_once() {
     let texts = [
         "let a = 1\nprint(a)\nstruct S {}\nprint(a)\n",

@@ -55,6 +55,18 @@ pub fn with_shapes(shapes: &str, text: &str) -> Driver {
 pub const NAMES: [&str; 4] = ["Point", "Shapes.Point.Pair", "Polygon", "Slot<Int>"];
 
 #[test]
+fn an_interface_may_have_a_byte_order_mark_and_other_line_breaks() {
+    let text = module("import Shapes", "", &NAMES);
+    let layouts = |shapes: &str| describe(&with_shapes(shapes, &text), facts);
+    for line_break in ["\r\n", "\r"] {
+        assert_eq!(
+            layouts(&format!("\u{feff}{SHAPES}").replace('\n', line_break)),
+            layouts(SHAPES)
+        );
+    }
+}
+
+#[test]
 fn an_interface_gives_the_layouts_that_it_does_not_hide() {
     let driver = with_shapes(SHAPES, &module("import Shapes", "", &NAMES));
     expect![[r#"

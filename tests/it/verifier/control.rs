@@ -61,10 +61,14 @@ fn paths_meet_with_the_same_stack_but_in_a_dead_end() {
           dealloc_stack %0
           br bb3
         bb3:";
-    rejects("() -> ()", &format!("{paths}; return undef : $()"), expect![[r#"
+    rejects(
+        "() -> ()",
+        &format!("{paths}; return undef : $()"),
+        expect![[r#"
         [return undef] `%0` is on the stack on only some of the paths that meet here
           [%0 = alloc_stack $C] `%0` is defined here
-    "#]]);
+    "#]],
+    );
     accepts("() -> ()", &format!("{paths}; unreachable"));
 }
 

@@ -370,5 +370,6 @@ fn a_borrowed_address_only_value_enters_no_phi_or_aggregate() {
         3: invalid_ir: `tuple` needs an owned value, but `%0` is guaranteed
         4: invalid_ir: `br` needs an owned value, but `%1` is guaranteed
           3: `%1` is a parameter of the block that starts here
-    "#]].assert_eq(&ossein::testing::render(&driver.check()));
+    "#]]
+    .assert_eq(&ossein::testing::render(&driver.check()));
 }

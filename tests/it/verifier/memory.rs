@@ -313,11 +313,15 @@ fn a_leak_after_a_switch_on_a_number_is_excused_only_where_it_cannot_happen() {
     };
     let signature = "(@in Three, Builtin.Int1) -> ()";
     accepts(signature, &switch_on("%yes"));
-    rejects(signature, &switch_on("%flag"), expect![[r#"
+    rejects(
+        signature,
+        &switch_on("%flag"),
+        expect![[r#"
         [return undef] `%0` is initialized on only some of the paths that meet here
           [br bb3] it is initialized on this one
           [destroy_addr %0] it is uninitialized from here on
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
