@@ -39,8 +39,8 @@ fn is_refilling_call(db: &dyn Db, function: Function<'_>, at: Use) -> bool {
         && refills() == Some(true)
 }
 
-/// Whether a function assigns to an argument on every path, before any other use of it. As in
-/// Swift, what it calls in turn counts as a use.
+/// Whether a function assigns to an argument on every path, before any other use of it, and
+/// leaves it full. As in Swift, what it calls in turn counts as a use.
 #[salsa::tracked(returns(copy))]
 fn refills_argument(db: &dyn Db, callee: Name, position: u32) -> bool {
     let refills = || {
@@ -49,7 +49,10 @@ fn refills_argument(db: &dyn Db, callee: Name, position: u32) -> bool {
         let argument = *body.arguments().get(position as usize)?;
         let Mentions { defs, users } = Mentions::of(db, function, argument, &|_| false);
         let range = LiveRange::new(db, function, defs, users.into_iter().chain(body.exits()));
-        Some(!range.is_live_in(body.entry()?))
+        let is_final_consume = |inst: InstId| {
+            body[inst].opcode() == Opcode::MarkUnresolvedMoveAddr && range.is_live_after(body, inst)
+        };
+        Some(!range.is_live_in(body.entry()?) && !range.users().any(is_final_consume))
     };
     refills() == Some(true)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Action, Event, PathId, Paths, Root, Steps};
 use crate::Db;
@@ -90,21 +90,18 @@ fn sites_on_dying_edges(
     let views: FxHashSet<InstId> = root.views.iter().copied().collect();
     let is_first =
         |inst| body.insts_of(body.block_of(inst)).find(|it| !views.contains(it)) == Some(inst);
-    let leading: Vec<(DropSite, BlockId)> = sites
-        .filter_map(|site| {
-            Some((site, body.block_of(site.inst(body, root).filter(|&it| is_first(it))?)))
-        })
-        .collect();
-    let dying: FxHashSet<BlockId> = leading.iter().map(|&(_, block)| block).collect();
-    let has_live_sibling = |block| match *predecessors(db, function).of(block) {
-        [from] => body.successors(from).any(|other| !dying.contains(&other)),
-        _ => false,
-    };
-    leading
-        .into_iter()
-        .filter(|&(_, block)| has_live_sibling(block))
-        .map(|(site, _)| site)
-        .collect()
+    let mut by_branch: FxHashMap<BlockId, Vec<DropSite>> = FxHashMap::default();
+    let mut dying = FxHashSet::default();
+    for site in sites {
+        let Some(inst) = site.inst(body, root).filter(|&it| is_first(it)) else { continue };
+        let block = body.block_of(inst);
+        dying.insert(block);
+        if let [branch] = *predecessors(db, function).of(block) {
+            by_branch.entry(branch).or_default().push(site);
+        }
+    }
+    by_branch.retain(|&branch, _| body.successors(branch).any(|next| !dying.contains(&next)));
+    by_branch.into_values().flatten().collect()
 }
 
 /// Recurses along a type's fields, whose depth is limited.

@@ -46,16 +46,17 @@ fn check_binding(
     }
     let range = binding_range(db, function, binding);
     let spoiled_use = |&consume: &InstId| {
-        let user = range.next_user(body, consume)?;
-        let is_exit = body[user].opcode().is_terminator() && body[user].targets().next().is_none();
-        let problem = match is_exit && body.ty(binding).is_address {
-            true => "goes back to the caller after it was consumed",
-            false => "is used after it was consumed",
+        let mut users = range.next_users(body, consume);
+        let first = users.next()?;
+        let problem = match body[first].opcode().is_terminator()
+            && body[first].targets().next().is_none()
+        {
+            true if body.ty(binding).is_address => "goes back to the caller after it was consumed",
+            _ => "is used after it was consumed",
         };
-        Some(
-            error(Code::UseAfterConsume, user, problem)
-                .with_label(body.origin(consume), "consumed here"),
-        )
+        let error = error(Code::UseAfterConsume, first, problem)
+            .with_label(body.origin(consume), "consumed here");
+        Some(users.fold(error, |error, user| error.with_label(body.origin(user), "also used here")))
     };
     consumes.iter().filter_map(spoiled_use).collect()
 }

@@ -48,6 +48,15 @@ fn an_earlier_copy_and_the_next_iterations_binding_may_be_used() {
 }
 
 #[test]
+fn the_first_use_on_each_path_is_shown() {
+    let body = format!(
+        "{LET}; {CONSUME}; cond_br undef, bb1, bb2; bb1:; see %s : $C; see %s : $C; br bb3; \
+        bb2:; see %s : $C; br bb3; bb3:; destroy_value %s"
+    );
+    expect![[""]].assert_eq(&errors(&body));
+}
+
+#[test]
 fn a_borrow_that_began_earlier_may_not_be_used() {
     let body = format!(
         "{LET}; %e = begin_borrow %s; {CONSUME}; see %e : $C; end_borrow %e; destroy_value %s"
@@ -111,6 +120,7 @@ fn a_defer_refills_a_variable_only_if_it_does_so_on_every_path() {
           13: consumed here
     "#]]
     .assert_eq(&errors(&sometimes));
+    assert_eq!(errors(&format!("{REFILL}; {CONSUME_IN_MEMORY}")), errors(&sometimes));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::fixture;
 
 /// `body` follows `%p`, a marked `P`. In it, `take a` consumes a field and `read a` borrows one.
 #[track_caller]
-fn check(name: &str, body: &str, expect: Expect) {
+fn check(pass: Pass, body: &str, expect: Expect) {
     let expand = |(n, line): (usize, &str)| match line.trim().split_once(' ') {
         Some((verb @ ("take" | "read"), field)) => {
             let user = match verb {
@@ -23,8 +23,7 @@ fn check(name: &str, body: &str, expect: Expect) {
     };
     let body = String::from_iter(body.split(';').enumerate().map(expand));
     let head = "bb0(%0 : @owned $P):\n%p = own %0\ndebug_value %p, let, name \"p\"";
-    fixture("@owned P", &format!("{head}\n{body}"))
-        .check_passes(&[Pass::named(name).unwrap()], expect);
+    fixture("@owned P", &format!("{head}\n{body}")).check_passes(&[pass], expect);
 }
 
 #[test]
@@ -33,7 +32,7 @@ fn a_field_that_one_of_three_predecessors_takes_is_destroyed_by_the_other_two() 
         "cond_br undef, x, more; x:; br join; more:; cond_br undef, y, z; y:; take a; br join;
         z:; br join; join:; read b; destroy_value %p; done";
     check(
-        "borrow-to-destructure",
+        Pass::BORROW_TO_DESTRUCTURE,
         body,
         expect![[r#"
         sil [ossa] @f : $@convention(thin) (@owned P) -> () {
@@ -118,7 +117,7 @@ fn a_nested_field_is_reached_by_a_destructure_for_each_level() {
 #[test]
 fn a_block_that_branches_to_itself_is_a_loop() {
     check(
-        "borrow-to-destructure",
+        Pass::BORROW_TO_DESTRUCTURE,
         "br again; again:; take a; br again",
         expect![[r#"
         18: use_after_consume: `p.a` is consumed in the next iteration of a loop, after it was consumed
@@ -132,7 +131,7 @@ fn a_value_is_taken_apart_before_the_loop_that_needs_its_pieces() {
         out:; take a; br tail; tail:; read b; cond_br undef, back, end; back:; br tail;
         end:; destroy_value %p; done";
     check(
-        "borrow-to-destructure",
+        Pass::BORROW_TO_DESTRUCTURE,
         body,
         expect![[r#"
         sil [ossa] @f : $@convention(thin) (@owned P) -> () {
@@ -175,7 +174,7 @@ fn a_value_is_taken_apart_before_the_loop_that_needs_its_pieces() {
 #[test]
 fn every_error_is_reported() {
     check(
-        "borrow-to-destructure",
+        Pass::BORROW_TO_DESTRUCTURE,
         "take a; take b; read a; take b; destroy_value %p; done",
         expect![[r#"
             25: use_after_consume: `p.a` is used after it was consumed
@@ -192,7 +191,7 @@ fn a_reborrow_holds_the_value_until_it_ends() {
         "%r = begin_borrow %p; br next(%r); next(%s : @reborrow @guaranteed $P):; see %s : $P;
         end_borrow %s; take a; destroy_value %p; done";
     check(
-        "move-only",
+        Pass::MOVE_ONLY,
         body,
         expect![[r#"
         sil [ossa] @f : $@convention(thin) (@owned P) -> () {
