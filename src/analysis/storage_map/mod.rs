@@ -70,7 +70,7 @@ impl StorageMap {
     }
 
     /// Whether consuming the value takes it out of its storage. If not, that makes a copy.
-    pub fn owns(&self, value: ValueId) -> bool {
+    pub(crate) fn owns(&self, value: ValueId) -> bool {
         self.entries.get(value).is_some_and(|entry| entry.owns)
     }
 
@@ -86,7 +86,7 @@ impl StorageMap {
     }
 
     /// The value that stands for all that have exactly the memory of this one.
-    pub fn leader(&self, value: ValueId) -> ValueId {
+    pub(crate) fn leader(&self, value: ValueId) -> ValueId {
         let mut leader = self.entries.get(value).map_or(value, |entry| entry.unmoved);
         while let Some(Storage::Coalesced(next)) = self.of(leader) {
             leader = next;
@@ -95,7 +95,7 @@ impl StorageMap {
     }
 
     /// The outermost value whose storage holds this one.
-    pub fn root(&self, body: &Body, value: ValueId) -> ValueId {
+    pub(crate) fn root(&self, body: &Body, value: ValueId) -> ValueId {
         let base = self.entries.get(value).map_or(value, |entry| entry.base);
         self.containers(body, base).last().unwrap_or(base)
     }

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::rewriter::{Rewriter, Rewritten, Source};
+use super::rewriter::{Rewriter, Rewritten};
+use super::transfers::Source;
 use crate::analysis::Point;
 use crate::ir::{Immediate, Inst, InstId, Name, Opcode, ValueDef, ValueId};
 

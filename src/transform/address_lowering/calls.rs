@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::rewriter::{Rewriter, Rewritten, Source};
+use super::rewriter::{Rewriter, Rewritten};
+use super::transfers::Source;
 use super::{changes, moves_to_memory};
 use crate::analysis::Storage;
 use crate::ir::{

@@ -2,7 +2,8 @@
 //! class references and metatypes are.
 
 use super::cast_types::{formal_type, is_scalar_cast};
-use super::rewriter::{Rewriter, Rewritten, Source};
+use super::rewriter::{Rewriter, Rewritten};
+use super::transfers::Source;
 use crate::ir::{Immediate, Inst, InstId, Name, Opcode, Ownership, Ty, ValueId};
 
 impl Rewriter<'_> {

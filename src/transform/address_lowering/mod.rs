@@ -10,6 +10,7 @@ mod cast_types;
 mod casts;
 mod rewriter;
 mod signature;
+mod transfers;
 mod values;
 
 use rewriter::Rewriter;

@@ -1,7 +1,10 @@
-//! The walk over the function, and the steps that all rewrites share.
+//! The walk over the function, where code is added, and the address of each value.
 //!
 //! Invariant: old instructions stay in place until the end, and new code goes before one of them.
 //! So what the analyses say of the old version holds throughout.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -16,13 +19,6 @@ use crate::ir::{
 use crate::{Code, Db, Diagnostic};
 
 pub(super) type Rewritten<T = ()> = Result<T, Diagnostic>;
-
-/// Whether the memory that a value comes out of is left without it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
-    Taken,
-    Kept,
-}
 
 /// An instruction that ends something: `end_borrow`, `dealloc_stack` and their like.
 pub(super) type Closing = (Opcode, ValueId);
@@ -44,6 +40,8 @@ pub(super) struct Rewriter<'db> {
     /// The old instruction before which code is now added.
     anchor: InstId,
     origin: Origin,
+    /// What [`ends_of`](Self::ends_of) has found, which all operands of an instruction share.
+    current_ends: OnceCell<Rc<[Point]>>,
     /// The address of each value, with the block in which it was computed.
     addresses: ValueMap<(ValueId, BlockId)>,
     /// What ends at each point, in the order in which it began.
@@ -74,6 +72,7 @@ impl<'db> Rewriter<'db> {
             tree: dominators(db, function),
             anchor: id(0),
             origin: Origin::FUNCTION,
+            current_ends: OnceCell::new(),
             addresses: ValueMap::default(),
             closings: FxHashMap::default(),
             obsolete: Vec::new(),
@@ -90,6 +89,7 @@ impl<'db> Rewriter<'db> {
 
     fn step(&mut self, inst: InstId) -> Rewritten {
         (self.anchor, self.origin) = (inst, self.body.origin(inst));
+        self.current_ends.take();
         self.close(Point::Before(inst));
         self.allocate_slots(inst);
         self.map.projected_before(inst).iter().try_for_each(|&it| self.address(it).map(drop))?;
@@ -256,146 +256,13 @@ impl<'db> Rewriter<'db> {
         first.unwrap_or_else(|| self.editor.undef(ty.address()))
     }
 
-    /// What consuming an opaque value does to its memory.
-    pub fn source(&self, value: ValueId) -> Source {
-        if self.map.owns(value) { Source::Taken } else { Source::Kept }
-    }
-
-    pub fn transfer(&mut self, from: ValueId, source: Source, to: ValueId) {
-        let take = (source == Source::Taken).then_some(Flag::Take);
-        self.cursor().copy_addr(from, to, take.into_iter().chain([Flag::Init]));
-    }
-
-    /// Initializes memory with an old value, which is consumed if it is owned.
-    pub fn put(&mut self, value: ValueId, to: ValueId) -> Rewritten {
-        if self.is_opaque(value) {
-            let from = self.address(value)?;
-            self.transfer(from, self.source(value), to);
-            return Ok(());
-        }
-        let is_borrowed =
-            matches!(self.ownership.of(value), Ownership::Guaranteed | Ownership::Unowned);
-        let owned = if is_borrowed { self.cursor().unary(Opcode::CopyValue, value) } else { value };
-        self.store(owned, to)
-    }
-
-    pub fn store(&mut self, value: ValueId, to: ValueId) -> Rewritten {
-        let qualifier =
-            if self.is_trivial(self.editor.ty(value).ty)? { Flag::Trivial } else { Flag::Init };
-        self.cursor().store(value, qualifier, to);
-        Ok(())
-    }
-
-    /// Loads an owned or trivial value.
-    pub fn load(&mut self, from: ValueId, source: Source) -> Rewritten<ValueId> {
-        let qualifier = match source {
-            _ if self.is_trivial(self.editor.ty(from).ty)? => Flag::Trivial,
-            Source::Taken => Flag::Take,
-            Source::Kept => Flag::Copy,
+    /// The points right after the instruction that is being lowered; for a coroutine or a closure on
+    /// the stack, after its end.
+    pub fn ends_of(&self, inst: InstId) -> Rc<[Point]> {
+        let find = || {
+            let later = self.extents.continuation(inst);
+            self.extents.ends(inst, later.iter().map(|it| it.inst).chain([inst])).into()
         };
-        Ok(self.cursor().load(qualifier, from))
-    }
-
-    /// Defines an old value, opaque or loadable, as what is in memory.
-    pub fn define(&mut self, value: ValueId, from: ValueId, source: Source) -> Rewritten {
-        match self.map.of(value) {
-            Some(Storage::OutOf(_) | Storage::Borrowed | Storage::Argument) => {
-                self.set_address(value, from)
-            }
-            Some(_) => {
-                let to = self.address(value)?;
-                self.transfer(from, source, to);
-                self.filled(value)?;
-            }
-            None => {
-                let loaded = self.load_like(value, from, source)?;
-                self.editor.replace_uses(value, loaded);
-            }
-        }
-        Ok(())
-    }
-
-    /// Loads a value with the ownership of an old one.
-    fn load_like(&mut self, old: ValueId, from: ValueId, source: Source) -> Rewritten<ValueId> {
-        let ownership = self.ownership.of(old);
-        if ownership == Ownership::Owned || self.is_trivial(self.body.ty(old).ty)? {
-            return self.load(from, source);
-        }
-        let borrow = self.cursor().unary(Opcode::LoadBorrow, from);
-        let destroy = (source == Source::Taken).then_some((Opcode::DestroyAddr, from));
-        let closings = Vec::from_iter(destroy.into_iter().chain([(Opcode::EndBorrow, borrow)]));
-        self.close_after_uses(old, &closings)?;
-        if ownership == Ownership::Guaranteed {
-            return Ok(borrow);
-        }
-        let conversion = Inst::new(Opcode::UncheckedOwnershipConversion, [borrow]);
-        let ownerships = [Ownership::Guaranteed, ownership].map(Immediate::Ownership);
-        Ok(self.cursor().value(ownerships.into_iter().fold(conversion, Inst::with)))
-    }
-
-    /// Notes that a value's own storage has been initialized. If no use will take the value out of
-    /// it, it is destroyed after the last one.
-    pub fn filled(&mut self, value: ValueId) -> Rewritten {
-        if self.map.of(value) != Some(Storage::Slot)
-            || self.map.owns(value)
-            || self.is_trivial(self.body.ty(value).ty)?
-        {
-            return Ok(());
-        }
-        let address = self.address(value)?;
-        self.close_after_uses(value, &[(Opcode::DestroyAddr, address)])
-    }
-
-    /// Stack memory that is freed at these points.
-    pub fn temporary(&mut self, ty: Ty, ends: &[Point]) -> ValueId {
-        let address = self.cursor().alloc_stack(ty);
-        self.close_at(ends, &[(Opcode::DeallocStack, address)]);
-        address
-    }
-
-    /// The points right after an instruction; for a coroutine or a closure on the stack, after its end.
-    pub fn ends_of(&self, inst: InstId) -> Vec<Point> {
-        let later = self.extents.continuation(inst);
-        self.extents.ends(inst, later.iter().map(|it| it.inst).chain([inst]))
-    }
-
-    /// Memory with an old value in it, for an instruction that takes it from there.
-    pub fn give(&mut self, value: ValueId, user: InstId) -> Rewritten<ValueId> {
-        if self.map.owns(value) {
-            return self.address(value);
-        }
-        let temporary = self.temporary(self.body.ty(value).ty, &self.ends_of(user));
-        self.put(value, temporary)?;
-        Ok(temporary)
-    }
-
-    /// Memory with an old value in it, for an instruction that only reads it.
-    pub fn lend(&mut self, value: ValueId, user: InstId) -> Rewritten<ValueId> {
-        let ty = self.body.ty(value).ty;
-        if self.is_opaque(value) {
-            return self.address(value);
-        }
-        let ends = self.ends_of(user);
-        let temporary = self.temporary(ty, &ends);
-        if self.is_trivial(ty)? {
-            self.store(value, temporary)?;
-            return Ok(temporary);
-        }
-        let scope = match self.ownership.of(value) {
-            Ownership::Guaranteed => value,
-            Ownership::Owned => {
-                let scope = self.cursor().unary(Opcode::BeginBorrow, value);
-                self.close_at(&ends, &[(Opcode::EndBorrow, scope)]);
-                scope
-            }
-            Ownership::Unowned | Ownership::None => {
-                self.put(value, temporary)?;
-                self.close_at(&ends, &[(Opcode::DestroyAddr, temporary)]);
-                return Ok(temporary);
-            }
-        };
-        let lent = self.cursor().value(Inst::new(Opcode::StoreBorrow, [scope, temporary]));
-        self.close_at(&ends, &[(Opcode::EndBorrow, lent)]);
-        Ok(lent)
+        self.current_ends.get_or_init(find).clone()
     }
 }

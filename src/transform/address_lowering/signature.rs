@@ -1,7 +1,8 @@
 //! The function's own arguments, results, error and yields.
 
 use super::moves_to_memory;
-use super::rewriter::{Rewriter, Rewritten, Source};
+use super::rewriter::{Rewriter, Rewritten};
+use super::transfers::Source;
 use crate::analysis::Storage;
 use crate::ir::{BlockId, Convention, Inst, InstId, Opcode, Ownership, Param, Ty, TyKind, ValueId};
 

@@ -1,6 +1,7 @@
 //! The instructions that make, take apart, copy, borrow, store or read opaque values.
 
-use super::rewriter::{Rewriter, Rewritten, Source};
+use super::rewriter::{Rewriter, Rewritten};
+use super::transfers::Source;
 use crate::analysis::{Storage, Use};
 use crate::ir::{Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId};
 

@@ -28,7 +28,8 @@ pub(super) struct Location {
     parts: Count,
     /// The rest is only kept for a root.
     is_followed: bool,
-    is_freed_in_its_block: bool,
+    /// `None` while no `dealloc_stack` has been seen.
+    is_freed_only_in_its_block: Option<bool>,
     holds_a_borrow: bool,
 }
 
@@ -71,9 +72,9 @@ impl Locations {
         Some(&self.all[self.place(address)?]).filter(|it| self.all[it.root].is_followed)
     }
 
-    /// Whether the location is in a stack slot that one block allocates and frees.
+    /// Whether the location is in a stack slot that one block allocates, and it alone frees.
     pub fn is_local_to_a_block(&self, location: &Location) -> bool {
-        self.all[location.root].is_freed_in_its_block
+        self.all[location.root].is_freed_only_in_its_block == Some(true)
     }
 
     /// Whether the location is in the destination of a `store_borrow`.
@@ -102,7 +103,7 @@ impl Locations {
             parent,
             parts: Count::default(),
             is_followed: true,
-            is_freed_in_its_block: false,
+            is_freed_only_in_its_block: None,
             holds_a_borrow: false,
         });
         place
@@ -160,7 +161,7 @@ impl Locations {
             }
             DeallocStack => {
                 let block = Some(body.block_of(operand.inst));
-                self.root_of(place).is_freed_in_its_block |=
+                *self.root_of(place).is_freed_only_in_its_block.get_or_insert(true) &=
                     body.defining_block(inst.operand()) == block;
                 true
             }

@@ -9,7 +9,7 @@ use ossein::testing::{Fixture, check_folder, render};
 use ossein::transform::lower_addresses;
 
 fn passes() -> [Pass; 1] {
-    [Pass::named("address-lowering").unwrap()]
+    [Pass::ADDRESS_LOWERING]
 }
 
 fn opaque(text: &str) -> Fixture {

@@ -17,7 +17,7 @@ sil @call : $@convention(thin) () -> ()
 ";
 
 fn passes() -> [Pass; 1] {
-    [Pass::named("destroy-hoisting").unwrap()]
+    [Pass::DESTROY_HOISTING]
 }
 
 /// `CALL` stands for a call of `%call`.

@@ -352,3 +352,20 @@ fn memory_that_is_lent_for_reading_is_not_changed() {
           return undef : $()",
     );
 }
+
+#[test]
+fn unreachable_code_may_clean_up_a_slot_of_another_block() {
+    accepts(
+        "(@in C) -> ()",
+        "
+        bb0(%0 : $*C):
+          %1 = alloc_stack $C
+          copy_addr [take] %0 to [init] %1
+          destroy_addr %1; dealloc_stack %1
+          br bb2
+        bb1:
+          destroy_addr %1; dealloc_stack %1
+          br bb2
+        bb2:; return undef : $()",
+    );
+}
