@@ -132,6 +132,11 @@ impl Body {
         self.blocks[block].insts.clone().map(id)
     }
 
+    /// The instructions of its block that come before an instruction, in order.
+    pub(crate) fn insts_before(&self, inst: InstId) -> impl Ids<Inst> + use<> {
+        (self.blocks[self.block_of(inst)].insts.start..index(inst) as u32).map(id)
+    }
+
     /// The last instruction of a block, if it is a terminator, as it is in verified code.
     pub fn terminator(&self, block: BlockId) -> Option<InstId> {
         self.insts_of(block).next_back().filter(|&last| self[last].opcode.is_terminator())

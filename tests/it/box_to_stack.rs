@@ -230,7 +230,16 @@ bb0(%result : $*Key, %key : @owned $Key):
   destroy_value %box
   unreachable
 }"#,
-        expect![],
+        expect![[r#"
+            sil [ossa] @f : $@convention(thin) (@owned Key) -> @out Key {
+            bb0(%0 : $*Key, %1 : @owned $Key):
+              %2 = alloc_stack $Key
+              store %1 to [init] %2
+              copy_addr [take] %2 to [init] %0
+              dealloc_stack %2
+              unreachable
+            }
+        "#]],
     );
 }
 

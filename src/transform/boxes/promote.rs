@@ -6,7 +6,7 @@ use crate::Db;
 use crate::analysis::{BoxArgument, BoxUses, LocalBox, Uses, direct_callee, uses};
 use crate::ir::{
     Body, Convention, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
-    Ownership, Specialization, Ty, TypeEnv, ValueId, id, index,
+    Ownership, Specialization, Ty, TypeEnv, ValueId,
 };
 
 pub(super) struct Promoter<'db> {
@@ -197,7 +197,7 @@ fn alloc_stack(body: &Body, local: &LocalBox, ty: Ty) -> Inst {
 /// The `copy_addr` out of a box that comes right before its release. An initializer returns a
 /// noncopyable `self` so where no mark makes the move-only checker turn the copy into a move.
 fn last_copy(body: &Body, uses: &BoxUses, release: InstId) -> Option<InstId> {
-    let mut before = (0..index(release) as u32).rev().map(id);
+    let mut before = body.insts_before(release).rev();
     let copy = before
         .find(|&it| !matches!(body[it].opcode(), Opcode::EndBorrow | Opcode::DeallocStack))?;
     let source = body.defining_inst(body[copy].as_transfer()?.source)?;

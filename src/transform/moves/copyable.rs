@@ -46,7 +46,7 @@ fn check_binding(
     }
     let range = binding_range(db, function, binding);
     let spoiled_use = |&consume: &InstId| {
-        let mut users = range.next_users(body, consume);
+        let mut users = range.next_users(body, consume).take(MAX_USES_SHOWN);
         let first = users.next()?;
         let problem = match body[first].opcode().is_terminator()
             && body[first].targets().next().is_none()

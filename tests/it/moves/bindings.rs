@@ -53,7 +53,12 @@ fn the_first_use_on_each_path_is_shown() {
         "{LET}; {CONSUME}; cond_br undef, bb1, bb2; bb1:; see %s : $C; see %s : $C; br bb3; \
         bb2:; see %s : $C; br bb3; bb3:; destroy_value %s"
     );
-    expect![[""]].assert_eq(&errors(&body));
+    expect![[r#"
+        20: use_after_consume: `s` is used after it was consumed
+          15: consumed here
+          24: also used here
+    "#]]
+    .assert_eq(&errors(&body));
 }
 
 #[test]
