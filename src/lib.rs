@@ -2,7 +2,7 @@
 //!
 //! Every [analysis] is a memoized salsa query over a [`Function`](ir::Function), and every
 //! [pass](transform) is a query that yields a new version of one. A [`Driver`] runs them on SIL
-//! text. The library reads no files.
+//! text. Outside [`testing`], the library reads no files.
 
 pub mod analysis;
 mod db;

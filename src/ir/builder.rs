@@ -55,7 +55,7 @@ impl<'db> Builder<'db> {
             return builder;
         };
         for param in signature.arguments(opaque_values) {
-            let ty = TypeEnv::passed(param, opaque_values);
+            let ty = param.sil_type(opaque_values);
             let argument = builder.add_param(block, ty, param.convention.ownership());
             builder.arguments.push(argument);
         }

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::opcode::Results;
 use super::{
     Body, CalleeConvention, Convention, Coroutine, Flag, FunctionType, Header, Immediate, Inst,
-    InstId, Name, Opcode, SilType, Ty, TyKind, TypeEnv, ValueId,
+    InstId, Name, Opcode, Param, SilType, Ty, TyKind, TypeEnv, ValueId,
 };
 
 /// The result types of an instruction, or `None` if they cannot be told.
@@ -67,7 +67,7 @@ pub(crate) fn result_types(
         Results::Returned => applied()?.return_type(db, opaque_values),
         Results::Yielded => {
             let callee = applied()?;
-            let yields = callee.yields.iter().map(|&it| TypeEnv::passed(it, opaque_values));
+            let yields = callee.yields.iter().map(|&it| it.sil_type(opaque_values));
             let token = Ty::builtin(db, "SILToken");
             let frame = (callee.coroutine == Some(Coroutine::YieldOnce2)).then(|| token.address());
             return Some(yields.chain([token.object()]).chain(frame).collect());
@@ -118,7 +118,7 @@ pub(crate) fn operand_types(
     let (db, inst, opaque_values) = (types.db(), &body[id], header.opaque_values);
     let result = || body.result(id).map(|result| body.ty(result));
     let operand = |position: usize| inst.operands().get(position).map(|&it| body.ty(it));
-    let passed = |param| TypeEnv::passed(param, opaque_values);
+    let passed = |param: Param| param.sil_type(opaque_values);
     let signature = || Some(header.signature(db)?.clone().without_pattern(db));
     let needed: Vec<SilType> = match inst.opcode() {
         _ if let Some(call) = inst.as_call() => {

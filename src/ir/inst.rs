@@ -198,6 +198,11 @@ impl Inst {
         }
     }
 
+    /// Lets the ownership that it forwards follow from its operands again.
+    pub(crate) fn clear_forwarding(&mut self) {
+        self.edit_immediates(|all| all.retain(|it| !matches!(it, Immediate::Forwarding(_))));
+    }
+
     /// The SIL types that are written in it, apart from those of its operands.
     pub fn types(&self) -> impl DoubleEndedIterator<Item = SilType> {
         self.immediates.iter().filter_map(|immediate| match immediate {

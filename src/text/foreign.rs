@@ -1,6 +1,7 @@
 //! Recognizes what users hand in by mistake: Swift source, or a compiled module.
 
-use super::scanner::{Scanner, SyntaxError};
+use super::error::SyntaxError;
+use super::scanner::Scanner;
 use super::split::ItemKind;
 use crate::Code;
 

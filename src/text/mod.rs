@@ -4,7 +4,9 @@
 //! into a body. Bad text gives an error for its own item and leaves the other items alone.
 
 mod decl;
+mod error;
 mod foreign;
+mod lexical;
 mod parse;
 mod print;
 mod scanner;
@@ -15,11 +17,12 @@ mod split;
 mod tests;
 
 pub(crate) use decl::{DeclaredTypes, imports_of, texts_by_root, type_decl};
+pub(crate) use error::SyntaxError;
 pub(crate) use foreign::foreign_text;
+pub(crate) use lexical::unescaped;
 pub(crate) use parse::{parse_function, parse_global, parse_initializer};
 pub use print::Dialect;
 pub(crate) use print::{FunctionPrinter, print_global};
-pub(crate) use scanner::{SyntaxError, unescaped};
 pub(crate) use source::{DeclSource, Interface, Settings, SourceDb, SymbolSource, normalized};
 pub(crate) use source_map::Source;
 pub(crate) use split::{ItemKind, Splitter};

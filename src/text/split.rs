@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use super::decl::check_declaration;
-use super::scanner::{
-    ByteSet, Parsed, Scanner, SyntaxError, comment_end, is_word_byte, string_end, suggestion,
-};
+use super::error::{Parsed, SyntaxError, suggestion};
+use super::lexical::{ByteSet, comment_end, is_word_byte, string_end};
+use super::scanner::Scanner;
 use crate::{Code, limits};
 
 /// What a top-level item is, with the name that it is filed under.
@@ -254,7 +254,7 @@ struct Scan<'t> {
     depth: u32,
     /// The offset of the outermost brace that is open.
     outermost: usize,
-    /// The last byte of code, or 0 before the first.
+    /// The last byte of code, or 0 before the first. Within braces it is of no interest, and `x`.
     previous: u8,
     error: Option<Box<SyntaxError>>,
 }
@@ -305,9 +305,10 @@ impl Scan<'_> {
             b'}' if self.depth == 0 => self.fail(Code::Syntax, at, "this `}` closes nothing"),
             b'}' => self.depth -= 1,
             b'"' => self.at = string_end(bytes, at).unwrap_or_else(|end| end),
-            _ => self.at = NOTABLE.find(bytes, at + 1),
+            _ => self.at = NOTABLE.find_rare(bytes, at + 1),
         }
-        self.previous = bytes[..self.at].trim_ascii_end().last().map_or(b'x', |&last| last.max(1));
+        let last = (self.depth == 0).then(|| bytes[..self.at].trim_ascii_end().last()).flatten();
+        self.previous = last.map_or(b'x', |&last| last.max(1));
     }
 }
 

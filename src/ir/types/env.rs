@@ -9,9 +9,7 @@ use super::associated::reduced_type;
 use super::constraints::superclass;
 use super::evidence::proven_facts;
 use super::facts::declared_facts;
-use super::{
-    DeclKind, Facts, FunctionType, Generics, Relation, SilType, Ty, TyKind, TypeDecl, Wrapper,
-};
+use super::{DeclKind, Facts, FunctionType, Generics, Relation, Ty, TyKind, TypeDecl, Wrapper};
 use crate::ir::{Function, Origin};
 use crate::{Code, Db, Diagnostic};
 
@@ -147,11 +145,6 @@ impl<'db> TypeEnv<'db> {
             callee.summary(db).has_param || args.iter().any(|it| it.summary(db).has_param)
         });
         applied_type(db, generics, callee, args.into()).as_function(db)
-    }
-
-    /// The type of an operand or block parameter that is passed by a convention.
-    pub fn passed(param: super::Param, opaque_values: bool) -> SilType {
-        SilType { ty: param.ty, is_address: param.convention.is_address(opaque_values) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Function types: SIL's, with calling conventions, and Swift's formal ones.
 
-use super::{Generics, Ty};
+use super::{Generics, SilType, Ty};
 use crate::Db;
 use crate::ir::{Name, Ownership};
 
@@ -108,6 +108,11 @@ impl Param {
     /// A parameter or result without further attributes.
     pub fn new(convention: Convention, ty: Ty) -> Self {
         Param { convention, ty, attributes: None }
+    }
+
+    /// The type of the operand or block parameter that it is passed in.
+    pub fn sil_type(self, opaque_values: bool) -> SilType {
+        SilType { ty: self.ty, is_address: self.convention.is_address(opaque_values) }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The start of a declaration: its attributes, modifiers, name and generic parameters.
 
 use crate::ir::Wrapper;
-use crate::text::scanner::{Parsed, Scanner, suggestion};
+use crate::text::error::{Parsed, suggestion};
+use crate::text::scanner::Scanner;
 use crate::text::split::{MODIFIERS, path, skip_attribute};
 
 pub(super) const KEYWORDS: [&str; 15] = [

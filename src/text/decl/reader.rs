@@ -7,7 +7,8 @@ use super::outline::{CaseOutline, Clauses, FieldOutline, Outline, OutlineKind, P
 use super::properties::{callee, init_accessor, literal_type, only_observe};
 use super::slips::{check_keyword_is_there, check_suppressions, declared_twice};
 use crate::limits;
-use crate::text::scanner::{Parsed, Scanner, suggestion};
+use crate::text::error::{Parsed, suggestion};
+use crate::text::scanner::Scanner;
 use crate::text::split::{MODIFIERS, path};
 
 /// The declaration whose braces are being read.

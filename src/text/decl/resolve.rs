@@ -9,8 +9,8 @@ use crate::ir::{
     Relation, Requirement, Ty, TyKind, TypeDecl,
 };
 use crate::text::SourceDb;
+use crate::text::error::Parsed;
 use crate::text::parse::TypeParser;
-use crate::text::scanner::Parsed;
 
 /// The declaration at a path. A member whose type cannot be read has an unknown type, and a
 /// declaration that cannot be read counts as none.

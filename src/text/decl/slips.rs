@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 use super::header::declared_name;
 use super::outline::OutlineKind;
 use crate::text::ItemKind;
-use crate::text::scanner::{Parsed, Scanner, SyntaxError, is_word_byte, suggestion};
+use crate::text::error::{Parsed, SyntaxError, suggestion};
+use crate::text::lexical::is_word_byte;
+use crate::text::scanner::Scanner;
 use crate::text::split::path;
 
 /// Takes the protocol after a `~`, and returns it without its module.

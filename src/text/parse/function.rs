@@ -12,7 +12,8 @@ use crate::ir::{
     Body, Function, Generics, Global, Header, Name, Opcode, Origin, Ownership, ParamAttributes,
     Position, Ty, Value, ValueDef,
 };
-use crate::text::scanner::{Parsed, Scanner, SyntaxError, suggestion};
+use crate::text::error::{Parsed, SyntaxError, suggestion};
+use crate::text::scanner::Scanner;
 use crate::text::source_map::{SourceMap, Span};
 use crate::text::{SourceDb, SymbolSource};
 
@@ -206,6 +207,7 @@ impl<'db, 't> FunctionParser<'db, 't> {
     fn braces_and_end(&mut self) -> Parsed<()> {
         let opening = self.types.scanner;
         if self.scanner().eat("{") {
+            self.make_room();
             self.header.effects = self.bracketed_texts()?;
             while !self.scanner().eat("}") {
                 if self.scanner().is_at_end() {
@@ -225,6 +227,17 @@ impl<'db, 't> FunctionParser<'db, 't> {
         self.map.uuids = std::mem::take(&mut self.types.uuids);
         self.settle_habits();
         self.link()
+    }
+
+    /// Most lines are an instruction with one result, so the tables of a usual function never grow.
+    fn make_room(&mut self) {
+        const USUAL_BYTES: usize = 1 << 16;
+        let rest = self.scanner().rest();
+        let lines = memchr::memchr_iter(b'\n', &rest[..rest.len().min(USUAL_BYTES)]).count();
+        self.body = Body::with_capacity(0, lines, lines);
+        self.values = Symbols::with_capacity(lines);
+        self.written.reserve(lines);
+        self.map.values.reserve(lines);
     }
 
     fn statement(&mut self) -> Parsed<()> {

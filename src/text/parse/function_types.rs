@@ -5,7 +5,8 @@ use crate::ir::{
     CalleeConvention, Convention, Coroutine, FormalFunction, FormalParam, FunctionType, Generics,
     Name, Param, Position, Ty, TyKind,
 };
-use crate::text::scanner::{Parsed, on_one_line, suggestion};
+use crate::text::error::{Parsed, suggestion};
+use crate::text::scanner::on_one_line;
 
 /// The attributes before a function type.
 #[derive(Default)]

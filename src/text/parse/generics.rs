@@ -4,7 +4,7 @@ use super::TypeParser;
 use crate::ir::{
     GenericLevel, GenericParam, GenericParamKind, Generics, Relation, Requirement, Ty, TyKind,
 };
-use crate::text::scanner::{Parsed, SyntaxError};
+use crate::text::error::{Parsed, SyntaxError};
 use crate::{Code, limits};
 
 impl TypeParser<'_, '_> {

@@ -9,7 +9,9 @@ use crate::ir::{
     Flag, Flags, Immediate, ImmediateList, Inst, Name, Opcode, OperandList, Origin, Ownership,
     Position, Ty, ValueId, Variable, id,
 };
-use crate::text::scanner::{Parsed, Scanner, is_word_byte, on_one_line, suggestion};
+use crate::text::error::{Parsed, suggestion};
+use crate::text::lexical::is_word_byte;
+use crate::text::scanner::{Scanner, on_one_line};
 use crate::text::source_map::{InstSource, Span, Spelling};
 
 /// Instructions of Swift 5, and what has replaced them.

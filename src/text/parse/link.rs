@@ -6,7 +6,7 @@ use super::function::FunctionParser;
 use super::typing::Typer;
 use crate::Code;
 use crate::ir::{SilType, Ty, TypeEnv, Value, ValueDef, ValueId, id, index};
-use crate::text::scanner::{Parsed, SyntaxError, suggestion};
+use crate::text::error::{Parsed, SyntaxError, suggestion};
 
 /// The names of a function's values or blocks. A name may be used before it is defined.
 #[derive(Default)]
@@ -23,6 +23,11 @@ struct Symbol<'t> {
 }
 
 impl<'t> Symbols<'t> {
+    pub fn with_capacity(names: usize) -> Self {
+        let numbers = FxHashMap::with_capacity_and_hasher(names, Default::default());
+        Symbols { numbers, symbols: Vec::with_capacity(names) }
+    }
+
     pub fn mention(&mut self, name: &'t str, offset: usize) -> u32 {
         *self.numbers.entry(name).or_insert_with(|| {
             self.symbols.push(Symbol { name, first_mention: offset, definition: None });

@@ -13,7 +13,8 @@ mod typing;
 pub(crate) use function::{parse_function, parse_global, parse_initializer};
 
 use super::SourceDb;
-use super::scanner::{Parsed, Scanner, SyntaxError, on_one_line};
+use super::error::{Parsed, SyntaxError};
+use super::scanner::{Scanner, on_one_line};
 use super::source_map::Span;
 use crate::ir::{Name, Position};
 use crate::{Code, limits};

@@ -6,7 +6,9 @@ use crate::text::decl::{
     Head, OutlineKind, all_imported_names, enclosing, head, hidden_by, is_module, params_in_scope,
     qualifies_members,
 };
-use crate::text::scanner::{Parsed, Scanner, is_word_byte, suggestion};
+use crate::text::error::{Parsed, suggestion};
+use crate::text::lexical::is_word_byte;
+use crate::text::scanner::Scanner;
 
 /// How many bytes around a misspelt type are searched for its right spelling.
 const NEARBY: usize = 2000;

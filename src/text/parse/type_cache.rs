@@ -9,7 +9,9 @@ use super::TypeParser;
 use super::function::FunctionParser;
 use crate::ir::{Generics, Name, Position, SilType, Ty};
 use crate::text::SourceDb;
-use crate::text::scanner::{ByteSet, Parsed, Scanner};
+use crate::text::error::Parsed;
+use crate::text::lexical::ByteSet;
+use crate::text::scanner::Scanner;
 use crate::text::source_map::Span;
 
 /// The text of a type, with all that its meaning depends on. It is never collected: salsa

@@ -6,7 +6,7 @@ use crate::ir::{
     BoxField, BoxType, Generics, MetatypeRepr, Position, TupleElement, Ty, TyKind, Wrapper,
 };
 use crate::text::decl::suppressed_protocol;
-use crate::text::scanner::Parsed;
+use crate::text::error::Parsed;
 
 /// How a protocol's name, or `.Type` after it, is to be read.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::scanner::{is_word_byte, on_one_line, string_end};
+use super::lexical::{is_word_byte, string_end};
+use super::scanner::on_one_line;
 use super::source_map::Source;
 use super::{SourceDb, SymbolSource, parse_initializer};
 use crate::Db;

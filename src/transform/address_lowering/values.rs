@@ -105,7 +105,7 @@ impl Rewriter<'_> {
                     if is_taken { self.give(value, inst)? } else { self.address(value)? };
             }
         }
-        lowered.edit_immediates(|all| all.retain(|it| !matches!(it, Immediate::Forwarding(_))));
+        lowered.clear_forwarding();
         [Flag::Owned, Flag::Guaranteed]
             .into_iter()
             .for_each(|flag| lowered.flags_mut().remove(flag));

@@ -12,6 +12,9 @@ use crate::ir::{
 };
 use crate::{Code, Db, Diagnostic};
 
+/// Each of many consumes may spoil all the later ones, so naming them all would be quadratic.
+const MAX_USES_SHOWN: usize = 4;
+
 /// Whether [`check`] has anything to look at.
 pub(super) fn has_consumes(db: &dyn Db, function: Function<'_>) -> bool {
     let header = function.header(db);

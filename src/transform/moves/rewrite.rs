@@ -10,8 +10,8 @@ use crate::analysis::moves::{
 };
 use crate::analysis::{Dominators, Use, dominators};
 use crate::ir::{
-    BlockId, Body, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership,
-    ValueDef, ValueId,
+    BlockId, Body, Cursor, Editor, Flag, Function, Inst, InstId, Opcode, Ownership, ValueDef,
+    ValueId,
 };
 
 pub(super) fn rewrite<'db>(editor: &mut Editor<'db>, function: Function<'db>, roots: &[Root]) {
@@ -149,9 +149,9 @@ impl Rewriter<'_, '_> {
 
     /// Makes the payloads that an instruction exposes owned.
     fn make_consuming(&mut self, inst: InstId) {
-        let is_forwarding =
-            |it: &Immediate| matches!(it, Immediate::Forwarding(Ownership::Guaranteed));
-        self.editor.inst_mut(inst).edit_immediates(|all| all.retain(|it| !is_forwarding(it)));
+        if self.body[inst].forwarding() == Some(Ownership::Guaranteed) {
+            self.editor.inst_mut(inst).clear_forwarding();
+        }
         for &payload in self.body[inst].targets().flat_map(|target| self.body.params(target.block))
         {
             if self.body[payload].declared_ownership() == Ownership::Guaranteed {

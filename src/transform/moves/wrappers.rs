@@ -5,8 +5,7 @@
 
 use crate::Db;
 use crate::ir::{
-    Editor, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership, Ty, TyKind, TypeEnv,
-    ValueDef,
+    Editor, Flag, Function, Inst, InstId, Opcode, Ownership, Ty, TyKind, TypeEnv, ValueDef,
 };
 
 /// Whether an instruction puts the wrapper on or takes it off.
@@ -84,8 +83,6 @@ fn drop_ownership(editor: &mut Editor<'_>, inst: InstId) {
             editor.results(inst).for_each(|result| editor.replace_uses(result, operands[1]));
             editor.remove(inst);
         }
-        _ => editor
-            .inst_mut(inst)
-            .edit_immediates(|all| all.retain(|it| !matches!(it, Immediate::Forwarding(_)))),
+        _ => editor.inst_mut(inst).clear_forwarding(),
     }
 }

@@ -1,7 +1,7 @@
 //! A call passes what its callee takes, in the way that suits the callee's kind.
 
 use crate::Db;
-use crate::ir::{Call, Flag, Function, FunctionType, InstId, Opcode, Ty, TyKind, TypeEnv};
+use crate::ir::{Call, Flag, Function, FunctionType, InstId, Opcode, Param, Ty, TyKind};
 use crate::verify::checker::Checker;
 
 pub(super) fn check(checker: &Checker<'_>, id: InstId) {
@@ -48,7 +48,7 @@ fn check_call(checker: &Checker<'_>, id: InstId, call: Call<'_>) {
         return checker.report(checker.error(id, message));
     }
     let Some(applied) = call.applied_type(&checker.types, ty.ty) else { return };
-    let passed = |param| TypeEnv::passed(param, opaque_values);
+    let passed = |param: Param| param.sil_type(opaque_values);
     if call.is_partial() {
         let skipped = applied.params.len().saturating_sub(call.args().len());
         let captured = applied.params[skipped..].iter().copied().map(passed);

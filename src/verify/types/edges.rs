@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
-use crate::ir::{BlockId, FunctionType, Inst, InstId, Name, Opcode, Param, SilType, TypeEnv};
+use crate::ir::{BlockId, FunctionType, Inst, InstId, Name, Opcode, Param, SilType};
 use crate::verify::checker::Checker;
 
 impl<'db> Checker<'db> {
@@ -19,7 +19,7 @@ impl<'db> Checker<'db> {
     }
 
     fn passed(&self, param: Param) -> SilType {
-        TypeEnv::passed(param, self.header.opaque_values).with(self.types.reduce(param.ty))
+        param.sil_type(self.header.opaque_values).with(self.types.reduce(param.ty))
     }
 
     fn expect_params(&self, at: InstId, block: BlockId, expected: Option<SilType>) {
@@ -112,7 +112,7 @@ fn check_try_apply(checker: &Checker<'_>, id: InstId) -> Option<()> {
     let callee =
         inst.as_call()?.applied_type(&checker.types, checker.body.ty(inst.operand()).ty)?;
     let result = callee.return_type(checker.db, opaque_values);
-    let error = Some(TypeEnv::passed(callee.error?, opaque_values)).filter(|it| !it.is_address);
+    let error = Some(callee.error?.sil_type(opaque_values)).filter(|it| !it.is_address);
     for (target, expected) in inst.targets().zip([Some(result), error]) {
         checker.expect_params(id, target.block, expected);
     }
