@@ -247,6 +247,26 @@ impl<'t> Scanner<'t> {
         Ok(())
     }
 
+    /// The text that was just taken, [on one line](on_one_line), to be kept without being parsed.
+    /// Its quotes must be closed, or they would take in what is printed after them.
+    pub fn verbatim(&self, taken: &'t str) -> Parsed<Cow<'t, str>> {
+        if memchr::memchr2(b'"', b'`', taken.as_bytes()).is_some() {
+            let mut again = Scanner::starting_at(self.text, self.previous_end - taken.len());
+            while again.at < self.previous_end {
+                match again.peek() {
+                    b'"' => _ = again.string()?,
+                    b'`' => {
+                        _ = again
+                            .word()
+                            .ok_or_else(|| again.error("this backtick is not closed"))?
+                    }
+                    _ => again.skip_token(),
+                }
+            }
+        }
+        Ok(on_one_line(taken))
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Box<SyntaxError> {
         SyntaxError::new(Code::Syntax, self.at, message)
     }

@@ -6,7 +6,6 @@ use crate::ir::{
     Name, Param, Position, Ty, TyKind,
 };
 use crate::text::error::{Parsed, suggestion};
-use crate::text::scanner::on_one_line;
 
 /// The attributes before a function type.
 #[derive(Default)]
@@ -88,7 +87,7 @@ impl TypeParser<'_, '_> {
                 }
             }
         }
-        let text = self.name(&on_one_line(self.scanner.since(start)));
+        let text = self.name(&self.scanner.verbatim(self.scanner.since(start))?);
         into.formal.push(text);
         function.attributes.extend((!is_known).then_some(text));
         Ok(())
@@ -270,13 +269,13 @@ impl TypeParser<'_, '_> {
                 (true, "error_unowned") => output = Output::Error,
                 (true, "error_indirect") => (output, convention) = (Output::Error, Convention::Out),
                 (true, _) if PARAM_ATTRIBUTES.contains(&word) => {
-                    attributes.push(ahead.since(self.scanner.offset()))
+                    attributes.push(ahead.verbatim(ahead.since(self.scanner.offset()))?)
                 }
                 (true, "lifetime" | "_lifetime") | (false, "_inherit" | "_scope" | "dependsOn")
                     if ahead.peek() == b'(' =>
                 {
                     ahead.bracketed()?;
-                    attributes.push(ahead.since(self.scanner.offset()));
+                    attributes.push(ahead.verbatim(ahead.since(self.scanner.offset()))?);
                 }
                 (false, "nonisolated") if ahead.peek() == b'(' => _ = ahead.bracketed()?,
                 (false, _)
@@ -290,8 +289,7 @@ impl TypeParser<'_, '_> {
             }
             self.scanner = ahead;
         }
-        let attributes =
-            (!attributes.is_empty()).then(|| self.name(&on_one_line(&attributes.join(" "))));
+        let attributes = (!attributes.is_empty()).then(|| self.name(&attributes.join(" ")));
         let param = Param { convention, ty: self.ty(position)?, attributes };
         Ok(ListElement {
             label: None,

@@ -137,9 +137,12 @@ impl<'t> FunctionParser<'_, 't> {
             Element::Signature => {
                 let text =
                     self.scanner().balanced_until(|it| matches!(it.peek(), b',' | b':' | b'%'))?;
-                Immediate::Text(named(&on_one_line(text)))
+                Immediate::Text(named(&self.scanner().verbatim(text)?))
             }
-            Element::Raw => Immediate::Text(named(&on_one_line(self.raw()?))),
+            Element::Raw => {
+                let text = self.raw()?;
+                Immediate::Text(named(&self.scanner().verbatim(text)?))
+            }
         };
         draft.immediates.push(immediate);
         Ok(())
@@ -346,7 +349,7 @@ impl<'t> FunctionParser<'_, 't> {
                     let text = self
                         .scanner()
                         .balanced_until(|it| it.peek() == b',' || it.is_on_new_line())?;
-                    variable.expression = Some(Name::new(self.db, &on_one_line(text)));
+                    variable.expression = Some(Name::new(self.db, &self.scanner().verbatim(text)?));
                 }
                 _ => {
                     self.types.scanner = before;

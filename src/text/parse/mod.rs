@@ -14,7 +14,7 @@ pub(crate) use function::{parse_function, parse_global, parse_initializer};
 
 use super::SourceDb;
 use super::error::{Parsed, SyntaxError};
-use super::scanner::{Scanner, on_one_line};
+use super::scanner::Scanner;
 use super::source_map::Span;
 use crate::ir::{Name, Position};
 use crate::{Code, limits};
@@ -111,7 +111,8 @@ impl<'db, 't> TypeParser<'db, 't> {
 
     /// What stands in the brackets that come next.
     fn bracketed_text(&mut self) -> Parsed<Name> {
-        let text = on_one_line(self.scanner.bracketed()?);
+        let text = self.scanner.bracketed()?;
+        let text = self.scanner.verbatim(text)?;
         Ok(self.name(text[1..text.len() - 1].trim()))
     }
 

@@ -37,6 +37,8 @@ fn slips_in_instructions() {
         "%1 = copy_value %self : Int",
         "%1 = destroy_value %self",
         "%1 = string_literal utf8 \"open",
+        "%1 = class_method %self, #C.m : (C) \"\n() -> Int, $() -> ()",
+        "%1 = alloc_stack $@odd(`a\nb) Int",
         "%1 = alloc_stack $Array<Int",
         "br nowhere\nbb1:",
     ]
@@ -55,6 +57,8 @@ fn slips_in_instructions() {
             4:25: syntax: expected a type, which starts with `$`, found `Int`
             4:1: syntax: `destroy_value` has 0 results, not 1
             4:26: syntax: this string is not closed
+            4:37: syntax: this string is not closed
+            4:24: syntax: this backtick is not closed
             4:28: syntax: expected `,` or `>`, found the end of the line
             4:4: syntax: `nowhere` is not defined
         "#]],
