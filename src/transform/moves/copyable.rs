@@ -44,7 +44,7 @@ fn check_binding(
         let error = Diagnostic::new(code, body.origin(inst), format!("{text} {problem}"));
         name.iter().fold(error, Diagnostic::with_path)
     };
-    if let Some((code, problem)) = obstacle(db, function, binding) {
+    if let Some((code, problem)) = obstacle(db, function, binding, name.is_some()) {
         return consumes.iter().map(|&consume| error(code, consume, problem)).collect();
     }
     let range = binding_range(db, function, binding);
@@ -65,10 +65,24 @@ fn check_binding(
 }
 
 /// Why a binding cannot be consumed on any path.
-fn obstacle(db: &dyn Db, function: Function<'_>, binding: ValueId) -> Option<(Code, &'static str)> {
+fn obstacle(
+    db: &dyn Db,
+    function: Function<'_>,
+    binding: ValueId,
+    is_named: bool,
+) -> Option<(Code, &'static str)> {
+    const UNBOUND: (Code, &str) = (
+        Code::Unsupported,
+        "is not held by a plain local binding, so its `consume` cannot be checked",
+    );
     let body = function.body(db);
-    if !body.ty(binding).is_address || body.defined_by(binding, Opcode::AllocStack).is_some() {
-        return None;
+    if !body.ty(binding).is_address {
+        return (!is_let_or_parameter(body, binding)).then_some(UNBOUND);
+    }
+    if let Some(slot) = body.defined_by(binding, Opcode::AllocStack) {
+        // A temporary stands in for other storage, such as a `weak var`, and is written back to it.
+        let is_variable = is_named || slot.has(Flag::VarDecl) || slot.has(Flag::Lexical);
+        return (!is_variable).then_some(UNBOUND);
     }
     match function.convention_of(db, binding) {
         Some(Convention::InGuaranteed) => {
@@ -99,24 +113,38 @@ fn consumes<'db>(
         }?;
         let is_noncopyable =
             TypeEnv::of(db, function).is_noncopyable(body.ty(binding).ty) == Some(true);
-        (!is_noncopyable).then_some((binding, inst))
+        let is_plain_data = || {
+            !body.ty(binding).is_address
+                && !is_let_or_parameter(body, binding)
+                && TypeEnv::of(db, function).is_trivial(body.ty(binding).ty) == Some(true)
+        };
+        (!is_noncopyable && !is_plain_data()).then_some((binding, inst))
     })
 }
 
-/// The `let` or parameter that an object is a copy or a borrow of.
+fn is_let_or_parameter(body: &Body, value: ValueId) -> bool {
+    match body[value].def() {
+        ValueDef::Result(inst, _) => declares_binding(&body[inst]),
+        ValueDef::Param(block, _) => Some(block) == body.entry(),
+        _ => false,
+    }
+}
+
+/// What an object is a copy or a borrow of, unless it is marked and so checked as noncopyable.
 fn object_of(body: &Body, mut value: ValueId) -> Option<ValueId> {
-    loop {
-        let inst = match body[value].def() {
-            ValueDef::Result(inst, _) => &body[inst],
-            ValueDef::Param(block, _) if Some(block) == body.entry() => return Some(value),
-            _ => return None,
-        };
+    while let Some(inst) = body.defining_inst(value).map(|it| &body[it]) {
         match inst.opcode() {
-            _ if declares_binding(inst) => return Some(value),
+            _ if declares_binding(inst) => break,
+            _ if is_mark(inst) => return None,
+            Opcode::MoveOnlyWrapperToCopyable => return None,
             Opcode::CopyValue | Opcode::BeginBorrow => value = inst.operand(),
-            _ => return None,
+            Opcode::Load | Opcode::LoadBorrow => {
+                return variable_of(body, inst.operand()).and(Some(value));
+            }
+            _ => break,
         }
     }
+    Some(value)
 }
 
 /// The memory that an address gives access to, unless it is marked and so checked as noncopyable.

@@ -145,3 +145,26 @@ fn a_variable_in_a_box_is_refused() {
         15: unsupported: `x` is global or shared with an escaping closure, so its `consume` cannot be checked
     "#]].assert_eq(&errors(&body));
 }
+
+#[test]
+fn a_value_that_is_no_binding_is_refused() {
+    let loaded =
+        "%a = alloc_stack $C; store %0 to [init] %a; %s = load [take] %a; dealloc_stack %a";
+    let joined = "br bb1(%0); bb1(%s : @owned $C):; debug_value %s, let, name \"s\"";
+    let errors = [loaded, joined].map(|start| errors(&format!("{start}; {CONSUME}; eat %s : $C")));
+    expect![[r#"
+        17: unsupported: a value is not held by a plain local binding, so its `consume` cannot be checked
+        16: unsupported: `s` is not held by a plain local binding, so its `consume` cannot be checked
+    "#]].assert_eq(&errors.concat());
+}
+
+#[test]
+fn a_temporary_that_is_written_back_is_refused() {
+    let body = format!(
+        "%x = alloc_stack $C; store %0 to [init] %x; {CONSUME_IN_MEMORY}; \
+        %back = load [take] %x; eat %back : $C; dealloc_stack %x"
+    );
+    expect![[r#"
+        14: unsupported: a value is not held by a plain local binding, so its `consume` cannot be checked
+    "#]].assert_eq(&errors(&body));
+}
