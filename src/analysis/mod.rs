@@ -4,7 +4,8 @@
 //! [`verify_structure`](crate::verify::verify_structure) accepts.
 
 mod borrows;
-mod box_escapes;
+
+mod callees;
 mod cfg;
 mod dead_ends;
 mod dominator_tree;
@@ -14,7 +15,7 @@ mod live;
 pub(crate) mod moves;
 mod operands;
 mod regions;
-mod storage_map;
+
 mod table;
 mod timeline;
 mod type_tree;
@@ -22,7 +23,8 @@ mod use_lists;
 mod value_ownership;
 
 pub use borrows::{BorrowScopes, Borrows, borrow_scopes};
-pub(crate) use box_escapes::{BoxArgument, BoxUses, LocalBox, direct_callee, local_boxes};
+
+pub(crate) use callees::{argument_position, direct_callee};
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
@@ -35,9 +37,13 @@ pub use live::{
 };
 pub use operands::{MemoryEffect, OperandOwnership, Operands};
 pub(crate) use regions::{Regions, single_entry_regions};
-pub(crate) use storage_map::Extents;
-pub use storage_map::{Point, Slot, Storage, StorageMap, storage};
+
 pub(crate) use timeline::{Timeline, Times};
 pub use type_tree::{Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};
 pub use value_ownership::{Ownerships, ownership};
+
+// The plan of address lowering lives with that pass, and a host finds it here among the analyses.
+pub use crate::transform::address_lowering::storage_map::{
+    Point, Slot, Storage, StorageMap, storage,
+};

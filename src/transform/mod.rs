@@ -3,7 +3,7 @@
 //! Invariant: a pass with nothing to do returns the version that it got, and so shares that
 //! version's analyses. A pass that reports an error returns the version that it got, too.
 
-mod address_lowering;
+pub(crate) mod address_lowering;
 mod boxes;
 mod destroy_hoisting;
 mod initialization;

@@ -8,7 +8,7 @@ use super::layout::Layout;
 use super::{ElementUse, ObjectKind};
 use crate::Db;
 use crate::analysis::Use;
-use crate::analysis::box_escapes::argument_position;
+use crate::analysis::callees::argument_position;
 use crate::ir::{Name, Opcode, TypeEnv};
 
 /// How deeply autoclosures within autoclosures are followed. One past that uses all of `self`.

@@ -4,7 +4,7 @@
 //! projections, and the binding is followed as a whole.
 
 use crate::Db;
-use crate::analysis::box_escapes::{argument_position, direct_callee};
+use crate::analysis::callees::{argument_position, direct_callee};
 use crate::analysis::{Definition, LiveRange, MemoryEffect, Operands, Use, uses};
 use crate::ir::{Convention, Flag, Function, Inst, InstId, Name, Opcode, ValueId};
 

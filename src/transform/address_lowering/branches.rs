@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::rewriter::{Rewriter, Rewritten};
+use super::storage_map::Point;
 use super::transfers::Source;
-use crate::analysis::Point;
 use crate::ir::{Immediate, Inst, InstId, Name, Opcode, ValueDef, ValueId};
 
 /// One of the moves that a branch makes all at once.

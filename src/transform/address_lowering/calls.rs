@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::rewriter::{Rewriter, Rewritten};
+use super::storage_map::Storage;
 use super::transfers::Source;
 use super::{changes, moves_to_memory};
-use crate::analysis::Storage;
 use crate::ir::{
     BlockId, Convention, Flag, FunctionType, Inst, InstId, Opcode, Ownership, Param, SilType, Ty,
     ValueId,

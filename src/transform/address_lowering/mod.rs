@@ -10,14 +10,16 @@ mod cast_types;
 mod casts;
 mod rewriter;
 mod signature;
+pub(crate) mod storage_map;
 mod transfers;
 mod values;
 
 use rewriter::Rewriter;
+use storage_map::storage;
 
 use super::Outcome;
 use super::stack_nesting::fix_stack_nesting;
-use crate::analysis::{predecessors, rpo, storage};
+use crate::analysis::{predecessors, rpo};
 use crate::ir::{
     Convention, Editor, Function, FunctionType, Inst, Opcode, Origin, SilType, TypeEnv,
 };

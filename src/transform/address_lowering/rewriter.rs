@@ -8,10 +8,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{
-    Dominators, Extents, Ownerships, Point, Storage, StorageMap, Use, Uses, dominators, ownership,
-    rpo, uses,
-};
+use super::storage_map::{Extents, Point, Storage, StorageMap};
+use crate::analysis::{Dominators, Ownerships, Use, Uses, dominators, ownership, rpo, uses};
 use crate::ir::{
     BlockId, Body, Cursor, Editor, Flag, Function, FunctionType, Immediate, Inst, InstId, Opcode,
     Origin, Ownership, Ty, ValueId, ValueMap, id,

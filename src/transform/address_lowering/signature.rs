@@ -2,8 +2,8 @@
 
 use super::moves_to_memory;
 use super::rewriter::{Rewriter, Rewritten};
+use super::storage_map::Storage;
 use super::transfers::Source;
-use crate::analysis::Storage;
 use crate::ir::{BlockId, Convention, Inst, InstId, Opcode, Ownership, Param, Ty, TyKind, ValueId};
 
 impl Rewriter<'_> {

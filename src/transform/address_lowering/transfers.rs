@@ -1,7 +1,7 @@
 //! Moving, copying and lending values into memory and out of it: the steps that all rewrites share.
 
 use super::rewriter::{Rewriter, Rewritten};
-use crate::analysis::{Point, Storage};
+use super::storage_map::{Point, Storage};
 use crate::ir::{Flag, Immediate, Inst, InstId, Opcode, Ownership, Ty, ValueId};
 
 /// Whether the memory that a value comes out of is left without it.

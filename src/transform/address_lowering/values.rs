@@ -1,8 +1,9 @@
 //! The instructions that make, take apart, copy, borrow, store or read opaque values.
 
 use super::rewriter::{Rewriter, Rewritten};
+use super::storage_map::Storage;
 use super::transfers::Source;
-use crate::analysis::{Storage, Use};
+use crate::analysis::Use;
 use crate::ir::{Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId};
 
 /// The instruction that projects an address as another projects an object.

@@ -3,14 +3,16 @@
 //! A closure that captures such a variable and does not escape is specialized to take its address.
 //! The caller names the specialization by a key, so it does not depend on the closure's body.
 
+mod escapes;
 mod promote;
 
+use escapes::{BoxUses, local_boxes};
 use promote::Promoter;
 
 use super::Outcome;
 use super::stack_nesting::fix_stack_nesting;
 use crate::Db;
-use crate::analysis::{BoxUses, local_boxes};
+
 use crate::ir::{Function, Name, Opcode, Specialization};
 
 /// Replaces each `alloc_box` whose box does not escape with an `alloc_stack`.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::escapes::{BoxArgument, BoxUses, LocalBox};
 use crate::Db;
-use crate::analysis::{BoxArgument, BoxUses, LocalBox, Uses, direct_callee, uses};
+use crate::analysis::{Uses, direct_callee, uses};
 use crate::ir::{
     Body, Convention, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
     Ownership, Specialization, Ty, TypeEnv, ValueId,
@@ -54,7 +55,8 @@ impl<'db> Promoter<'db> {
                 .value(noncopyable_mark(address, Flag::ConsumableAndAssignable));
         }
         let facts = self.editor.types().facts(field.ty);
-        let is_unchecked = !has_marks && facts.noncopyable == Some(true);
+        // A move in place of a copy and a destroy is right for any type, so it is made in doubt.
+        let is_unchecked = !has_marks && facts.noncopyable != Some(false);
         // Nothing needs to be freed on a path that ends the program.
         for &release in final_releases.iter().filter(|&&it| !body[it].has(Flag::DeadEnd)) {
             let mut has_contents =
@@ -228,6 +230,9 @@ pub(super) fn specialized_type(
 }
 
 /// Swift's mangling of such a copy: `Tf0`, then `s` or `n` for each parameter, then `_n`.
+///
+/// If the module has a function or a global of that name, a number follows. Such a function may be
+/// the copy from an earlier run, but nothing shows that it still does what the closure does.
 fn specialized_name(
     db: &dyn Db,
     closure: Name,
@@ -243,5 +248,8 @@ fn specialized_name(
         .collect();
     let (name, quote) =
         closure.as_str(db).strip_suffix('"').map_or((closure.as_str(db), ""), |name| (name, "\""));
-    Some(Name::new(db, &format!("{name}Tf0{letters}_n{quote}")))
+    let suffixes = std::iter::once(String::new()).chain((1..).map(|number| format!("_{number}")));
+    suffixes
+        .map(|suffix| Name::new(db, &format!("{name}Tf0{letters}_n{suffix}{quote}")))
+        .find(|&name| db.function(name).is_none() && db.global(name).is_none())
 }

@@ -6,7 +6,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::keepers::Keepers;
+use super::copies::Keepers;
 use crate::Db;
 use crate::analysis::{
     Dominators, MemoryEffect, Operands, Regions, Use, dead_end_blocks, dominators, predecessors,

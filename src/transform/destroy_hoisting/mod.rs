@@ -3,16 +3,16 @@
 //! Invariant: no object dies earlier than it did. A value leans only on what is made from it, so
 //! no two values lean on each other, and every decision can be taken on the version that came in.
 //!
-//! [`keepers`] finds the copies that are alive at each destroy, [`memory`] judges the stored ones,
+//! [`copies`] finds the copies that are alive at each destroy, [`memory`] judges the stored ones,
 //! and [`placement`] finds the new places. None of them walks a live range.
 
-mod keepers;
+mod copies;
 mod memory;
 mod placement;
 
 use fixedbitset::FixedBitSet;
 
-use self::keepers::Keepers;
+use self::copies::Keepers;
 use self::placement::Placer;
 use super::Outcome;
 use crate::Db;

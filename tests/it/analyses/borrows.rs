@@ -576,3 +576,33 @@ fn a_long_chain_of_reborrows_needs_no_deep_stack() {
     assert_eq!(borrow_scopes(db, function).enclosing(last), body.arguments());
     assert_eq!(interior_liveness(db, function, body.arguments()[0]).range.users().count(), 19_999);
 }
+
+#[test]
+fn a_phi_that_merges_many_borrows_has_them_all_as_introducers() {
+    const COUNT: usize = 20;
+    let mut text = "class C {}\nsil [ossa] @f : $@convention(thin) (@guaranteed C) -> () {
+bb0(%p0 : @guaranteed $C):\n"
+        .to_owned();
+    text.extend((0..COUNT).map(|n| format!("  %b{n} = begin_borrow %p0\n")));
+    text.extend((0..COUNT).map(|n| {
+        format!(
+            "  cond_br undef, yes{n}, no{n}
+yes{n}:\n  %q{n} = unchecked_ref_cast %b{n} to $C\n  br join{n}(%q{n})
+no{n}:\n  %r{n} = unchecked_ref_cast %p{n} to $C\n  br join{n}(%r{n})
+join{n}(%p{} : @guaranteed $C):\n",
+            n + 1
+        )
+    }));
+    text.extend((0..COUNT).map(|n| format!("  end_borrow %b{n}\n")));
+    text.push_str("  %done = tuple ()\n  return %done\n}\n");
+
+    let driver = ossein::testing::Fixture::new(text).driver(&[]);
+    assert_eq!(driver.check(), []);
+    let (db, function) = (driver.db(), driver.functions().next().unwrap());
+    let (body, scopes) = (function.body(db), ossein::analysis::borrow_scopes(db, function));
+    let phis = Vec::from_iter(body.blocks().flat_map(|block| body.params(block)).enumerate());
+    // The middle ones come first, so that later answers are built on earlier ones.
+    for &(merged, &phi) in phis[COUNT * 3 / 4..].iter().chain(&phis) {
+        assert_eq!(scopes.introducers(phi), Vec::from_iter(body.values().take(merged + 1)));
+    }
+}

@@ -70,7 +70,7 @@ fn a_superseded_original_is_still_verified() {
 }
 
 #[test]
-fn a_copy_that_the_input_has_already_is_not_printed_twice() {
+fn a_copy_whose_name_the_input_has_taken_gets_another() {
     let mut driver = nested();
     driver.set_text("test.sil", &driver.print(Dialect::default()));
     driver.set_function(&owner("g", true, &capture("inner"))).unwrap();
@@ -82,6 +82,7 @@ fn a_copy_that_the_input_has_already_is_not_printed_twice() {
         sil private [ossa] @outerTf0s_n
         sil private [ossa] @innerTf0s_n
         sil [ossa] @g
+        sil private [ossa] [_semantics "sil.optimizer.moveonly.diagnostic.ignore"] @innerTf0s_n_1
     "#]]
     .assert_eq(&heads(&driver.print(Dialect::default())));
 }

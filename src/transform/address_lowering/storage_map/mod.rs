@@ -13,7 +13,9 @@ pub use extent::{Point, Slot};
 
 use rustc_hash::FxHashMap;
 
-use super::{Dominators, Operands, Ownerships, Predecessors, Rpo, Timeline, Times, Use, Uses};
+use crate::analysis::{
+    self, Dominators, Operands, Ownerships, Predecessors, Rpo, Timeline, Times, Use, Uses,
+};
 use crate::ir::{Body, Function, InstId, Opcode, TypeEnv, ValueDef, ValueId, ValueMap};
 use crate::{Db, Diagnostic};
 
@@ -148,11 +150,11 @@ impl<'db> Context<'db> {
             function,
             body: function.body(db),
             types: TypeEnv::of(db, function),
-            order: super::rpo(db, function),
-            predecessors: super::predecessors(db, function),
-            tree: super::dominators(db, function),
-            uses: super::uses(db, function),
-            ownership: super::ownership(db, function),
+            order: analysis::rpo(db, function),
+            predecessors: analysis::predecessors(db, function),
+            tree: analysis::dominators(db, function),
+            uses: analysis::uses(db, function),
+            ownership: analysis::ownership(db, function),
             operands: Operands::of(db, function),
         }
     }

@@ -80,7 +80,7 @@ pub(super) fn slots(
         Some(Slot { value, start, ends, is_lexical: demand.is_lexical })
     };
     let mut slots: Vec<Slot> = demands.into_iter().filter_map(slot).collect();
-    flatten_stairs(context, &mut slots);
+    allocate_at_entry(context, &mut slots);
     slots.sort_unstable_by_key(|slot| (slot.start, slot.value));
     slots
 }
@@ -89,7 +89,7 @@ pub(super) fn slots(
 ///
 /// In a chain of `try_apply`s each slot begins before the one before it ends. To nest, all would
 /// stay until the last one ends, and each error path would free them all: quadratic output.
-fn flatten_stairs(context: &Context<'_>, slots: &mut [Slot]) {
+fn allocate_at_entry(context: &Context<'_>, slots: &mut [Slot]) {
     let Context { db, body, .. } = *context;
     let crosses_blocks = |slot: &Slot| {
         let mut ends = slot.ends.iter();
@@ -103,10 +103,12 @@ fn flatten_stairs(context: &Context<'_>, slots: &mut [Slot]) {
         !body.ty(slot.value).ty.summary(db).has_opened
             && body.defined_by(slot.value, Opcode::MarkUnresolvedNonCopyableValue).is_none()
     };
-    let stairs = Vec::from_iter(slots.iter_mut().filter(|it| crosses_blocks(it) && can_move(it)));
-    let Some(first) = context.insts().next().filter(|_| stairs.len() > MOST_STAIRS) else { return };
+    let crossing = Vec::from_iter(slots.iter_mut().filter(|it| crosses_blocks(it) && can_move(it)));
+    let Some(first) = context.insts().next().filter(|_| crossing.len() > MOST_STAIRS) else {
+        return;
+    };
     let exits = Vec::from_iter(body.exits().map(Point::Leaving));
-    for slot in stairs {
+    for slot in crossing {
         (slot.start, slot.ends) = (first, exits.clone());
     }
 }

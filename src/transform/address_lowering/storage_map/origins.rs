@@ -30,7 +30,7 @@ pub(super) fn classify(
         context,
         timeline,
         map: StorageMap::default(),
-        keepers: FxHashMap::default(),
+        lenders: FxHashMap::default(),
         lifetimes: FxHashMap::default(),
     };
     for &block in context.order.blocks() {
@@ -63,7 +63,7 @@ struct Classifier<'a, 'db> {
     timeline: &'a Timeline<'db>,
     map: StorageMap,
     /// For a value in memory that it does not own, the value whose lifetime keeps that memory as it is.
-    keepers: FxHashMap<ValueId, ValueId>,
+    lenders: FxHashMap<ValueId, ValueId>,
     lifetimes: FxHashMap<ValueId, Times>,
 }
 
@@ -75,7 +75,7 @@ impl Classifier<'_, '_> {
         let opcode = maker.map(|maker| body[maker].opcode());
         let is_owned = ownership.of(value) == Ownership::Owned;
         let mut entry = Entry { storage, owns: is_owned, base: value, unmoved: value };
-        let keeper = match storage {
+        let lender = match storage {
             Storage::OutOf(operand) => {
                 let outer = self.map.entries.get(operand).copied();
                 entry.owns &= self.map.owns(operand) && opcode != Some(Opcode::CopyValue);
@@ -83,7 +83,7 @@ impl Classifier<'_, '_> {
                 if opcode == Some(Opcode::MoveValue) {
                     entry.unmoved = outer.map_or(value, |outer| outer.unmoved);
                 }
-                self.keeper(operand)
+                self.lender(operand)
             }
             Storage::Slot => {
                 entry.owns |= self.is_consumed_at_once(value);
@@ -99,7 +99,7 @@ impl Classifier<'_, '_> {
             }
             _ => None,
         };
-        self.keepers.extend(keeper.filter(|_| !entry.owns).map(|keeper| (value, keeper)));
+        self.lenders.extend(lender.filter(|_| !entry.owns).map(|lender| (value, lender)));
         self.map.entries.insert(value, entry);
     }
 
@@ -193,7 +193,7 @@ impl Classifier<'_, '_> {
     /// A copy needs no memory if it is only read, or only stored, while its source lives.
     fn copy(&mut self, copy: ValueId, source: ValueId) -> Storage {
         let (context, timeline) = (self.context, self.timeline);
-        let Some(keeper) = self.keeper(source) else { return Storage::Slot };
+        let Some(lender) = self.lender(source) else { return Storage::Slot };
         let (storage, values) = match context.uses.only(copy).map(|it| it.inst) {
             Some(user) if context.body[user].opcode() == Opcode::Store => {
                 (Storage::Stored(user), Some(vec![copy]))
@@ -202,7 +202,7 @@ impl Classifier<'_, '_> {
         };
         let Some(values) = values else { return Storage::Slot };
         let lifetime = |value| context.lifetime(timeline, value, context.ends(value));
-        let kept = self.lifetimes.entry(keeper).or_insert_with(|| lifetime(keeper));
+        let kept = self.lifetimes.entry(lender).or_insert_with(|| lifetime(lender));
         if values.into_iter().all(|value| kept.covers(&lifetime(value))) {
             storage
         } else {
@@ -251,7 +251,7 @@ impl Classifier<'_, '_> {
             })
     }
 
-    fn keeper(&self, value: ValueId) -> Option<ValueId> {
-        if self.map.owns(value) { Some(value) } else { self.keepers.get(&value).copied() }
+    fn lender(&self, value: ValueId) -> Option<ValueId> {
+        if self.map.owns(value) { Some(value) } else { self.lenders.get(&value).copied() }
     }
 }

@@ -9,10 +9,12 @@
 //! box that reaches such a call moves only if nothing consumes its value, and so no verdict
 //! depends on it.
 
-use super::moves::may_be_consumed;
-use super::{LiveRange, Operands, Use, dead_end_blocks, uses};
 use crate::Db;
-use crate::ir::{Body, Function, InstId, Name, Opcode, TyKind, ValueId};
+use crate::analysis::moves::may_be_consumed;
+use crate::analysis::{
+    Definition, LiveRange, Operands, Use, argument_position, dead_end_blocks, direct_callee, uses,
+};
+use crate::ir::{Function, InstId, Name, Opcode, TyKind, ValueId};
 
 /// How many calls deep a box is followed. This also ends the search among recursive closures.
 const DEPTH: u32 = 4;
@@ -103,19 +105,6 @@ fn is_local_function(db: &dyn Db, name: crate::ir::NameId) -> bool {
 fn argument(db: &dyn Db, function: Name, position: u32) -> Option<(Function<'_>, ValueId)> {
     let function = db.function(function)?;
     Some((function, *function.body(db).arguments().get(position as usize)?))
-}
-
-/// The source function that a call names directly.
-pub(crate) fn direct_callee(db: &dyn Db, body: &Body, call: InstId) -> Option<Name> {
-    let reference = body.defined_by(body[call].as_call()?.callee(), Opcode::FunctionRef)?;
-    reference.specialization().map(|key| key.closure(db)).or(reference.symbol())
-}
-
-/// The callee's argument that a use is passed to.
-pub(crate) fn argument_position(db: &dyn Db, function: Function<'_>, at: Use) -> Option<u32> {
-    let body = function.body(db);
-    let (call, opaque_values) = (body[at.inst].as_call()?, function.header(db).opaque_values);
-    Some(call.argument(db, body, opaque_values, at.operand())?.position as u32)
 }
 
 impl BoxUses {
@@ -210,7 +199,7 @@ impl BoxUses {
             .copied()
             .chain(passed().map(|at| at.inst));
         let boundary =
-            LiveRange::new(db, function, super::Definition::of(body, root), users).boundary(body);
+            LiveRange::new(db, function, Definition::of(body, root), users).boundary(body);
         let (releases, others): (Vec<_>, Vec<_>) = boundary
             .last_users
             .into_iter()
