@@ -3,6 +3,7 @@
 //! Most are one memo per function, with a dense table as the result. They expect a function that
 //! [`verify_structure`](crate::verify::verify_structure) accepts.
 
+mod access;
 mod borrows;
 
 mod callees;
@@ -22,6 +23,7 @@ mod type_tree;
 mod use_lists;
 mod value_ownership;
 
+pub use access::{AccessPaths, Base, Path, PathId, Step, access_paths};
 pub use borrows::{BorrowScopes, Borrows, borrow_scopes};
 
 pub(crate) use callees::{argument_position, direct_callee};
@@ -39,7 +41,7 @@ pub use operands::{MemoryEffect, OperandOwnership, Operands};
 pub(crate) use regions::{Regions, single_entry_regions};
 
 pub(crate) use timeline::{Timeline, Times};
-pub use type_tree::{Subelements, subelements};
+pub use type_tree::{Leaves, Split, Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};
 pub use value_ownership::{Ownerships, ownership};
 

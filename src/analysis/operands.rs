@@ -1,9 +1,9 @@
 //! What each use does to an object's lifetime, or to memory. Both follow from the opcode table.
 
-use super::value_ownership::builtin_name;
 use super::{Ownerships, Use, ownership};
 use crate::Db;
 use crate::ir::opcode::Role;
+use crate::ir::view::Consumption;
 use crate::ir::{Body, CalleeConvention, Convention, Flag, Function, Header, Opcode, Ownership};
 
 /// What a use needs of an object, and does to its lifetime. The names are Swift's.
@@ -104,18 +104,34 @@ impl<'db> Operands<'db> {
         inst.as_call()?.convention(self.db, self.body, operand.operand())
     }
 
+    /// The role that the opcode table, or the table of builtins, gives to an operand.
+    fn role(&self, operand: Use) -> Role {
+        let inst = &self.body[operand.inst];
+        if inst.opcode() != Opcode::Builtin {
+            return inst.opcode().role(operand.operand());
+        }
+        let listed =
+            inst.builtin(self.db).map(|it| it.role(operand.operand(), inst.operands().len()));
+        match listed.unwrap_or(Role::Use) {
+            role @ (Role::Trivial | Role::Init) => role,
+            // The other roles of a builtin are about objects, and do not tell what it does to memory.
+            _ if self.body.ty(operand.value(self.body)).is_address => Role::Escape,
+            role => role,
+        }
+    }
+
     /// What a use does to its value's lifetime.
     pub fn ownership(&self, operand: Use) -> OperandOwnership {
         use OperandOwnership::*;
         let (body, inst) = (self.body, &self.body[operand.inst]);
-        let role = inst.opcode().role(operand.operand());
+        let role = self.role(operand);
         let value = operand.value(body);
         if body.ty(value).is_address && role != Role::Ignore && role != Role::EndScope {
             return TrivialUse;
         }
         match role {
             Role::Ignore => NonUse,
-            Role::Use if inst.opcode() == Opcode::Builtin => self.builtin(operand),
+
             Role::Use => InstantaneousUse,
             Role::UseUnowned => UnownedInstantaneousUse,
             Role::Bits => BitwiseEscape,
@@ -148,24 +164,6 @@ impl<'db> Operands<'db> {
         }
     }
 
-    fn builtin(&self, operand: Use) -> OperandOwnership {
-        use OperandOwnership::*;
-        let inst = &self.body[operand.inst];
-        let is_last = operand.operand() + 1 == inst.operands().len();
-        match builtin_name(self.db, inst) {
-            "COWBufferForReading" | "convertTaskToJob" => ForwardingConsume,
-            "startAsyncLet" | "copy" => DestroyingConsume,
-            "startAsyncLetWithLocalBuffer" => Borrow,
-            // The new task takes over its closure, and the executor that it prefers.
-            "createAsyncTask" if operand.operand() == 4 => DestroyingConsume,
-            name if is_last && name.starts_with("createAsync") => DestroyingConsume,
-            name if is_last && name.starts_with("resume") => DestroyingConsume,
-            name if name.starts_with("build") && name.ends_with("ExecutorRef") => BitwiseEscape,
-            name if name.starts_with("autoDiff") => PointerEscape,
-            _ => InstantaneousUse,
-        }
-    }
-
     fn passed(&self, operand: Use) -> OperandOwnership {
         use OperandOwnership::*;
         let inst = &self.body[operand.inst];
@@ -181,7 +179,7 @@ impl<'db> Operands<'db> {
                     kind => forwarding(kind),
                 };
             }
-            _ if operand.operand() == 0 && inst.as_call().is_some() => {
+            _ if operand.is_callee(self.body) => {
                 match self.body.ty(value).ty.as_function(self.db) {
                     Some(callee) if callee.callee == CalleeConvention::Owned => Ownership::Owned,
                     Some(callee) if callee.callee != CalleeConvention::Unowned => {
@@ -204,19 +202,17 @@ impl<'db> Operands<'db> {
     /// What a use of an address does to memory.
     pub fn effect(&self, operand: Use) -> MemoryEffect {
         let inst = &self.body[operand.inst];
-        let keyword = inst.word().map(|word| word.as_str(self.db));
-        match inst.opcode().role(operand.operand()) {
+        let cast_takes = || {
+            inst.as_cast_addr(self.db)
+                .is_some_and(|it| it.consumption != Consumption::CopyOnSuccess)
+        };
+        match self.role(operand) {
             Role::Trivial | Role::Ignore | Role::EndScope => MemoryEffect::None,
             Role::Forward | Role::Extract | Role::Interior => MemoryEffect::Project,
             Role::Use | Role::UseUnowned | Role::Borrow => MemoryEffect::Read,
             Role::Bits | Role::Escape | Role::Phi => MemoryEffect::Escape,
             Role::Take | Role::Destroy | Role::Give => MemoryEffect::Take,
-            Role::Source
-                if inst.has(Flag::Take)
-                    || matches!(keyword, Some("take_always" | "take_on_success")) =>
-            {
-                MemoryEffect::Take
-            }
+            Role::Source if inst.has(Flag::Take) || cast_takes() => MemoryEffect::Take,
             Role::Source => MemoryEffect::Read,
             Role::Init => MemoryEffect::Init,
             Role::Destination if inst.has(Flag::Init) || inst.has(Flag::Trivial) => {

@@ -2,7 +2,8 @@
 
 use super::table::Lists;
 use crate::Db;
-use crate::ir::{Body, Function, InstId, ValueId};
+use crate::ir::opcode::Role;
+use crate::ir::{Body, Function, InstId, Opcode, Projection, Trait, ValueId};
 
 /// One operand of one instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
@@ -31,6 +32,53 @@ impl Use {
     /// The value that is used.
     pub fn value(self, body: &Body) -> ValueId {
         body[self.inst].operands()[self.operand()]
+    }
+
+    /// Whether it is the user's first operand, which is the only one of most instructions.
+    pub fn is_first(self) -> bool {
+        self.index == 0
+    }
+
+    /// The user's result, if that is the value under another name or a part of it.
+    pub fn projected(self, body: &Body) -> Option<(ValueId, Projection)> {
+        let opcode = body[self.inst].opcode();
+        let projection =
+            opcode.projection().filter(|_| self.operand() == opcode.projected_operand());
+        Some((projection.and_then(|_| body.result(self.inst))?, projection?))
+    }
+
+    /// Whether the value, or what it points to, is put into memory by a store, a copy or a cast.
+    pub fn is_source(self, body: &Body) -> bool {
+        self.is_first() && body[self.inst].opcode().has(Trait::Transfers)
+    }
+
+    /// Whether the value is the address that a store, a copy, a cast or a constructor writes to.
+    pub fn is_destination(self, body: &Body) -> bool {
+        let opcode = body[self.inst].opcode();
+        match opcode.has(Trait::Transfers) {
+            true => self.operand() == 1,
+            false => opcode.role(self.operand()) == Role::Destination,
+        }
+    }
+
+    /// Whether the value is the function that a call or a `partial_apply` applies.
+    pub fn is_callee(self, body: &Body) -> bool {
+        self.is_first() && body[self.inst].as_call().is_some()
+    }
+
+    /// Whether the value is the last argument of a call, or the `self` of an `assign_or_init`.
+    pub fn is_self_argument(self, body: &Body) -> bool {
+        let inst = &body[self.inst];
+        match inst.as_call() {
+            Some(call) => !self.is_first() && self.operand() == call.args().len(),
+            None => self.is_first() && inst.opcode() == Opcode::AssignOrInit,
+        }
+    }
+
+    /// Whether the user makes another value depend on this one.
+    pub fn is_dependence_base(self, body: &Body) -> bool {
+        let opcode = body[self.inst].opcode();
+        !self.is_first() && matches!(opcode, Opcode::MarkDependence | Opcode::MarkDependenceAddr)
     }
 
     /// The parameter that receives the value, if this is an argument of a branch.

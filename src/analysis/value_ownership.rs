@@ -6,8 +6,8 @@ use super::{Use, rpo};
 use crate::Db;
 use crate::ir::opcode::{Gives, Role};
 use crate::ir::{
-    Body, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership, ParamAttributes, TypeEnv,
-    ValueId, index,
+    Body, BuiltinKind, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership, ParamAttributes,
+    TypeEnv, ValueId, index,
 };
 
 /// The ownership of each value of a function.
@@ -116,11 +116,6 @@ pub(super) fn without_renaming(body: &Body, value: ValueId) -> ValueId {
     body.defined_by(value, Opcode::BorrowedFrom).map_or(value, Inst::operand)
 }
 
-/// The name of a `builtin`, without its quotes.
-pub(super) fn builtin_name<'db>(db: &'db dyn Db, inst: &Inst) -> &'db str {
-    inst.literal().map_or("", |name| name.as_str(db).trim_matches('"'))
-}
-
 fn reborrows(body: &Body) -> FixedBitSet {
     let branches = body.blocks().filter_map(|block| body.terminator(block));
     let mut edges: Vec<(ValueId, ValueId)> = branches
@@ -137,8 +132,7 @@ fn reborrows(body: &Body) -> FixedBitSet {
     let is_forwarded = |value: ValueId| match body.defining_inst(value) {
         Some(inst) => {
             let opcode = body[inst].opcode();
-            opcode == Opcode::BeginApply
-                || opcode.row().roles.iter().any(|it| matches!(it, Role::Forward | Role::Extract))
+            opcode == Opcode::BeginApply || opcode.forwards()
         }
         None => body.defining_block(value).is_some() && !reborrows.contains(index(value)),
     };
@@ -174,14 +168,7 @@ fn stated(db: &dyn Db, function: Function<'_>, inst: &Inst, position: usize) -> 
         Opcode::BeginApply => callee()
             .and_then(|it| it.yields.get(position))
             .map_or(Ownership::Guaranteed, |it| it.convention.ownership()),
-        Opcode::Builtin => match builtin_name(db, inst).split('_').next() {
-            Some("getCurrentAsyncTask") => Ownership::None,
-            Some(
-                "cmpxchg" | "atomicload" | "extractelement" | "insertelement" | "shufflevector"
-                | "zeroInitializer",
-            ) => Ownership::Unowned,
-            _ => Ownership::Owned,
-        },
+        Opcode::Builtin => inst.builtin(db).map_or(Ownership::Owned, BuiltinKind::gives),
         _ => match inst.immediates().last() {
             Some(&Immediate::Ownership(ownership)) => ownership,
             _ if inst.has(Flag::Guaranteed) => Ownership::Guaranteed,

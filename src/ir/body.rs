@@ -7,7 +7,7 @@ use std::ops::{Index, Range};
 
 use la_arena::{Arena, ArenaMap, Idx, RawIdx};
 
-use super::{Immediate, Inst, Opcode, OperandList, SilType, Value, ValueDef};
+use super::{Immediate, Inst, Opcode, OperandList, SilType, Trait, Value, ValueDef};
 
 /// A block of a [`Body`].
 pub type BlockId = Idx<Block>;
@@ -144,11 +144,8 @@ impl Body {
 
     /// The terminators that leave the function, in layout order.
     pub(crate) fn exits(&self) -> impl Iterator<Item = InstId> {
-        use Opcode::{Return, ReturnBorrow, Throw, ThrowAddr, Unwind};
         let terminators = self.blocks().filter_map(|block| self.terminator(block));
-        terminators.filter(|&it| {
-            matches!(self[it].opcode, Return | ReturnBorrow | Throw | ThrowAddr | Unwind)
-        })
+        terminators.filter(|&it| self[it].opcode.has(Trait::Exits))
     }
 
     /// The blocks that a block's terminator leads to, once per edge.

@@ -49,6 +49,11 @@ impl<'a> Call<'a> {
         &self.inst.operands[1..]
     }
 
+    /// The last argument, which is `self` if the callee is a method.
+    pub fn self_argument(self) -> Option<ValueId> {
+        self.args().last().copied()
+    }
+
     /// Whether it is a `partial_apply`, whose arguments are the callee's last ones.
     pub fn is_partial(self) -> bool {
         self.inst.opcode == Opcode::PartialApply

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{
     BlockId, Flag, Flags, ImmediateList, Name, Opcode, OperandList, Ownership, SilType,
-    Specialization, Ty, ValueId,
+    Specialization, Trait, Ty, ValueId,
 };
 
 /// An opcode with its flags, operands and immediates, both in the order in which SIL writes them.
@@ -315,22 +315,7 @@ impl Inst {
 
     /// The ends of a store, an assignment, or a copy or cast between addresses.
     pub fn as_transfer(&self) -> Option<Transfer> {
-        use Opcode::*;
-        let is_transfer = matches!(
-            self.opcode,
-            Store
-                | StoreBorrow
-                | StoreWeak
-                | StoreUnowned
-                | Assign
-                | AssignByWrapper
-                | CopyAddr
-                | ExplicitCopyAddr
-                | MarkUnresolvedMoveAddr
-                | UncheckedRefCastAddr
-                | UnconditionalCheckedCastAddr
-                | CheckedCastAddrBranch
-        );
+        let is_transfer = self.opcode.has(Trait::Transfers);
         match *self.operands {
             [source, destination, ..] if is_transfer => Some(Transfer { source, destination }),
             _ => None,

@@ -5,6 +5,7 @@
 
 mod body;
 mod builder;
+mod builtin;
 mod call;
 mod editor;
 #[expect(missing_docs, reason = "salsa generates constructors without any")]
@@ -17,12 +18,15 @@ pub(crate) mod opcode;
 mod operand_list;
 mod types;
 mod value;
+pub mod view;
 
 pub(crate) use body::id;
 pub use body::{
     Block, BlockId, BlockMap, Body, Ids, InstId, InstMap, Origin, ValueId, ValueMap, index,
 };
 pub use builder::{Builder, Local};
+pub use builtin::BuiltinKind;
+pub(crate) use builtin::Signature;
 pub use call::{Argument, Call};
 pub use editor::{Cursor, Editor};
 pub use function::{Function, Global, Header, Specialization, Stage};
@@ -31,7 +35,7 @@ pub(crate) use infer::{operand_types, result_types};
 pub use inst::{Immediate, Inst, Target, Transfer, Variable};
 pub use name::Name;
 pub(crate) use name::{NameId, quoted};
-pub use opcode::{Flag, Flags, Opcode};
+pub use opcode::{Flag, Flags, Opcode, Projection, Trait};
 pub(crate) use operand_list::OperandList;
 pub use types::*;
 pub use value::{Ownership, ParamAttributes, Value, ValueDef};

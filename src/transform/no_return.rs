@@ -5,7 +5,9 @@
 use fixedbitset::FixedBitSet;
 
 use crate::Db;
-use crate::ir::{BlockId, Body, Editor, Function, Inst, InstId, Opcode, Target, TypeEnv, index};
+use crate::ir::{
+    BlockId, Body, Editor, Function, Inst, InstId, Opcode, Target, Trait, TypeEnv, index,
+};
 
 /// The mangled name of `Bool.init(_builtinBooleanLiteral:)`.
 const BOOL_LITERAL: &str = "$sSb22_builtinBooleanLiteralSbBi1__tcfC";
@@ -65,15 +67,13 @@ pub(crate) fn cut_unreachable<'db>(db: &'db dyn Db, function: Function<'db>) -> 
 
 /// The edge that a `cond_br` on a Boolean literal takes.
 fn taken_edge<'a>(db: &dyn Db, body: &'a Body, terminator: InstId) -> Option<Target<'a>> {
-    let branch = Some(&body[terminator]).filter(|it| it.opcode() == Opcode::CondBranch)?;
-    let boolean = body.defined_by(branch.operand(), Opcode::StructExtract)?.operand();
+    let branch = body[terminator].as_cond_branch()?;
+    let boolean = body.defined_by(branch.condition, Opcode::StructExtract)?.operand();
     let call = body.defined_by(boolean, Opcode::Apply)?.as_call()?;
     let callee = body.defined_by(call.callee(), Opcode::FunctionRef)?.symbol()?;
     let literal = body.defined_by(*call.args().first()?, Opcode::IntegerLiteral)?.literal()?;
-    branch
-        .targets()
-        .nth(usize::from(literal.as_str(db) == "0"))
-        .filter(|_| callee.as_str(db) == BOOL_LITERAL)
+    let taken = if literal.as_str(db) == "0" { branch.no } else { branch.yes };
+    (callee.as_str(db) == BOOL_LITERAL).then_some(taken)
 }
 
 /// The `normal` block of a `try_apply` that can only throw.
@@ -85,7 +85,7 @@ fn dead_successor(
 ) -> Option<BlockId> {
     let body = function.body(db);
     let normal =
-        body[terminator].targets().next().filter(|_| never_returns(types, body, terminator))?.block;
+        body[terminator].success_block().filter(|_| never_returns(types, body, terminator))?;
     (crate::analysis::predecessors(db, function).of(normal).len() == 1).then_some(normal)
 }
 
@@ -99,9 +99,6 @@ fn never_returns(types: &TypeEnv<'_>, body: &Body, inst: InstId) -> bool {
                 callee.results.iter().any(|result| types.is_uninhabited(result.ty))
             })
         }
-        Opcode::Builtin => data.literal().is_some_and(|name| {
-            matches!(name.as_str(types.db()), "\"int_trap\"" | "\"unreachable\"")
-        }),
-        _ => false,
+        _ => data.is(types.db(), Trait::NeverReturns),
     }
 }

@@ -6,7 +6,7 @@
 use fixedbitset::FixedBitSet;
 
 use crate::Db;
-use crate::ir::{BlockId, Body, Editor, Flag, Function, Inst, InstId, Opcode, ValueId, index};
+use crate::ir::{BlockId, Body, Editor, Function, InstId, ValueId, index};
 
 /// Moves deallocations later until they nest, in time linear in the function.
 ///
@@ -15,10 +15,11 @@ use crate::ir::{BlockId, Body, Editor, Flag, Function, Inst, InstId, Opcode, Val
 pub fn fix_stack_nesting<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<'db> {
     let body = function.body(db);
     let mut walk = Walk {
+        db,
         body,
         is_ossa: function.header(db).is_ossa,
         stack: Vec::new(),
-        states: vec![State::Free; body.values().len()],
+        states: vec![Allocation::Free; body.values().len()],
         trail: Vec::new(),
         early: Vec::new(),
         late: Vec::new(),
@@ -37,7 +38,7 @@ pub fn fix_stack_nesting<'db>(db: &'db dyn Db, function: Function<'db>) -> Funct
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum Allocation {
     Free,
     Live,
     /// This instruction would have freed it, but something lay above it.
@@ -47,12 +48,13 @@ enum State {
 /// A depth-first walk that carries one stack, and undoes its changes on the way back. Paths that
 /// meet have the same stack, so each block is visited once.
 struct Walk<'a> {
+    db: &'a dyn Db,
     body: &'a Body,
     is_ossa: bool,
     stack: Vec<ValueId>,
-    states: Vec<State>,
+    states: Vec<Allocation>,
     /// Each change of a state, with the state before it.
-    trail: Vec<(ValueId, State)>,
+    trail: Vec<(ValueId, Allocation)>,
     early: Vec<InstId>,
     /// The deallocations to repeat after another.
     late: Vec<(InstId, Vec<InstId>)>,
@@ -72,17 +74,17 @@ impl Walk<'_> {
         }
     }
 
-    fn set(&mut self, slot: ValueId, state: State) -> State {
+    fn set(&mut self, slot: ValueId, state: Allocation) -> Allocation {
         let old = std::mem::replace(&mut self.states[index(slot)], state);
         match (old, state) {
-            (State::Free, _) => self.stack.push(slot),
-            (_, State::Free) => _ = self.stack.pop(),
+            (Allocation::Free, _) => self.stack.push(slot),
+            (_, Allocation::Free) => _ = self.stack.pop(),
             _ => {}
         }
         old
     }
 
-    fn change(&mut self, slot: ValueId, state: State) {
+    fn change(&mut self, slot: ValueId, state: Allocation) {
         let old = self.set(slot, state);
         self.trail.push((slot, old));
     }
@@ -97,50 +99,31 @@ impl Walk<'_> {
 
     fn step(&mut self, inst: InstId) {
         let data = &self.body[inst];
-        if allocates(data, self.is_ossa)
+        if data.allocates_stack(self.db, self.is_ossa)
             && let Some(slot) = self.body.result(inst)
         {
-            return self.change(slot, State::Live);
+            return self.change(slot, Allocation::Live);
         }
-        let Some(slot) = freed(data).filter(|&slot| self.states[index(slot)] == State::Live) else {
+        let Some(slot) = data
+            .freed_from_stack(self.db)
+            .filter(|&slot| self.states[index(slot)] == Allocation::Live)
+        else {
             return;
         };
         if self.stack.last() != Some(&slot) {
             self.early.push(inst);
-            return self.change(slot, State::Delayed(inst));
+            return self.change(slot, Allocation::Delayed(inst));
         }
-        self.change(slot, State::Free);
+        self.change(slot, Allocation::Free);
         let mut delayed = Vec::new();
         while let Some(&below) = self.stack.last()
-            && let State::Delayed(dealloc) = self.states[index(below)]
+            && let Allocation::Delayed(dealloc) = self.states[index(below)]
         {
             delayed.push(dealloc);
-            self.change(below, State::Free);
+            self.change(below, Allocation::Free);
         }
-        self.late.extend((!delayed.is_empty()).then_some((inst, delayed)));
+        if !delayed.is_empty() {
+            self.late.push((inst, delayed));
+        }
     }
-}
-
-fn allocates(inst: &Inst, is_ossa: bool) -> bool {
-    match inst.opcode() {
-        Opcode::AllocStack
-        | Opcode::AllocVector
-        | Opcode::AllocPack
-        | Opcode::AllocPackMetadata => true,
-        Opcode::AllocRef | Opcode::AllocRefDynamic => inst.has(Flag::Stack),
-        // With ownership, such a closure is destroyed and not deallocated.
-        Opcode::PartialApply => inst.has(Flag::OnStack) && !is_ossa,
-        _ => false,
-    }
-}
-
-fn freed(inst: &Inst) -> Option<ValueId> {
-    let frees = matches!(
-        inst.opcode(),
-        Opcode::DeallocStack
-            | Opcode::DeallocStackRef
-            | Opcode::DeallocPack
-            | Opcode::DeallocPackMetadata
-    );
-    frees.then(|| inst.operand())
 }

@@ -10,11 +10,10 @@ use smallvec::SmallVec;
 
 pub use nesting::{BorrowScopes, borrow_scopes};
 
-use super::value_ownership::builtin_name;
 use super::{OperandOwnership, Operands, Ownerships, Use, Uses, ownership, uses};
 use crate::Db;
 use crate::ir::opcode::Role;
-use crate::ir::{Body, Flag, Function, InstId, Opcode, Ownership, ValueDef, ValueId};
+use crate::ir::{Body, BuiltinKind, Flag, Function, InstId, Opcode, Ownership, ValueDef, ValueId};
 
 /// Finds the two ends of the borrow scopes in one function. Cheap to make.
 #[derive(Clone, Copy)]
@@ -70,7 +69,7 @@ impl<'db> Borrows<'db> {
             Opcode::BeginBorrow | Opcode::StoreBorrow | Opcode::BeginApply => true,
             Opcode::PartialApply => data.has(Flag::OnStack),
             Opcode::MarkDependence => data.has(Flag::Nonescaping),
-            _ => self.is_builtin(inst, "startAsyncLetWithLocalBuffer"),
+            _ => self.is_builtin(inst, BuiltinKind::StartAsyncLetWithLocalBuffer),
         }
     }
 
@@ -93,9 +92,9 @@ impl<'db> Borrows<'db> {
             Opcode::BeginApply => all
                 .filter(|it| matches!(self.opcode(*it), Opcode::EndApply | Opcode::AbortApply))
                 .collect(),
-            Opcode::Builtin => {
-                all.filter(|it| self.is_builtin(it.inst, "endAsyncLetLifetime")).collect()
-            }
+            Opcode::Builtin => all
+                .filter(|it| self.is_builtin(it.inst, BuiltinKind::EndAsyncLetLifetime))
+                .collect(),
             _ => results.flat_map(|result| self.ending_uses(result)).collect(),
         }
     }
@@ -153,8 +152,7 @@ impl<'db> Borrows<'db> {
         self.body[operand.inst].opcode()
     }
 
-    fn is_builtin(&self, inst: InstId, name: &str) -> bool {
-        let inst = &self.body[inst];
-        inst.opcode() == Opcode::Builtin && builtin_name(self.db, inst) == name
+    fn is_builtin(&self, inst: InstId, builtin: BuiltinKind) -> bool {
+        self.body[inst].builtin(self.db) == Some(builtin)
     }
 }

@@ -4,8 +4,8 @@ use smallvec::smallvec;
 
 use super::Editor;
 use crate::ir::{
-    BlockId, Flag, Immediate, Inst, InstId, Name, Opcode, Origin, SilType, Ty, ValueId,
-    result_types,
+    BlockId, BuiltinKind, Flag, Immediate, Inst, InstId, Name, Opcode, Origin, SilType, Ty, TyKind,
+    ValueId, result_types,
 };
 
 /// Where the next instruction goes.
@@ -135,6 +135,25 @@ impl<'a, 'db> Cursor<'a, 'db> {
         let ty = Immediate::Type(Ty::builtin(db, &format!("Int{bits}")).object());
         let literal = Immediate::Literal(Name::new(db, &value.to_string()));
         self.value(Inst::new(Opcode::IntegerLiteral, []).with(ty).with(literal))
+    }
+
+    /// Calls a builtin that is not generic. The type that ends its name is that of its first
+    /// operand. Its result has an unknown type unless that follows from its signature.
+    pub fn builtin(&mut self, builtin: BuiltinKind, operands: &[ValueId]) -> ValueId {
+        let (db, signature) = (self.editor.db(), builtin.signature());
+        let first = operands.first().map(|&operand| self.ty(operand).ty);
+        let name = match first.map(|ty| ty.kind(db)) {
+            Some(TyKind::Builtin(ty, _)) if signature.is_overloaded() => {
+                format!("\"{}_{}\"", builtin.name(), ty.as_str(db))
+            }
+            _ => format!("\"{}\"", builtin.name()),
+        };
+        let result = signature.result(db, first).unwrap_or_else(|| Ty::unknown(db));
+        self.value(
+            Inst::new(Opcode::Builtin, operands.iter().copied())
+                .with(Immediate::Literal(Name::new(db, &name)))
+                .with(Immediate::Type(result.object())),
+        )
     }
 
     /// `function_ref @name : $ty`.

@@ -1,4 +1,4 @@
-//! One table describes each opcode: its spelling, syntax, results and operands.
+//! One table describes each opcode: its spelling, syntax, results, operands and traits.
 //!
 //! The parser, the printer, type inference, the verifier and the analyses all read that table. A
 //! new instruction is a new row of `table.rs`.
@@ -6,12 +6,14 @@
 mod flags;
 pub(crate) mod syntax;
 mod table;
+mod traits;
 
 use std::sync::LazyLock;
 
 pub use flags::{Flag, Flags};
 use rustc_hash::FxHashMap;
 pub use table::Opcode;
+pub use traits::{Projection, Trait};
 
 /// A row of the table.
 pub(crate) struct Row {
@@ -22,6 +24,7 @@ pub(crate) struct Row {
     pub gives: Gives,
     /// The role of each operand. The last one repeats.
     pub roles: &'static [Role],
+    pub traits: &'static [Trait],
 }
 
 /// How the types of an instruction's results follow from the instruction.

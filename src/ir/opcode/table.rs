@@ -1,13 +1,14 @@
-//! The rows: name, syntax `=>` result types, result ownership, operand roles.
+//! The rows: name, syntax `=>` result types, result ownership, operand roles, then any traits.
 
 use super::Gives::*;
 use super::Results::*;
 use super::Role::*;
-use super::Row;
+use super::Trait::*;
+use super::{Projection as P, Row};
 use crate::ir::Wrapper;
 
 macro_rules! opcodes {
-    ($($opcode:ident $name:literal $syntax:literal => $results:expr, $gives:expr, $roles:expr;)*) => {
+    ($($opcode:ident $name:literal $syntax:literal => $results:expr, $gives:expr, $roles:expr $(, $traits:expr)*;)*) => {
         /// The kind of an instruction. Swift's `docs/SIL/Instructions.md` says what each does.
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         #[non_exhaustive]
@@ -20,73 +21,80 @@ macro_rules! opcodes {
         }
 
         pub(super) static ROWS: &[Row] = &[
-            $(Row { name: $name, syntax: $syntax, results: $results, gives: $gives, roles: &$roles },)*
+            $(Row {
+                name: $name,
+                syntax: $syntax,
+                results: $results,
+                gives: $gives,
+                roles: &$roles,
+                traits: &[$($traits),*],
+            },)*
         ];
     };
 }
 
 opcodes! {
     // Allocation
-    AllocStack "alloc_stack" "[dynamic_lifetime|lexical|var_decl|moveable_value_debuginfo] $ VAR" => WrittenAddress, Plain, [];
-    AllocVector "alloc_vector" "$ , %" => WrittenAddress, Plain, [Trivial];
-    AllocPack "alloc_pack" "$" => WrittenAddress, Plain, [];
-    AllocPackMetadata "alloc_pack_metadata" "$" => WrittenAddress, Plain, [];
+    AllocStack "alloc_stack" "[dynamic_lifetime|lexical|var_decl|moveable_value_debuginfo] $ VAR" => WrittenAddress, Plain, [], AllocatesStack;
+    AllocVector "alloc_vector" "$ , %" => WrittenAddress, Plain, [Trivial], AllocatesStack;
+    AllocPack "alloc_pack" "$" => WrittenAddress, Plain, [], AllocatesStack;
+    AllocPackMetadata "alloc_pack_metadata" "$" => WrittenAddress, Plain, [], AllocatesStack;
     AllocRef "alloc_ref" "[bare|objc|stack] { [ tail_elems $ * % ] }* $" => Written, Owned, [Trivial];
     AllocRefDynamic "alloc_ref_dynamic" "[objc|stack] { [ tail_elems $ * % ] }* % , $" => Written, Owned, [Trivial];
     AllocBox "alloc_box" "[dynamic_lifetime|reflection|pointer_escape|moveable_value_debuginfo] $ VAR" => Written, Owned, [];
     AllocExistentialBox "alloc_existential_box" "$ , $T" => First, Owned, [];
     AllocGlobal "alloc_global" "@" => Nothing, Plain, [];
-    DeallocStack "dealloc_stack" "%" => Nothing, Plain, [Trivial];
-    DeallocPack "dealloc_pack" "%" => Nothing, Plain, [Trivial];
-    DeallocPackMetadata "dealloc_pack_metadata" "%" => Nothing, Plain, [Trivial];
-    DeallocStackRef "dealloc_stack_ref" "%" => Nothing, Plain, [Ignore];
-    DeallocBox "dealloc_box" "[dead_end] %" => Nothing, Plain, [Destroy];
-    DeallocExistentialBox "dealloc_existential_box" "% , $T" => Nothing, Plain, [Destroy];
-    DeallocRef "dealloc_ref" "[stack] %" => Nothing, Plain, [Destroy];
-    DeallocPartialRef "dealloc_partial_ref" "% , %" => Nothing, Plain, [Destroy, Trivial];
-    ProjectBox "project_box" "% , N" => BoxField, Plain, [Escape];
+    DeallocStack "dealloc_stack" "%" => Nothing, Plain, [Trivial], Deallocates, FreesStack;
+    DeallocPack "dealloc_pack" "%" => Nothing, Plain, [Trivial], Deallocates, FreesStack;
+    DeallocPackMetadata "dealloc_pack_metadata" "%" => Nothing, Plain, [Trivial], Deallocates, FreesStack;
+    DeallocStackRef "dealloc_stack_ref" "%" => Nothing, Plain, [Ignore], Deallocates, FreesStack;
+    DeallocBox "dealloc_box" "[dead_end] %" => Nothing, Plain, [Destroy], OnObject, Deallocates, WritesMemory;
+    DeallocExistentialBox "dealloc_existential_box" "% , $T" => Nothing, Plain, [Destroy], Deallocates, WritesMemory;
+    DeallocRef "dealloc_ref" "[stack] %" => Nothing, Plain, [Destroy], OnObject, Deallocates, WritesMemory;
+    DeallocPartialRef "dealloc_partial_ref" "% , %" => Nothing, Plain, [Destroy, Trivial], Deallocates, WritesMemory;
+    ProjectBox "project_box" "% , N" => BoxField, Plain, [Escape], Projects(P::BoxField), OnObject;
     ProjectExistentialBox "project_existential_box" "$ in %" => LoweredAddress, Plain, [Escape];
     GetAsyncContinuation "get_async_continuation" "[throws] T" => BuiltinType("RawUnsafeContinuation"), Plain, [];
     GetAsyncContinuationAddr "get_async_continuation_addr" "[throws] T , %" => BuiltinType("RawUnsafeContinuation"), Plain, [Init];
-    HopToExecutor "hop_to_executor" "[] %" => Nothing, Plain, [Use];
+    HopToExecutor "hop_to_executor" "[] %" => Nothing, Plain, [Use], Synchronizes;
     ExtractExecutor "extract_executor" "%" => BuiltinType("Executor"), Plain, [Escape];
 
     // Debugging, testing and profiling
-    DebugValue "debug_value" "[poison|moveable_value_debuginfo|trace] % VAR" => Nothing, Plain, [UseUnowned];
+    DebugValue "debug_value" "[poison|moveable_value_debuginfo|trace] % VAR" => Nothing, Plain, [UseUnowned], Describes;
     DebugStep "debug_step" "" => Nothing, Plain, [];
     SpecifyTest "specify_test" "L" => Nothing, Plain, [];
     IncrementProfilerCounter "increment_profiler_counter" "N , L , num_counters N , hash L" => Nothing, Plain, [];
     IgnoredUse "ignored_use" "%" => Nothing, Plain, [Use];
-    EndFormalScope "end_formal_scope" "%" => Nothing, Plain, [Ignore];
+    EndFormalScope "end_formal_scope" "%" => Nothing, Plain, [Ignore], Describes;
     MergeIsolationRegion "merge_isolation_region" "%*" => Nothing, Plain, [Use];
 
     // Memory
     Load "load" "[take|copy|trivial] %" => Loaded, Stated, [Source];
-    Store "store" "%- to [init|assign|trivial] %" => Nothing, Plain, [Destroy, Destination];
-    LoadBorrow "load_borrow" "[unchecked] %" => Loaded, Guaranteed, [Use];
-    StoreBorrow "store_borrow" "%- to %" => SameAsLast, Plain, [Borrow, Init];
-    BeginBorrow "begin_borrow" "[lexical|pointer_escape|var_decl|fixed] %" => Same, Guaranteed, [Borrow];
-    BorrowedFrom "borrowed" "% from ( %* )" => Same, Guaranteed, [Extract, Borrow];
-    EndBorrow "end_borrow" "%" => Nothing, Plain, [EndScope];
-    EndLifetime "end_lifetime" "%" => Nothing, Plain, [Destroy];
-    ExtendLifetime "extend_lifetime" "%" => Nothing, Plain, [Use];
-    Assign "assign" "%- to [init|reassign|reinit] %" => Nothing, Plain, [Destroy, Assign];
-    AssignByWrapper "assign_by_wrapper" "% to [init|assign|assign_wrapped_value] % , init % , set %" => Nothing, Plain, [Destroy, Assign, Use];
-    AssignOrInit "assign_or_init" "[init|set] # , W % , value % , init % , set %" => Nothing, Plain, [Use, Destroy, Use];
-    MarkUninitialized "mark_uninitialized" "[var|rootself|crossmodulerootself|derivedself|derivedselfonly|delegatingself|delegatingselfallocated|out] %" => Same, Owned, [Forward];
-    MarkFunctionEscape "mark_function_escape" "%*" => Nothing, Plain, [Trivial];
-    CopyAddr "copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination];
-    ExplicitCopyAddr "explicit_copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination];
-    MarkUnresolvedMoveAddr "mark_unresolved_move_addr" "%- to %" => Nothing, Plain, [Use, Init];
-    DestroyAddr "destroy_addr" "%" => Nothing, Plain, [Take];
+    Store "store" "%- to [init|assign|trivial] %" => Nothing, Plain, [Destroy, Destination], OnObject, Transfers;
+    LoadBorrow "load_borrow" "[unchecked] %" => Loaded, Guaranteed, [Use], OnAddress, IntroducesBorrow, OssaOnly;
+    StoreBorrow "store_borrow" "%- to %" => SameAsLast, Plain, [Borrow, Init], Projects(P::Borrow), OnObject, Transfers, OssaOnly;
+    BeginBorrow "begin_borrow" "[lexical|pointer_escape|var_decl|fixed] %" => Same, Guaranteed, [Borrow], Projects(P::Borrow), OnObject, IntroducesBorrow, OssaOnly;
+    BorrowedFrom "borrowed" "% from ( %* )" => Same, Guaranteed, [Extract, Borrow], Projects(P::Borrow);
+    EndBorrow "end_borrow" "%" => Nothing, Plain, [EndScope], ClosesScope, OssaOnly;
+    EndLifetime "end_lifetime" "%" => Nothing, Plain, [Destroy], Destroys;
+    ExtendLifetime "extend_lifetime" "%" => Nothing, Plain, [Use], Describes;
+    Assign "assign" "%- to [init|reassign|reinit] %" => Nothing, Plain, [Destroy, Assign], OnObject, Transfers, RawOnly;
+    AssignByWrapper "assign_by_wrapper" "% to [init|assign|assign_wrapped_value] % , init % , set %" => Nothing, Plain, [Destroy, Assign, Use], Transfers, RawOnly;
+    AssignOrInit "assign_or_init" "[init|set] # , W % , value % , init % , set %" => Nothing, Plain, [Use, Destroy, Use], WritesMemory, RawOnly;
+    MarkUninitialized "mark_uninitialized" "[var|rootself|crossmodulerootself|derivedself|derivedselfonly|delegatingself|delegatingselfallocated|out] %" => Same, Owned, [Forward], Projects(P::Marker), RawOnly;
+    MarkFunctionEscape "mark_function_escape" "%*" => Nothing, Plain, [Trivial], Describes, RawOnly;
+    CopyAddr "copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination], Transfers;
+    ExplicitCopyAddr "explicit_copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination], Transfers;
+    MarkUnresolvedMoveAddr "mark_unresolved_move_addr" "%- to %" => Nothing, Plain, [Use, Init], OnAddress, Transfers;
+    DestroyAddr "destroy_addr" "%" => Nothing, Plain, [Take], Destroys;
     TupleAddrConstructor "tuple_addr_constructor" "[init|assign] % with ( %* )" => Nothing, Plain, [Destination, Destroy];
-    IndexAddr "index_addr" "[stack_protection] % , %" => Same, Plain, [Forward, Trivial];
-    TailAddr "tail_addr" "% , % , $" => WrittenAddress, Plain, [Forward, Trivial];
+    IndexAddr "index_addr" "[stack_protection] % , %" => Same, Plain, [Forward, Trivial], Projects(P::Offset), OnAddress;
+    TailAddr "tail_addr" "% , % , $" => WrittenAddress, Plain, [Forward, Trivial], Projects(P::Offset), OnAddress;
     IndexRawPointer "index_raw_pointer" "% , %" => Same, Plain, [Trivial];
     BindMemory "bind_memory" "% , % to $" => BuiltinType("Word"), Plain, [Trivial];
     RebindMemory "rebind_memory" "% to %" => BuiltinType("Word"), Plain, [Trivial];
-    BeginAccess "begin_access" "[init|read|modify|deinit|static|dynamic|unknown|unsafe|signed|no_nested_conflict|builtin] %" => Same, Plain, [Forward];
-    EndAccess "end_access" "[abort] %" => Nothing, Plain, [Trivial];
+    BeginAccess "begin_access" "[init|read|modify|deinit|static|dynamic|unknown|unsafe|signed|no_nested_conflict|builtin] %" => Same, Plain, [Forward], Projects(P::Access), OnAddress;
+    EndAccess "end_access" "[abort] %" => Nothing, Plain, [Trivial], OnAddress, ClosesScope;
     BeginUnpairedAccess "begin_unpaired_access" "[init|read|modify|deinit|static|dynamic|unknown|unsafe|no_nested_conflict|builtin] % , %" => Nothing, Plain, [Escape];
     EndUnpairedAccess "end_unpaired_access" "[abort|static|dynamic|unknown|unsafe|builtin] %" => Nothing, Plain, [Trivial];
 
@@ -99,31 +107,31 @@ opcodes! {
     DereferenceBorrowAddr "dereference_borrow_addr" "%" => Borrowed { is_address: true }, Plain, [Use];
 
     // Reference counting
-    StrongRetain "strong_retain" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    StrongRelease "strong_release" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    BeginDeallocRef "begin_dealloc_ref" "% of %" => Same, Owned, [Destroy, Ignore];
-    EndInitLetRef "end_init_let_ref" "%" => Same, Owned, [Destroy];
-    StrongCopyUnownedValue "strong_copy_unowned_value" "%" => Referent, Owned, [Use];
-    StrongCopyUnmanagedValue "strong_copy_unmanaged_value" "%" => Referent, Owned, [Use];
-    StrongCopyWeakValue "strong_copy_weak_value" "%" => Referent, Owned, [Use];
-    StrongRetainUnowned "strong_retain_unowned" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    UnownedRetain "unowned_retain" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    UnownedRelease "unowned_release" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
+    StrongRetain "strong_retain" "[nonatomic] %" => Nothing, Plain, [UseUnowned], OnObject, Copies, NonOssaOnly;
+    StrongRelease "strong_release" "[nonatomic] %" => Nothing, Plain, [UseUnowned], OnObject, Destroys, NonOssaOnly;
+    BeginDeallocRef "begin_dealloc_ref" "% of %" => Same, Owned, [Destroy, Ignore], Projects(P::Move);
+    EndInitLetRef "end_init_let_ref" "%" => Same, Owned, [Destroy], Projects(P::Move);
+    StrongCopyUnownedValue "strong_copy_unowned_value" "%" => Referent, Owned, [Use], LoadsWeak;
+    StrongCopyUnmanagedValue "strong_copy_unmanaged_value" "%" => Referent, Owned, [Use], LoadsWeak;
+    StrongCopyWeakValue "strong_copy_weak_value" "%" => Referent, Owned, [Use], LoadsWeak;
+    StrongRetainUnowned "strong_retain_unowned" "[nonatomic] %" => Nothing, Plain, [UseUnowned], LoadsWeak, NonOssaOnly;
+    UnownedRetain "unowned_retain" "[nonatomic] %" => Nothing, Plain, [UseUnowned], NonOssaOnly;
+    UnownedRelease "unowned_release" "[nonatomic] %" => Nothing, Plain, [UseUnowned], Destroys, NonOssaOnly;
     UnownedCopyValue "unowned_copy_value" "%" => Wrap(Wrapper::Unowned), Owned, [Use];
     WeakCopyValue "weak_copy_value" "%" => Wrap(Wrapper::Weak), Owned, [Use];
-    LoadWeak "load_weak" "[take] %" => Referent, Owned, [Source];
-    StoreWeak "store_weak" "%- to [init] %" => Nothing, Plain, [Use, Destination];
-    LoadUnowned "load_unowned" "[take] %" => Referent, Owned, [Source];
-    StoreUnowned "store_unowned" "%- to [init] %" => Nothing, Plain, [Use, Destination];
+    LoadWeak "load_weak" "[take] %" => Referent, Owned, [Source], LoadsWeak;
+    StoreWeak "store_weak" "%- to [init] %" => Nothing, Plain, [Use, Destination], Transfers;
+    LoadUnowned "load_unowned" "[take] %" => Referent, Owned, [Source], LoadsWeak;
+    StoreUnowned "store_unowned" "%- to [init] %" => Nothing, Plain, [Use, Destination], Transfers;
     FixLifetime "fix_lifetime" "%" => Nothing, Plain, [Use];
-    MarkDependence "mark_dependence" "[nonescaping|unresolved] % on %" => Same, Forwarded, [Forward, Escape];
+    MarkDependence "mark_dependence" "[nonescaping|unresolved] % on %" => Same, Forwarded, [Forward, Escape], Projects(P::Marker);
     MarkDependenceAddr "mark_dependence_addr" "[nonescaping|unresolved] % on %" => Nothing, Plain, [Modify, Escape];
     IsUnique "is_unique" "%" => BuiltinType("Int1"), Plain, [Modify];
     BeginCowMutation "begin_cow_mutation" "[native] %" => FlagAndSame, Owned, [Destroy];
     EndCowMutation "end_cow_mutation" "[keep_unique] %" => Same, Owned, [Destroy];
     EndCowMutationAddr "end_cow_mutation_addr" "%" => Nothing, Plain, [Modify];
     IsEscapingClosure "is_escaping_closure" "[objc] %" => BuiltinType("Int1"), Plain, [Use];
-    DestroyNotEscapedClosure "destroy_not_escaped_closure" "[objc] %" => BuiltinType("Int1"), Plain, [Destroy];
+    DestroyNotEscapedClosure "destroy_not_escaped_closure" "[objc] %" => BuiltinType("Int1"), Plain, [Destroy], Destroys;
     CopyBlock "copy_block" "%" => Same, Owned, [UseUnowned];
     CopyBlockWithoutEscaping "copy_block_without_escaping" "% withoutEscaping %" => Same, Owned, [UseUnowned, Give];
 
@@ -141,20 +149,20 @@ opcodes! {
     TypeValue "type_value" "$ for T" => Written, Plain, [];
 
     // Dynamic dispatch
-    ClassMethod "class_method" "[] % , # : SIGNATURE , $" => Written, Plain, [Use];
-    SuperMethod "super_method" "[] % , # : SIGNATURE , $" => Written, Plain, [Use];
-    ObjCMethod "objc_method" "[] % , # : SIGNATURE , $" => Written, Plain, [UseUnowned];
-    ObjCSuperMethod "objc_super_method" "[] % , # : SIGNATURE , $" => Written, Plain, [UseUnowned];
+    ClassMethod "class_method" "[] % , # : SIGNATURE , $" => Written, Plain, [Use], LooksUpMethod;
+    SuperMethod "super_method" "[] % , # : SIGNATURE , $" => Written, Plain, [Use], LooksUpMethod;
+    ObjCMethod "objc_method" "[] % , # : SIGNATURE , $" => Written, Plain, [UseUnowned], LooksUpMethod;
+    ObjCSuperMethod "objc_super_method" "[] % , # : SIGNATURE , $" => Written, Plain, [UseUnowned], LooksUpMethod;
     WitnessMethod "witness_method" "[] $T , # { : SIGNATURE } { , % } : $" => Written, Plain, [Ignore];
 
     // Calls
-    Apply "apply" "[nothrow|noasync] %- <> ~( %-* ) : $0" => Returned, Stated, [Passed];
-    BeginApply "begin_apply" "[nothrow|noasync] %- <> ~( %-* ) : $0" => Yielded, Stated, [Passed];
-    AbortApply "abort_apply" "%-" => Nothing, Plain, [EndScope];
-    EndApply "end_apply" "%- { as $ }" => Written, Plain, [EndScope];
+    Apply "apply" "[nothrow|noasync] %- <> ~( %-* ) : $0" => Returned, Stated, [Passed], Calls;
+    BeginApply "begin_apply" "[nothrow|noasync] %- <> ~( %-* ) : $0" => Yielded, Stated, [Passed], IntroducesBorrow, Calls;
+    AbortApply "abort_apply" "%-" => Nothing, Plain, [EndScope], ClosesScope, Calls;
+    EndApply "end_apply" "%- { as $ }" => Written, Stated, [EndScope], ClosesScope, Calls;
     PartialApply "partial_apply" "[callee_guaranteed|isolated_any|on_stack] %- <> ~( %-* ) : $0" => Closure, Owned, [Passed];
     Builtin "builtin" "L <> ~( %* ) : $" => Written, Stated, [Use];
-    Thunk "thunk" "[] %- <> ~( ) : $0" => Untold, Plain, [Trivial];
+    Thunk "thunk" "[] %- <> ~( ) : $0" => Untold, Owned, [Give];
     FunctionExtractIsolation "function_extract_isolation" "%" => Isolation, Guaranteed, [Extract];
     ImplicitActorToOpaqueIsolationCast "implicitactor_to_opaqueisolation_cast" "%" => Isolation, Guaranteed, [Extract];
 
@@ -165,53 +173,53 @@ opcodes! {
     ObjCProtocol "objc_protocol" "# : $" => Written, Unowned, [];
 
     // Values and aggregates
-    RetainValue "retain_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    RetainValueAddr "retain_value_addr" "[nonatomic] %" => Nothing, Plain, [Use];
+    RetainValue "retain_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned], OnObject, Copies, NonOssaOnly;
+    RetainValueAddr "retain_value_addr" "[nonatomic] %" => Nothing, Plain, [Use], OnAddress, Copies;
     UnmanagedRetainValue "unmanaged_retain_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    ReleaseValue "release_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    ReleaseValueAddr "release_value_addr" "[nonatomic] %" => Nothing, Plain, [Use];
-    UnmanagedReleaseValue "unmanaged_release_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    AutoreleaseValue "autorelease_value" "[nonatomic] %" => Nothing, Plain, [Destroy];
-    UnmanagedAutoreleaseValue "unmanaged_autorelease_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned];
-    CopyValue "copy_value" "%" => Same, Owned, [UseUnowned];
-    ExplicitCopyValue "explicit_copy_value" "%" => Same, Owned, [UseUnowned];
-    MoveValue "move_value" "[allows_diagnostics|lexical|pointer_escape|var_decl] %" => Same, Owned, [Destroy];
-    DropDeinit "drop_deinit" "%" => Same, Owned, [Forward];
-    DestroyValue "destroy_value" "[poison|dead_end] %" => Nothing, Plain, [Destroy];
-    Tuple "tuple" "{ $ ( %-* ) ; ( %* ) }" => Tuple, Forwarded, [Forward];
-    TupleExtract "tuple_extract" "% , N" => Element, Guaranteed, [Extract];
-    TupleElementAddr "tuple_element_addr" "% , N" => Element, Plain, [Forward];
-    DestructureTuple "destructure_tuple" "%" => Parts, Forwarded, [Forward];
-    Struct "struct" "$ ( %* )" => Written, Forwarded, [Forward];
-    StructExtract "struct_extract" "% , #" => Field, Guaranteed, [Extract];
-    StructElementAddr "struct_element_addr" "% , #" => Field, Plain, [Forward];
-    DestructureStruct "destructure_struct" "%" => Parts, Forwarded, [Forward];
+    ReleaseValue "release_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned], OnObject, Destroys, NonOssaOnly;
+    ReleaseValueAddr "release_value_addr" "[nonatomic] %" => Nothing, Plain, [Use], OnAddress, Destroys;
+    UnmanagedReleaseValue "unmanaged_release_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned], Destroys;
+    AutoreleaseValue "autorelease_value" "[nonatomic] %" => Nothing, Plain, [Destroy], Destroys;
+    UnmanagedAutoreleaseValue "unmanaged_autorelease_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned], Destroys;
+    CopyValue "copy_value" "%" => Same, Owned, [UseUnowned], Projects(P::Copy), OnObject, Copies, OssaOnly;
+    ExplicitCopyValue "explicit_copy_value" "%" => Same, Owned, [UseUnowned], Projects(P::Copy), OnObject, Copies;
+    MoveValue "move_value" "[allows_diagnostics|lexical|pointer_escape|var_decl] %" => Same, Owned, [Destroy], Projects(P::Move), OnObject;
+    DropDeinit "drop_deinit" "%" => Same, Owned, [Forward], Projects(P::Marker);
+    DestroyValue "destroy_value" "[poison|dead_end] %" => Nothing, Plain, [Destroy], OnObject, Destroys, OssaOnly;
+    Tuple "tuple" "{ $ ( %-* ) ; ( %* ) }" => Tuple, Forwarded, [Forward], Aggregates;
+    TupleExtract "tuple_extract" "% , N" => Element, Guaranteed, [Extract], Projects(P::Element), OnObject;
+    TupleElementAddr "tuple_element_addr" "% , N" => Element, Plain, [Forward], Projects(P::Element), OnAddress;
+    DestructureTuple "destructure_tuple" "%" => Parts, Forwarded, [Forward], OnObject;
+    Struct "struct" "$ ( %* )" => Written, Forwarded, [Forward], Aggregates;
+    StructExtract "struct_extract" "% , #" => Field, Guaranteed, [Extract], Projects(P::Field), OnObject;
+    StructElementAddr "struct_element_addr" "% , #" => Field, Plain, [Forward], Projects(P::Field), OnAddress;
+    DestructureStruct "destructure_struct" "%" => Parts, Forwarded, [Forward], OnObject;
     Object "object" "$ ( %* )" => Written, Plain, [Use];
     Vector "vector" "( %* )" => Vector, Plain, [Use];
-    VectorBaseAddr "vector_base_addr" "%" => ArrayElement, Plain, [Forward];
-    RefElementAddr "ref_element_addr" "[immutable] % , #" => FieldAddress, Plain, [Interior];
-    RefTailAddr "ref_tail_addr" "[immutable] % , $" => WrittenAddress, Plain, [Interior];
+    VectorBaseAddr "vector_base_addr" "%" => ArrayElement, Plain, [Forward], Projects(P::Offset);
+    RefElementAddr "ref_element_addr" "[immutable] % , #" => FieldAddress, Plain, [Interior], Projects(P::ClassField), OnObject;
+    RefTailAddr "ref_tail_addr" "[immutable] % , $" => WrittenAddress, Plain, [Interior], Projects(P::Tail), OnObject;
     Keypath "keypath" "$ , RAW <> { ( %-* ) }" => Written, Owned, [Give];
 
     // Enums
-    Enum "enum" "$ , # { , % }" => Written, Forwarded, [Forward];
-    UncheckedEnumData "unchecked_enum_data" "% , #" => Payload, Forwarded, [Forward];
-    InitEnumDataAddr "init_enum_data_addr" "% , #" => Payload, Plain, [Forward];
+    Enum "enum" "$ , # { , % }" => Written, Forwarded, [Forward], Aggregates;
+    UncheckedEnumData "unchecked_enum_data" "% , #" => Payload, Forwarded, [Forward], Projects(P::Payload), OnObject;
+    InitEnumDataAddr "init_enum_data_addr" "% , #" => Payload, Plain, [Forward], Projects(P::Payload), OnAddress, PreparesInit;
     InjectEnumAddr "inject_enum_addr" "% , #" => Nothing, Plain, [Init];
-    UncheckedTakeEnumDataAddr "unchecked_take_enum_data_addr" "% , #" => Payload, Plain, [Forward];
-    UncheckedInPlaceEnumDataAddr "unchecked_inplace_enum_data_addr" "% , #" => Payload, Plain, [Forward];
+    UncheckedTakeEnumDataAddr "unchecked_take_enum_data_addr" "% , #" => Payload, Plain, [Forward], Projects(P::Payload), OnAddress, WritesMemory;
+    UncheckedInPlaceEnumDataAddr "unchecked_inplace_enum_data_addr" "% , #" => Payload, Plain, [Forward], Projects(P::Payload), OnAddress;
     UncheckedBorrowEnumDataAddr "unchecked_borrow_enum_data_addr" "% , # in %" => Payload, Plain, [Escape];
-    SelectEnum "select_enum" "% { , case # ~: %- }* { , default %- } : $" => Written, Plain, [Use, Trivial];
-    SelectEnumAddr "select_enum_addr" "% { , case # ~: %- }* { , default %- } : $" => Written, Plain, [Use, Trivial];
+    SelectEnum "select_enum" "% { , case # ~: %- }* { , default %- } : $" => Written, Plain, [Use, Trivial], OnObject;
+    SelectEnumAddr "select_enum_addr" "% { , case # ~: %- }* { , default %- } : $" => Written, Plain, [Use, Trivial], OnAddress;
 
     // Existentials
-    InitExistentialAddr "init_existential_addr" "% , $T" => LoweredAddress, Plain, [Forward];
+    InitExistentialAddr "init_existential_addr" "% , $T" => LoweredAddress, Plain, [Forward], Projects(P::Existential), OnAddress, PreparesInit;
     InitExistentialValue "init_existential_value" "% , $T , $" => Written, Owned, [Give];
     InitExistentialRef "init_existential_ref" "% : $T , $" => Written, Forwarded, [Forward];
     InitExistentialMetatype "init_existential_metatype" "% , $" => Written, Plain, [Trivial];
-    DeinitExistentialAddr "deinit_existential_addr" "%" => Nothing, Plain, [Trivial];
+    DeinitExistentialAddr "deinit_existential_addr" "%" => Nothing, Plain, [Trivial], OnAddress, Deallocates, WritesMemory;
     DeinitExistentialValue "deinit_existential_value" "%" => Nothing, Plain, [Give];
-    OpenExistentialAddr "open_existential_addr" "W % to $" => Written, Plain, [Forward];
+    OpenExistentialAddr "open_existential_addr" "W % to $" => Written, Plain, [Forward], Projects(P::Existential), OnAddress;
     OpenExistentialValue "open_existential_value" "% to $" => Written, Guaranteed, [Extract];
     OpenExistentialRef "open_existential_ref" "% to $" => Written, Forwarded, [Forward];
     OpenExistentialMetatype "open_existential_metatype" "% to $" => Written, Plain, [Trivial];
@@ -219,7 +227,7 @@ opcodes! {
     OpenExistentialBoxValue "open_existential_box_value" "% to $" => Written, Guaranteed, [Extract];
 
     // Blocks
-    ProjectBlockStorage "project_block_storage" "%" => Unwrap, Plain, [Forward];
+    ProjectBlockStorage "project_block_storage" "%" => Unwrap, Plain, [Forward], Projects(P::Cast);
     InitBlockStorageHeader "init_block_storage_header" "% , invoke %- <> : $1 , type $" => Written, Unowned, [Escape, Trivial];
 
     // Packs
@@ -234,26 +242,26 @@ opcodes! {
     TuplePackExtract "tuple_pack_extract" "%- of % as $" => Written, Guaranteed, [Trivial, Extract];
 
     // Unchecked conversions
-    Upcast "upcast" "% to $" => Written, Forwarded, [Forward];
-    AddressToPointer "address_to_pointer" "[stack_protection] % to $" => Written, Plain, [Escape];
-    PointerToAddress "pointer_to_address" "% to [strict|invariant] $" => Written, Plain, [Trivial];
-    UncheckedRefCast "unchecked_ref_cast" "% to $" => Written, Forwarded, [Forward];
-    UncheckedRefCastAddr "unchecked_ref_cast_addr" "T in % to T in %" => Nothing, Plain, [Take, Init];
-    UncheckedAddrCast "unchecked_addr_cast" "% to $" => Written, Plain, [Forward];
+    Upcast "upcast" "% to $" => Written, Forwarded, [Forward], Projects(P::RefCast);
+    AddressToPointer "address_to_pointer" "[stack_protection] % to $" => Written, Plain, [Escape], OnAddress;
+    PointerToAddress "pointer_to_address" "% to [strict|invariant] $" => Written, Plain, [Trivial], OnObject;
+    UncheckedRefCast "unchecked_ref_cast" "% to $" => Written, Forwarded, [Forward], Projects(P::RefCast), OnObject;
+    UncheckedRefCastAddr "unchecked_ref_cast_addr" "T in % to T in %" => Nothing, Plain, [Take, Init], Transfers;
+    UncheckedAddrCast "unchecked_addr_cast" "% to $" => Written, Plain, [Forward], Projects(P::Cast), OnAddress;
     UncheckedTrivialBitCast "unchecked_trivial_bit_cast" "% to $" => Written, Plain, [Bits];
     UncheckedBitwiseCast "unchecked_bitwise_cast" "% to $" => Written, Unowned, [Escape];
     UncheckedValueCast "unchecked_value_cast" "% to $" => Written, Forwarded, [Forward];
-    UncheckedOwnership "unchecked_ownership" "%" => Same, Forwarded, [Forward];
-    UncheckedOwnershipConversion "unchecked_ownership_conversion" "% , OWNERSHIP to OWNERSHIP" => Same, Stated, [Escape];
+    UncheckedOwnership "unchecked_ownership" "%" => Same, Forwarded, [Forward], Projects(P::Marker);
+    UncheckedOwnershipConversion "unchecked_ownership_conversion" "% , OWNERSHIP to OWNERSHIP" => Same, Stated, [Escape], IntroducesBorrow;
     RefToRawPointer "ref_to_raw_pointer" "% to $" => Written, Plain, [Bits];
     RawPointerToRef "raw_pointer_to_ref" "% to $" => Written, Unowned, [Trivial];
     RefToUnowned "ref_to_unowned" "% to $" => Written, Unowned, [Escape];
-    UnownedToRef "unowned_to_ref" "% to $" => Written, Unowned, [Escape];
+    UnownedToRef "unowned_to_ref" "% to $" => Written, Unowned, [Escape], LoadsWeak;
     RefToUnmanaged "ref_to_unmanaged" "% to $" => Written, Plain, [Escape];
-    UnmanagedToRef "unmanaged_to_ref" "% to $" => Written, Unowned, [Trivial];
-    ConvertFunction "convert_function" "% to [without_actually_escaping] $" => Written, Forwarded, [Forward];
-    ConvertEscapeToNoEscape "convert_escape_to_noescape" "[not_guaranteed] % to $" => Written, Owned, [Escape];
-    ThinToThickFunction "thin_to_thick_function" "% to $" => Written, Plain, [Trivial];
+    UnmanagedToRef "unmanaged_to_ref" "% to $" => Written, Unowned, [Trivial], LoadsWeak;
+    ConvertFunction "convert_function" "% to [without_actually_escaping] $" => Written, Forwarded, [Forward], ConvertsFunction;
+    ConvertEscapeToNoEscape "convert_escape_to_noescape" "[not_guaranteed] % to $" => Written, Owned, [Escape], ConvertsFunction;
+    ThinToThickFunction "thin_to_thick_function" "% to $" => Written, Plain, [Trivial], ConvertsFunction;
     ClassifyBridgeObject "classify_bridge_object" "%" => TwoFlags, Plain, [Use];
     ValueToBridgeObject "value_to_bridge_object" "%" => BuiltinType("BridgeObject"), Unowned, [Bits];
     RefToBridgeObject "ref_to_bridge_object" "% , %" => BuiltinType("BridgeObject"), Forwarded, [Forward, Trivial];
@@ -266,17 +274,17 @@ opcodes! {
 
     // Checked conversions and failure
     UnconditionalCheckedCast "unconditional_checked_cast" "[] % to T" => Lowered, Forwarded, [Forward];
-    UnconditionalCheckedCastAddr "unconditional_checked_cast_addr" "[] T in % to T in %" => Nothing, Plain, [Take, Init];
+    UnconditionalCheckedCastAddr "unconditional_checked_cast_addr" "[] T in % to T in %" => Nothing, Plain, [Take, Init], Transfers;
     CondFail "cond_fail" "% { , L }" => Nothing, Plain, [Trivial];
 
     // Noncopyable values
-    MarkUnresolvedNonCopyableValue "mark_unresolved_non_copyable_value" "[strict|consumable_and_assignable|no_consume_or_assign|assignable_but_not_consumable|initable_but_not_consumable] %" => Same, Forwarded, [Forward];
-    MarkUnresolvedReferenceBinding "mark_unresolved_reference_binding" "[] %" => Same, Forwarded, [Forward];
-    CopyableToMoveOnlyWrapper "copyable_to_moveonlywrapper" "[owned|guaranteed] %" => Wrap(Wrapper::MoveOnly), Stated, [Forward];
-    MoveOnlyWrapperToCopyable "moveonlywrapper_to_copyable" "[owned|guaranteed] %" => Unwrap, Stated, [Forward];
-    CopyableToMoveOnlyWrapperAddr "copyable_to_moveonlywrapper_addr" "%" => Wrap(Wrapper::MoveOnly), Plain, [Forward];
-    MoveOnlyWrapperToCopyableAddr "moveonlywrapper_to_copyable_addr" "%" => Unwrap, Plain, [Forward];
-    MoveOnlyWrapperToCopyableBox "moveonlywrapper_to_copyable_box" "%" => UnwrapBox, Forwarded, [Forward];
+    MarkUnresolvedNonCopyableValue "mark_unresolved_non_copyable_value" "[strict|consumable_and_assignable|no_consume_or_assign|assignable_but_not_consumable|initable_but_not_consumable] %" => Same, Forwarded, [Forward], Projects(P::Marker), RawOnly;
+    MarkUnresolvedReferenceBinding "mark_unresolved_reference_binding" "[] %" => Same, Forwarded, [Forward], Projects(P::Marker);
+    CopyableToMoveOnlyWrapper "copyable_to_moveonlywrapper" "[owned|guaranteed] %" => Wrap(Wrapper::MoveOnly), Stated, [Forward], Projects(P::Marker);
+    MoveOnlyWrapperToCopyable "moveonlywrapper_to_copyable" "[owned|guaranteed] %" => Unwrap, Stated, [Forward], Projects(P::Marker);
+    CopyableToMoveOnlyWrapperAddr "copyable_to_moveonlywrapper_addr" "%" => Wrap(Wrapper::MoveOnly), Plain, [Forward], Projects(P::Marker);
+    MoveOnlyWrapperToCopyableAddr "moveonlywrapper_to_copyable_addr" "%" => Unwrap, Plain, [Forward], Projects(P::Marker);
+    MoveOnlyWrapperToCopyableBox "moveonlywrapper_to_copyable_box" "%" => UnwrapBox, Forwarded, [Forward], Projects(P::Marker);
 
     // Differentiation
     DifferentiableFunction "differentiable_function" "[] % { with_derivative '{ %* '} }" => Differentiable("reverse"), Forwarded, [Forward];
@@ -287,20 +295,20 @@ opcodes! {
 
     // Terminators
     Unreachable "unreachable" "" => Terminator, Plain, [];
-    Return "return" "%" => Terminator, Plain, [Passed];
-    ReturnBorrow "return_borrow" "% from_scopes ( %* )" => Terminator, Plain, [Extract, EndScope];
-    Throw "throw" "%" => Terminator, Plain, [Give];
-    ThrowAddr "throw_addr" "" => Terminator, Plain, [];
-    Yield "yield" "{ %1 ; ( %* ) } , resume B , unwind B" => Terminator, Plain, [Passed];
-    Unwind "unwind" "" => Terminator, Plain, [];
+    Return "return" "%" => Terminator, Plain, [Passed], Exits;
+    ReturnBorrow "return_borrow" "% from_scopes ( %* )" => Terminator, Plain, [Extract, EndScope], Exits;
+    Throw "throw" "%" => Terminator, Plain, [Give], Exits;
+    ThrowAddr "throw_addr" "" => Terminator, Plain, [], Exits;
+    Yield "yield" "{ %1 ; ( %* ) } , resume B , unwind B" => Terminator, Plain, [Passed], Calls;
+    Unwind "unwind" "" => Terminator, Plain, [], Exits;
     Branch "br" "B" => Terminator, Plain, [Phi];
     CondBranch "cond_br" "%- , B , B" => Terminator, Plain, [Trivial, Phi];
     SwitchValue "switch_value" "% { , case %- ~: B }* { , default B }" => Terminator, Plain, [Trivial];
-    SwitchEnum "switch_enum" "% { , case # ~: B }* { , default B }" => Terminator, Forwarded, [Forward];
-    SwitchEnumAddr "switch_enum_addr" "% { , case # ~: B }* { , default B }" => Terminator, Plain, [Use];
+    SwitchEnum "switch_enum" "% { , case # ~: B }* { , default B }" => Terminator, Forwarded, [Forward], OnObject;
+    SwitchEnumAddr "switch_enum_addr" "% { , case # ~: B }* { , default B }" => Terminator, Plain, [Use], OnAddress;
     DynamicMethodBranch "dynamic_method_br" "% , # , B , B" => Terminator, Plain, [Use];
     CheckedCastBranch "checked_cast_br" "[exact] { T in } % to T , B , B" => Terminator, Forwarded, [Forward];
-    CheckedCastAddrBranch "checked_cast_addr_br" "[] W T in % to T in % , B , B" => Terminator, Plain, [Source, Init];
-    TryApply "try_apply" "[noasync] %- <> ~( %-* ) : $0 , normal B , error B" => Terminator, Stated, [Passed];
-    AwaitAsyncContinuation "await_async_continuation" "% , resume B { , error B }" => Terminator, Plain, [Trivial];
+    CheckedCastAddrBranch "checked_cast_addr_br" "[] W T in % to T in % , B , B" => Terminator, Plain, [Source, Init], Transfers;
+    TryApply "try_apply" "[noasync] %- <> ~( %-* ) : $0 , normal B , error B" => Terminator, Stated, [Passed], Calls;
+    AwaitAsyncContinuation "await_async_continuation" "% , resume B { , error B }" => Terminator, Plain, [Trivial], Synchronizes;
 }

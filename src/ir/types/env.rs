@@ -37,6 +37,11 @@ impl<'db> TypeEnv<'db> {
         self.db
     }
 
+    /// The generic signature.
+    pub(crate) fn generics(&self) -> Option<Generics> {
+        self.generics
+    }
+
     /// Whether the signature equates any two types.
     pub(super) fn has_equations(&self) -> bool {
         let mut requirements = self.generics.into_iter().flat_map(|it| it.requirements(self.db));
