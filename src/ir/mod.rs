@@ -26,7 +26,6 @@ pub use body::{
 };
 pub use builder::{Builder, Local};
 pub use builtin::BuiltinKind;
-pub(crate) use builtin::Signature;
 pub use call::{Argument, Call};
 pub use editor::{Cursor, Editor};
 pub use function::{Function, Global, Header, Specialization, Stage};

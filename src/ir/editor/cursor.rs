@@ -138,7 +138,8 @@ impl<'a, 'db> Cursor<'a, 'db> {
     }
 
     /// Calls a builtin that is not generic. The type that ends its name is that of its first
-    /// operand. Its result has an unknown type unless that follows from its signature.
+    /// operand. Its result has an unknown type unless the operands suit its signature, and
+    /// that tells the type.
     pub fn builtin(&mut self, builtin: BuiltinKind, operands: &[ValueId]) -> ValueId {
         let (db, signature) = (self.editor.db(), builtin.signature());
         let first = operands.first().map(|&operand| self.ty(operand).ty);
@@ -148,7 +149,9 @@ impl<'a, 'db> Cursor<'a, 'db> {
             }
             _ => format!("\"{}\"", builtin.name()),
         };
-        let result = signature.result(db, first).unwrap_or_else(|| Ty::unknown(db));
+        let suits = signature.arity() == Some(operands.len());
+        let result =
+            signature.result(db, first).filter(|_| suits).unwrap_or_else(|| Ty::unknown(db));
         self.value(
             Inst::new(Opcode::Builtin, operands.iter().copied())
                 .with(Immediate::Literal(Name::new(db, &name)))
