@@ -29,7 +29,7 @@ fn remove_dead_copies<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<
     Outcome::ok(editor.finish())
 }
 
-const PASS: Pass = Pass::new("remove-dead-copies", remove_dead_copies).reading_only_callees();
+const PASS: Pass = Pass::new("remove-dead-copies", remove_dead_copies);
 
 const MODULE: &str = "class C {}
 sil [ossa] @f : $@convention(thin) (@guaranteed C) -> @owned C {

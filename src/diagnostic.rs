@@ -61,6 +61,25 @@ impl Code {
             Code::Internal => "internal",
         }
     }
+
+    /// What happens at the place of such a fault, unless its [`Diagnostic`] has words of its own.
+    pub fn default_label(self) -> &'static str {
+        match self {
+            Code::Syntax => "cannot be read",
+            Code::InvalidIr => "the rule is broken here",
+            Code::Unsupported => "cannot be handled",
+            Code::Limit => "the limit is passed here",
+            Code::UninitUse => "not initialized here",
+            Code::IncompleteInit => "the initializer ends here",
+            Code::LetMutation => "changed here",
+            Code::RepeatedInit => "called again here",
+            Code::UseAfterConsume => "used here",
+            Code::ConsumeBorrowed | Code::PartialConsume => "consumed here",
+            Code::MissingReinit => "left without a value",
+            Code::MissingConsume => "destroyed here",
+            Code::Internal => "in this function",
+        }
+    }
 }
 
 impl fmt::Display for Code {
@@ -105,6 +124,8 @@ pub struct Diagnostic {
     pub message: String,
     /// The instruction at fault.
     pub origin: Origin,
+    /// What happens at that instruction, if [`Code::default_label`] does not say it well.
+    pub primary_label: Option<String>,
     /// The variable, field or value in question.
     pub subject: Option<Subject>,
     /// Other places that take part.
@@ -116,8 +137,27 @@ pub struct Diagnostic {
 impl Diagnostic {
     /// An error at an instruction.
     pub fn new(code: Code, origin: Origin, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Diagnostic { code, message, origin, subject: None, labels: Vec::new(), help: None }
+        Diagnostic {
+            code,
+            message: message.into(),
+            origin,
+            primary_label: None,
+            subject: None,
+            labels: Vec::new(),
+            help: None,
+        }
+    }
+
+    /// Says in a few words what happens at the instruction at fault: "consumed again here".
+    #[must_use]
+    pub fn with_primary_label(mut self, label: impl Into<String>) -> Self {
+        self.primary_label = Some(label.into());
+        self
+    }
+
+    /// The label of the instruction at fault: the diagnostic's own, or else that of its code.
+    pub fn label(&self) -> &str {
+        self.primary_label.as_deref().unwrap_or(self.code.default_label())
     }
 
     /// Names the variable or field path in question.
@@ -154,6 +194,7 @@ impl Diagnostic {
         let Some(Subject::Value(value)) = self.subject else { return self };
         let name = name(value);
         let labels = self.labels.iter_mut().map(|label| &mut label.message);
+        let labels = labels.chain(&mut self.primary_label);
         for message in labels.chain([&mut self.message]).chain(&mut self.help) {
             *message = message.replace(Subject::PLACEHOLDER, &name);
         }

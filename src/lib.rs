@@ -21,7 +21,8 @@ pub mod verify;
 pub use db::Db;
 pub use diagnostic::{Code, Diagnostic, Label, Subject};
 pub use driver::{
-    Cancelled, Cause, Driver, EditError, Location, Reader, Recomputed, Remark, Report, Snapshot,
+    Cancelled, Cause, Driver, EditError, Location, PrintOptions, Reader, Recomputed, Remark,
+    Report, Snapshot,
 };
 pub use pipeline::{Pass, PassFn, Pipeline, Run, Verification};
 pub use profile::{Memory, Profile, Profiler, Timer};

@@ -163,20 +163,30 @@ pub fn check_folder(folder: impl AsRef<Path>, show: impl Fn(Fixture) -> String) 
     assert!(files.is_empty(), "these differ from their snapshots: {files:#?}");
 }
 
-/// Errors as a snapshot shows them: line, code and message, then the labels and the help.
+/// Errors as a snapshot shows them: line, code and message, then the other places and the help.
 pub fn render(reports: &[Report]) -> String {
+    render_reports(reports, false)
+}
+
+/// As [`render`], with the label of each error's own place too.
+pub fn render_with_primary_labels(reports: &[Report]) -> String {
+    render_reports(reports, true)
+}
+
+fn render_reports(reports: &[Report], has_primary_labels: bool) -> String {
     let mut text = String::new();
     for report in reports {
-        _ = writeln!(
-            text,
-            "{}: {}: {}",
-            report.primary.location.line, report.code, report.primary.message
-        );
-        report
-            .labels
-            .iter()
-            .for_each(|label| _ = writeln!(text, "  {}: {}", label.location.line, label.message));
-        report.help.iter().for_each(|help| _ = writeln!(text, "  help: {help}"));
+        let line = report.primary.location.line;
+        _ = writeln!(text, "{line}: {}: {}", report.code, report.primary.message);
+        if has_primary_labels {
+            _ = writeln!(text, "  {line}: {}", report.primary_label);
+        }
+        for label in &report.labels {
+            _ = writeln!(text, "  {}: {}", label.location.line, label.message);
+        }
+        if let Some(help) = &report.help {
+            _ = writeln!(text, "  help: {help}");
+        }
     }
     text
 }

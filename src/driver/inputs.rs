@@ -37,7 +37,7 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    /// Brings the inputs of the touched items up to date, and returns those that changed.
+    /// Brings all inputs but the texts of functions up to date, and returns those that changed.
     pub fn update(
         &mut self,
         db: &mut Database,
@@ -47,17 +47,14 @@ impl Inputs {
         let mut changed = Vec::new();
         let (mut has_settings, mut has_types) = (false, false);
         for &kind in touched {
-            let (source, input) = match kind {
-                ItemKind::Function(name) => (db.function_source(name), Input::Function(name)),
-                ItemKind::Global(name) => (db.global_source(name), Input::Global(name)),
-                _ => {
-                    has_settings |= matches!(kind, ItemKind::Stage(_) | ItemKind::Import(_));
-                    has_types |= matches!(kind, ItemKind::Type(_));
-                    continue;
+            match kind {
+                ItemKind::Global(name) if set_symbol(db, db.global_source(name), module, kind) => {
+                    changed.push(Input::Global(name));
                 }
-            };
-            let text = module.position(kind).map(|at| &module.pieces()[at].text);
-            changed.extend(set_symbol(db, source, text).then_some(input));
+                ItemKind::Stage(_) | ItemKind::Import(_) => has_settings = true,
+                ItemKind::Type(_) => has_types = true,
+                _ => {}
+            }
         }
         if has_settings && self.set_settings(db, module) {
             changed.push(Input::Settings);
@@ -78,7 +75,9 @@ impl Inputs {
         });
         texts.extend(texts_by_root(db, items));
         for (root, texts) in texts {
-            self.roots.extend((!texts.is_empty()).then_some(root));
+            if !texts.is_empty() {
+                self.roots.push(root);
+            }
             let source = db.decl_source(root);
             if *source.texts(db) != texts {
                 source.set_texts(db).with_durability(Durability::MEDIUM).to(texts);
@@ -140,7 +139,30 @@ impl Inputs {
     }
 }
 
-fn set_symbol(db: &mut Database, source: SymbolSource, text: Option<&Arc<str>>) -> bool {
+/// Brings the texts of the touched functions up to date, and returns those that changed.
+///
+/// It must set no other input: only after these edits does the driver skip functions.
+pub(super) fn set_functions(
+    db: &mut Database,
+    module: &Module,
+    touched: &[ItemKind<Name>],
+) -> Vec<Name> {
+    let set = |&kind| match kind {
+        ItemKind::Function(name) if set_symbol(db, db.function_source(name), module, kind) => {
+            Some(name)
+        }
+        _ => None,
+    };
+    touched.iter().filter_map(set).collect()
+}
+
+fn set_symbol(
+    db: &mut Database,
+    source: SymbolSource,
+    module: &Module,
+    kind: ItemKind<Name>,
+) -> bool {
+    let text = module.position(kind).map(|at| &module.pieces()[at].text);
     let differs = source.text(db).as_ref() != text;
     if differs {
         source.set_text(db).to(text.cloned());

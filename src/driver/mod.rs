@@ -4,6 +4,7 @@
 //! the same items.
 
 mod database;
+mod heading;
 mod inputs;
 mod module;
 mod parallel;
@@ -24,11 +25,13 @@ use std::{error, fmt, thread};
 use database::Database;
 use inputs::{Input, Inputs};
 use module::{Module, Piece, Splice};
+pub use print::PrintOptions;
 use reader::Published;
 pub use reader::{Cancelled, Reader};
 pub use recomputed::{Cause, Recomputed};
 pub use report::{Location, Remark, Report};
 use rustc_hash::FxHashSet;
+use salsa::plumbing::current_revision;
 use salsa::{Database as _, Durability, Setter};
 pub use snapshot::Snapshot;
 use snapshot::State;
@@ -89,10 +92,9 @@ impl Driver {
     /// Says whether the text holds address-only types as SSA values.
     #[must_use]
     pub fn with_opaque_values(mut self, opaque_values: bool) -> Self {
-        self.edit(|db, state, _| {
+        self.edit(|db, _, _| {
             let settings = db.settings();
             settings.set_opaque_values(db).with_durability(Durability::HIGH).to(opaque_values);
-            locked(&state.results).invalidate(&state.pipeline, Input::Settings);
         });
         self
     }
@@ -236,19 +238,17 @@ impl Driver {
     }
 
     /// Removes pieces, and puts the new ones where the first of them was, or else at the end.
-    fn replace(&mut self, old: Vec<usize>, mut new: Vec<Piece>) {
+    fn replace(&mut self, old: Vec<usize>, new: Vec<Piece>) {
         self.splice(|_, module| {
             module.is_split_whole = false;
             let mut touched = Vec::new();
             for &at in old.iter().skip(1).rev() {
-                touched.extend(module.apply(Splice { old: at..at + 1, new: Vec::new() }));
+                touched.extend(module.replace(at, Vec::new()));
             }
-            let end = module.pieces().len();
-            if old.is_empty() && module.pieces().last().is_some_and(|it| !it.text.ends_with('\n')) {
-                new.insert(0, Piece::line_break());
-            }
-            let old = old.first().map_or(end..end, |&at| at..at + 1);
-            touched.extend(module.apply(Splice { old, new }));
+            touched.extend(match old.first() {
+                Some(&at) => module.replace(at, new),
+                None => module.append(new),
+            });
             touched
         });
     }
@@ -259,9 +259,11 @@ impl Driver {
             let timer = Timer::start(db, "split");
             let touched = change(db, &mut state.module);
             drop(timer);
-            let changed = inputs.update(db, &state.module, &touched);
-            let mut results = locked(&state.results);
-            changed.iter().for_each(|&input| results.invalidate(&state.pipeline, input));
+            let before = current_revision(db);
+            let functions = inputs::set_functions(db, &state.module, &touched);
+            locked(&state.results).note_edits(&functions, before, current_revision(db));
+            let mut changed = inputs.update(db, &state.module, &touched);
+            changed.extend(functions.into_iter().map(Input::Function));
             changed
         });
         if self.db().profiler().is_some() {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::heading;
 use crate::ir::{Name, Stage};
 use crate::text::{ItemKind, Splitter, SyntaxError};
 use crate::{Code, Db};
@@ -36,6 +37,12 @@ impl Piece {
 
     pub fn line_break() -> Self {
         Piece { kind: ItemKind::Verbatim, text: "\n".into(), error: None, is_settled: false }
+    }
+
+    /// The same item, with other comment lines at its end.
+    fn with_next_heading(&self, heading: &str) -> Self {
+        let text = [heading::split(&self.text).0, heading].concat().into();
+        Piece { text, error: self.error.clone(), ..*self }
     }
 
     fn is_symbol(&self) -> bool {
@@ -154,6 +161,34 @@ impl Module {
         let first = agreeing.saturating_sub(2);
         let redone: usize = self.pieces[first..agreeing].iter().map(|piece| piece.text.len()).sum();
         (first, text.len() - rest.len() - redone)
+    }
+
+    /// Puts new items, or none, in the place of one. Each item that stays keeps the comment above
+    /// it, and one that is removed takes its own along.
+    pub fn replace(&mut self, at: usize, mut new: Vec<Piece>) -> Vec<ItemKind<Name>> {
+        let (mut first, next_heading) = (at, heading::split(&self.pieces[at].text).1);
+        match new.last_mut() {
+            Some(last) if heading::split(&last.text).1.is_empty() => {
+                *last = last.with_next_heading(next_heading);
+            }
+            None if at > 0 => {
+                first = at - 1;
+                new.push(self.pieces[first].with_next_heading(next_heading));
+            }
+            _ => {}
+        }
+        new.retain(|piece| !piece.text.is_empty());
+        self.apply(Splice { old: first..at + 1, new })
+    }
+
+    /// Adds items at the end, on a line of their own.
+    pub fn append(&mut self, mut new: Vec<Piece>) -> Vec<ItemKind<Name>> {
+        let is_open =
+            |it: &Piece| !it.text.ends_with('\n') || !heading::split(&it.text).1.is_empty();
+        if self.pieces.last().is_some_and(is_open) {
+            new.insert(0, Piece::line_break());
+        }
+        self.apply(Splice { old: self.pieces.len()..self.pieces.len(), new })
     }
 
     /// Makes the change, and returns the kinds of the items that came, went or differ.

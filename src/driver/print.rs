@@ -5,8 +5,10 @@
 use std::io;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::database::Database;
-use super::parallel::in_order;
+use super::parallel::{contained, in_order};
 use super::report::source_of;
 use super::snapshot::{Snapshot, State, run};
 use crate::Timer;
@@ -16,6 +18,27 @@ use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, print_global};
 
 /// How many items a thread may print before all are handed on.
 const PIECES_PER_THREAD: usize = 256;
+
+/// How a module is printed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub struct PrintOptions {
+    dialect: Dialect,
+    keep_going: bool,
+}
+
+impl PrintOptions {
+    /// In this dialect, with each function that has an error as far as it got.
+    pub fn new(dialect: Dialect) -> Self {
+        PrintOptions { dialect, keep_going: false }
+    }
+
+    /// Says whether a function that has an error keeps the text that it came with. A closure then
+    /// does too, if such a function refers to it and only its specialized copies are free of errors.
+    #[must_use]
+    pub fn with_keep_going(self, keep_going: bool) -> Self {
+        PrintOptions { keep_going, ..self }
+    }
+}
 
 /// Printing.
 impl Snapshot {
@@ -28,8 +51,13 @@ impl Snapshot {
 
     /// The module after the pipeline, as SIL. A function with errors appears as far as it got.
     pub fn print(&self, dialect: Dialect) -> String {
+        self.print_with(PrintOptions::new(dialect))
+    }
+
+    /// As [`print`](Self::print), with more choices than the dialect.
+    pub fn print_with(&self, options: PrintOptions) -> String {
         let mut text = String::new();
-        self.print_in_parts(dialect, |part| text.push_str(part));
+        self.print_in_parts(options, |part| text.push_str(part));
         text
     }
 
@@ -38,9 +66,18 @@ impl Snapshot {
     /// # Errors
     ///
     /// The first that `out` gives.
-    pub fn write(&self, dialect: Dialect, mut out: impl io::Write) -> io::Result<()> {
+    pub fn write(&self, dialect: Dialect, out: impl io::Write) -> io::Result<()> {
+        self.write_with(PrintOptions::new(dialect), out)
+    }
+
+    /// Writes what [`print_with`](Self::print_with) returns, without holding all of it in memory.
+    ///
+    /// # Errors
+    ///
+    /// The first that `out` gives.
+    pub fn write_with(&self, options: PrintOptions, mut out: impl io::Write) -> io::Result<()> {
         let mut result = Ok(());
-        self.print_in_parts(dialect, |part| {
+        self.print_in_parts(options, |part| {
             if result.is_ok() {
                 result = out.write_all(part.as_bytes());
             }
@@ -55,10 +92,13 @@ impl Snapshot {
         text + "\n"
     }
 
-    fn print_in_parts(&self, dialect: Dialect, mut sink: impl FnMut(&str)) {
+    fn print_in_parts(&self, options: PrintOptions, mut sink: impl FnMut(&str)) {
+        let PrintOptions { dialect, keep_going } = options;
+        let kept =
+            if keep_going { self.results().faulty_units(&self.db) } else { FxHashSet::default() };
         let (state, links) = (&*self.state, Arc::clone(&self.results().links));
         let _span = tracing::info_span!("print").entered();
-        let printer = ModulePrinter { state, links: &links, dialect };
+        let printer = ModulePrinter { state, links: &links, dialect, kept };
         let mut ends_line = true;
         let positions = Vec::from_iter(0..state.module.pieces().len());
         // In batches, so that little printed text waits for a slow thread or a slow sink.
@@ -82,6 +122,8 @@ struct ModulePrinter<'a> {
     state: &'a State,
     links: &'a Links,
     dialect: Dialect,
+    /// The units that are printed as they came.
+    kept: FxHashSet<Unit>,
 }
 
 impl ModulePrinter<'_> {
@@ -95,6 +137,7 @@ impl ModulePrinter<'_> {
             match piece.kind {
                 ItemKind::Function(name)
                     if is_first_of_its_name
+                        && !self.kept.contains(&Unit::Source(name))
                         && let Some(output) = self.output(db, Unit::Source(name)) =>
                 {
                     let source = source_of(db, output);
@@ -123,6 +166,9 @@ impl ModulePrinter<'_> {
     }
 
     fn output<'db>(&self, db: &'db Database, unit: Unit) -> Option<Function<'db>> {
+        if self.kept.contains(&unit) {
+            return contained(|| unit.function(db)).ok()?;
+        }
         Some(run(db, &self.state.pipeline, self.links, unit)?.output())
     }
 }

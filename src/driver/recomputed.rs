@@ -27,8 +27,11 @@ pub struct Recomputed {
     /// The functions of the input for which an analysis, the verifier or a pass ran. A specialized
     /// closure counts as its original.
     pub functions: BTreeSet<String>,
-    /// For each of those, the changed inputs that led to it. There are none if it was only asked
-    /// something new.
+    /// How many functions could be among those: the ones with a body, and the declarations that
+    /// state their effects, which are verified.
+    pub total: usize,
+    /// For each recomputed function, the changed inputs that led to it. There are none if it was
+    /// only asked something new.
     pub causes: BTreeMap<String, Vec<Cause>>,
     /// The counts and times of the queries.
     pub profile: Profile,
@@ -94,7 +97,8 @@ impl Recomputed {
             .into_iter()
             .map(|name| (name.as_str(db).to_owned(), trail.causes(name)))
             .collect();
-        Recomputed { functions: causes.keys().cloned().collect(), causes, profile }
+        let total = results.count(|summary| summary.is_checked);
+        Recomputed { functions: causes.keys().cloned().collect(), total, causes, profile }
     }
 }
 

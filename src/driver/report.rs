@@ -40,6 +40,8 @@ pub struct Report {
     pub code: Code,
     /// The fault and its place.
     pub primary: Remark,
+    /// What happens at that place, in a few words.
+    pub primary_label: String,
     /// The function of the input that it is in.
     pub function: Option<String>,
     /// The variable, field path or value in question.
@@ -64,6 +66,7 @@ pub(super) fn source_name(db: &Database, function: Function<'_>) -> Name {
 pub(super) struct Finding {
     code: Code,
     primary: Spot,
+    primary_label: String,
     subject: Option<String>,
     labels: Vec<Spot>,
     help: Option<String>,
@@ -78,7 +81,8 @@ struct Spot {
 impl Finding {
     pub fn new(code: Code, offset: usize, message: String) -> Self {
         let primary = Spot { message, offset, loc: None };
-        Finding { code, primary, subject: None, labels: Vec::new(), help: None }
+        let primary_label = code.default_label().to_owned();
+        Finding { code, primary, primary_label, subject: None, labels: Vec::new(), help: None }
     }
 
     pub fn of_syntax(error: &SyntaxError) -> Self {
@@ -114,6 +118,7 @@ impl Finding {
         let named = diagnostics.iter().map(|it| it.clone().with_value_named(value_name));
         let findings = named.map(|diagnostic| Finding {
             code: diagnostic.code,
+            primary_label: diagnostic.label().to_owned(),
             primary: spot(diagnostic.origin, diagnostic.message),
             subject: match diagnostic.subject {
                 Some(Subject::Path(path)) => Some(path),
@@ -179,6 +184,7 @@ impl<'a> Locator<'a> {
         Report {
             code: finding.code,
             primary: self.remark(&finding.primary),
+            primary_label: finding.primary_label.clone(),
             function: self.module.function_at(piece).map(|name| name.as_str(self.db).to_owned()),
             subject: finding.subject.clone(),
             labels: finding.labels.iter().map(|label| self.remark(label)).collect(),

@@ -1,17 +1,20 @@
 //! Each function's last result, so that an edit does not cost a question to salsa per function.
 //!
-//! Invariant: a summary is kept only while salsa would give the same. The built-in passes reach
-//! other functions only by the names in a body, so after an edit to functions alone those that lead
-//! to them are asked for again; after any other edit, all are. A refresh that is cancelled half way
-//! leaves its edits on record.
+//! Invariant: a summary is kept only while salsa would give the same. Every summary is asked of
+//! salsa again in a new revision, with one exception: if nothing but the texts of functions has been
+//! set, and all passes are the library's, only the functions that lead to those by name are. The
+//! library's queries reach a function only through a name in a body; a host's may read anything. A
+//! refresh that is cancelled half way leaves its edits on record.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use salsa::plumbing::AsId;
+use salsa::Revision;
+use salsa::plumbing::{AsId, current_revision};
 
 use super::database::Database;
-use super::inputs::Input;
+
+use super::module::Module;
 use super::parallel::{contained, in_order};
 use super::report::Finding;
 use super::snapshot::State;
@@ -24,6 +27,8 @@ use crate::{Code, Pipeline};
 #[derive(Default)]
 pub(super) struct Summary {
     pub has_body: bool,
+    /// Whether it has braces, with a body or only with effects in them.
+    pub is_checked: bool,
     findings: Box<[Finding]>,
     /// What stands in for the findings if the unit is superseded.
     lenient_findings: Option<Box<[Finding]>>,
@@ -40,7 +45,7 @@ impl Summary {
             let message = format!("internal error while compiling this function: {message}");
             let symbols = contained(|| symbols_of(db, unit)).unwrap_or_default();
             let findings = [Finding::new(Code::Internal, 0, message)].into();
-            Summary { has_body: true, findings, symbols, ..Summary::default() }
+            Summary { has_body: true, is_checked: true, findings, symbols, ..Summary::default() }
         })
     }
 
@@ -59,11 +64,13 @@ impl Summary {
         let input = runs.plain.versions()[0];
         let has_body = !input.body(db).is_empty();
         // What is asked about a bare declaration is part of the work on its users.
-        let counted = runs.both().filter(|_| has_body || !input.header(db).effects.is_empty());
+        let is_checked = has_body || !input.header(db).effects.is_empty();
+        let counted = runs.both().filter(|_| is_checked);
         let mut versions = Vec::from_iter(counted.flat_map(|run| run.versions()).map(AsId::as_id));
         versions.dedup();
         Summary {
             has_body,
+            is_checked,
             findings: findings.next().unwrap_or_default(),
             lenient_findings: findings.next(),
             symbols: symbols_of(db, unit),
@@ -93,19 +100,53 @@ pub(super) struct Results {
     are_links_stale: bool,
     /// The functions whose text has changed since the last refresh.
     edited: FxHashSet<Name>,
-    is_all_stale: bool,
+    /// The revision that differs from that of the last refresh only by `edited`. Any other write to
+    /// the database leaves it behind, so no input needs to be known here.
+    revision: Option<Revision>,
 }
 
 impl Results {
-    pub fn invalidate(&mut self, pipeline: &Pipeline, input: Input) {
-        if let Input::Function(name) = input {
-            self.edited.insert(name);
+    /// Records that setting the texts of these functions led from one revision to another.
+    pub fn note_edits(&mut self, functions: &[Name], before: Revision, after: Revision) {
+        self.edited.extend(functions);
+        if self.revision == Some(before) {
+            self.revision = Some(after);
         }
-        self.is_all_stale |= !matches!(input, Input::Function(_)) || !pipeline.reads_only_callees();
     }
 
     pub fn users_of(&self, symbol: Name) -> impl Iterator<Item = Name> {
         self.users.get(&symbol).into_iter().flatten().copied()
+    }
+
+    /// The number of functions of the input whose summary is of a kind.
+    pub fn count(&self, is_counted: impl Fn(&Summary) -> bool) -> usize {
+        self.summaries
+            .iter()
+            .filter(|(unit, it)| matches!(unit, Unit::Source(_)) && is_counted(it))
+            .count()
+    }
+
+    /// The units that have errors, and the closures that they name if those pass only because
+    /// copies have superseded them. Left as it came, a unit calls the original again.
+    pub fn faulty_units(&self, db: &Database) -> FxHashSet<Unit> {
+        let has_errors = |&(&unit, it): &(&Unit, &Summary)| {
+            !it.findings(self.links.is_superseded(unit)).is_empty()
+        };
+        let mut pending =
+            Vec::from_iter(self.summaries.iter().filter(has_errors).map(|(&unit, _)| unit));
+        let mut faulty = FxHashSet::default();
+        while let Some(unit) = pending.pop() {
+            if faulty.insert(unit) {
+                let original = Unit::Source(unit.source_name(db));
+                let named = self.summaries.get(&original).into_iter().flat_map(|it| &it.symbols);
+                let named = named.map(|&name| Unit::Source(name));
+                let is_lenient = |unit: &Unit| {
+                    self.summaries.get(unit).is_some_and(|it| it.lenient_findings.is_some())
+                };
+                pending.extend(named.filter(is_lenient).chain([original]));
+            }
+        }
+        faulty
     }
 
     /// A function's findings, and then those of its copies.
@@ -119,10 +160,15 @@ impl Results {
     }
 
     pub fn refresh(&mut self, db: &Database, state: &State) {
-        if self.edited.is_empty() && !self.is_all_stale {
+        let revision = Some(current_revision(db));
+        if self.edited.is_empty() && self.revision == revision {
             return;
         }
-        let stale = self.stale_functions(state);
+        let stale = if self.revision == revision && state.pipeline.is_built_in() {
+            self.functions_that_lead_to_edits(&state.module)
+        } else {
+            self.all_functions(&state.module)
+        };
         let _span = tracing::info_span!("refresh", functions = stale.len()).entered();
         self.summarize(db, state, &Vec::from_iter(stale.iter().copied().map(Unit::Source)));
         if !self.are_links_stale {
@@ -132,23 +178,24 @@ impl Results {
         if self.are_links_stale {
             self.relink(db, state, &stale.into_iter().collect());
         }
-        (self.edited, self.is_all_stale) = (FxHashSet::default(), false);
+        (self.edited, self.revision) = (FxHashSet::default(), revision);
     }
 
     /// In module order, those that are gone first.
-    fn stale_functions(&self, state: &State) -> Vec<Name> {
-        let position = |&name: &Name| state.module.position(ItemKind::Function(name));
-        if self.is_all_stale {
-            let gone = self.edited.iter().copied().filter(|name| position(name).is_none());
-            return gone.chain(state.module.functions()).collect();
-        }
+    fn all_functions(&self, module: &Module) -> Vec<Name> {
+        let is_gone = |&name: &Name| module.position(ItemKind::Function(name)).is_none();
+        self.edited.iter().copied().filter(is_gone).chain(module.functions()).collect()
+    }
+
+    /// In the same order.
+    fn functions_that_lead_to_edits(&self, module: &Module) -> Vec<Name> {
         let mut seen = self.edited.clone();
         let mut pending = Vec::from_iter(seen.iter().copied());
         while let Some(name) = pending.pop() {
             pending.extend(self.users_of(name).filter(|&user| seen.insert(user)));
         }
         let mut stale = Vec::from_iter(seen);
-        stale.sort_by_cached_key(position);
+        stale.sort_by_cached_key(|&name| module.position(ItemKind::Function(name)));
         stale
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
 
 use super::database::Database;
+use super::heading;
 use super::module::Module;
 use super::parallel::contained;
 use super::report::{Finding, Locator, Report, source_name, source_of};
@@ -80,6 +81,13 @@ impl Snapshot {
         Some((name, self.state.module.position(ItemKind::Function(name))?))
     }
 
+    /// What Swift calls a function with a mangled name, such as `Account.init(owner:)`, if the
+    /// compiler's comment above it is in the text.
+    pub fn swift_name(&self, name: &str) -> Option<&str> {
+        let before = &self.state.module.pieces()[self.find(name)?.1.checked_sub(1)?];
+        heading::swift_name(name, heading::split(&before.text).1)
+    }
+
     /// The source versions of the functions that have a body, in module order.
     pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
         let all = self.state.module.functions().filter_map(|name| self.db.function(name));
@@ -88,12 +96,7 @@ impl Snapshot {
 
     /// The number of functions that have a body. After a [`check`](Self::check) it asks no query.
     pub fn function_count(&self) -> usize {
-        let results = self.results();
-        results
-            .summaries
-            .iter()
-            .filter(|(unit, it)| matches!(unit, Unit::Source(_)) && it.has_body)
-            .count()
+        self.results().count(|summary| summary.has_body)
     }
 
     /// Runs the pipeline on every function, and returns all errors in module order.

@@ -71,8 +71,9 @@ impl Pipeline {
         self.passes.iter().position(|pass| pass.name() == name)
     }
 
-    pub(crate) fn reads_only_callees(&self) -> bool {
-        self.passes.iter().all(|pass| pass.reads_only_callees)
+    /// Whether all its passes come with the library.
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.passes.iter().all(|pass| pass.is_built_in)
     }
 
     /// The passes, in order.

@@ -138,7 +138,9 @@ impl Links {
                         wave.push(unit);
                     }
                 }
-                edges.extend((!closures.is_empty()).then_some((user, closures)));
+                if !closures.is_empty() {
+                    edges.insert(user, closures);
+                }
             }
         }
         links.copies.values_mut().for_each(|keys| keys.sort_by_key(|it| it.name(db).as_str(db)));

@@ -14,7 +14,7 @@ pub type PassFn = for<'db> fn(&'db dyn Db, Function<'db>) -> &'db Outcome<'db>;
 pub struct Pass {
     name: &'static str,
     run: PassFn,
-    pub(super) reads_only_callees: bool,
+    pub(super) is_built_in: bool,
 }
 
 /// The passes that come with the library.
@@ -46,7 +46,7 @@ impl Pass {
     ];
 
     const fn built_in(name: &'static str, run: PassFn) -> Self {
-        Pass::new(name, run).reading_only_callees()
+        Pass { name, run, is_built_in: true }
     }
 
     /// The one with this name.
@@ -56,17 +56,17 @@ impl Pass {
 }
 
 impl Pass {
-    /// A host's own pass.
+    /// A host's own pass. It may read anything that salsa tracks.
     pub const fn new(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, reads_only_callees: false }
+        Pass { name, run, is_built_in: false }
     }
 
-    /// Promises that the pass reads no other function than those that a body refers to, directly
-    /// or not. After an edit to one function, a [`Driver`](crate::Driver) can then leave alone
-    /// those that do not lead to it; without the promise it has salsa revalidate them all.
+    /// The same pass. A [`Driver`](crate::Driver) cannot check what a pass promises to read, so it
+    /// asks salsa.
     #[must_use]
+    #[deprecated = "it has no effect: salsa tracks what a pass reads"]
     pub const fn reading_only_callees(self) -> Self {
-        Pass { reads_only_callees: true, ..self }
+        self
     }
 
     /// Its name, such as `definite-init`.

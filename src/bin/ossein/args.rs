@@ -84,6 +84,9 @@ pub struct Opt {
     /// Write to this file, and not to standard output
     #[arg(short, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    /// Write the module even after errors, with each function that has one as it came
+    #[arg(long)]
+    pub keep_going: bool,
     /// Write a Makefile rule here that lists the files which OUT was made from
     #[arg(long, value_name = "FILE", requires = "output")]
     pub depfile: Option<PathBuf>,
@@ -147,6 +150,9 @@ pub struct Options {
     /// Where `import M` finds `M.swiftinterface` or `M.swiftmodule/*.swiftinterface`; may repeat
     #[arg(short = 'I', global = true, value_name = "DIR")]
     pub import_dirs: Vec<PathBuf>,
+    /// Whose interface to read in an `M.swiftmodule` [default: this machine's target]
+    #[arg(long, global = true, value_name = "TRIPLE")]
+    pub target: Option<String>,
     /// The input holds address-only types as SSA values
     #[arg(long, global = true)]
     opaque_values: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use crate::failure::{Failure, Result};
@@ -47,7 +47,8 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Writes a file whole or not at all.
+/// Writes a file whole or not at all. It has no name while it is filled, so nothing is left behind
+/// if a signal ends the process.
 pub fn write(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
         // A link stays a link, and a device such as `/dev/null` cannot be replaced.
@@ -57,23 +58,35 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) ->
         if old.as_ref().is_some_and(|it| !it.is_file()) {
             return fill(&mut fs::File::create(target)?);
         }
-        let create = |path: &Path| fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(folder_of(&target), create)?;
-        fill(file.as_file_mut())?;
-        old.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
-        file.persist(target).map(drop).map_err(|error| error.error)
+        let mut unnamed = tempfile::tempfile_in(folder_of(&target))?;
+        fill(&mut unnamed)?;
+        // Only a rename replaces a file at once, and it takes a name to start from.
+        let named = tempfile::Builder::new()
+            .make_in(folder_of(&target), |path| name(&mut unnamed, path))?;
+        old.map_or(Ok(()), |old| fs::set_permissions(named.path(), old.permissions()))?;
+        named.persist(target).map_err(|error| error.error)
     };
     attempt().map_err(|error| Failure::of_file("write", path, &error))
 }
 
-pub fn write_text(path: &Path, text: &str) -> Result<()> {
-    write(path, |file| file.write_all(text.as_bytes()))
+/// Gives a new name to a file that has none, or where the system cannot do that, to a copy.
+fn name(unnamed: &mut fs::File, path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::fd::AsRawFd;
+
+        use rustix::fs::{AtFlags, CWD, linkat};
+
+        let handle = format!("/proc/self/fd/{}", unnamed.as_raw_fd());
+        if linkat(CWD, handle, CWD, path, AtFlags::SYMLINK_FOLLOW).is_ok() {
+            return Ok(());
+        }
+    }
+    unnamed.rewind()?;
+    let mut copy = fs::File::create_new(path)?;
+    io::copy(unnamed, &mut copy).map(drop).inspect_err(|_| _ = fs::remove_file(path))
 }
 
-/// The rule for a target, as make and ninja read it.
-pub fn make_rule<'a>(target: &Path, sources: impl Iterator<Item = &'a Path>) -> String {
-    let escaped = |path: &Path| {
-        path.to_string_lossy().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#")
-    };
-    sources.fold(escaped(target) + ":", |rule, source| rule + " " + &escaped(source)) + "\n"
+pub fn write_text(path: &Path, text: &str) -> Result<()> {
+    write(path, |file| file.write_all(text.as_bytes()))
 }

@@ -1,6 +1,7 @@
 //! The `ossein` command: a thin shell over the library that reads and writes the files.
 
 mod args;
+mod depfile;
 mod excerpts;
 mod failure;
 mod files;
@@ -88,15 +89,15 @@ fn opt(command: &Opt, options: &Options) -> Result<Verdict> {
         trace::trace(&session, command, verdict)?;
     }
     match output {
-        _ if verdict != Verdict::Clean => {}
+        _ if verdict != Verdict::Clean && !(command.keep_going && session.holds_input) => {}
         Some(path) => {
-            session.write(path)?;
+            session.write(path, command.keep_going)?;
             if let Some(depfile) = &command.depfile {
-                files::write_text(depfile, &session.make_rule(path, &command.file))?;
+                files::write_text(depfile, &session.make_rule(path, &command.file)?)?;
             }
         }
         None if is_tracing => {}
-        None => session.driver.write(options.dialect(), Out)?,
+        None => session.write_to(Out, command.keep_going)?,
     }
     session.print_stats(if output.is_none() { "// " } else { "" })?;
     Ok(verdict)

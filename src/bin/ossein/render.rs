@@ -22,7 +22,7 @@ pub fn diagnostics(reports: &[Report], input: &Snapshot, format: Format) -> Stri
             excerpts.render(report, input).unwrap_or_else(|| short(report))
         }
         Format::Short => short(report),
-        Format::Json => format!("{}\n", report_json(report)),
+        Format::Json => format!("{}\n", report_json(report, input)),
     };
     reports.iter().map(render).collect()
 }
@@ -44,14 +44,26 @@ pub fn failure(failure: &Failure, format: Format) -> String {
 fn short(report: &Report) -> String {
     let line = |kind: &str, remark: &Remark| {
         let Location { file, line, column, .. } = &remark.location;
-        let text = format!("{file}:{line}:{column}: {kind}: {}", remark.message);
-        text.replace(char::is_control, "\u{fffd}") + "\n"
+        printable(&format!("{file}:{line}:{column}: {kind}: {}", remark.message)) + "\n"
     };
     line("error", &report.primary)
         + &report.labels.iter().map(|label| line("note", label)).collect::<String>()
 }
 
-fn report_json(report: &Report) -> Value {
+/// A function's symbol, after its Swift name if the input gives one.
+pub fn function_name(name: &str, input: &Snapshot) -> String {
+    match input.swift_name(name) {
+        Some(swift_name) => printable(&format!("{swift_name} (@{name})")),
+        None => printable(&format!("@{name}")),
+    }
+}
+
+/// Keeps the input's text from steering the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+fn report_json(report: &Report, input: &Snapshot) -> Value {
     let location =
         |it: &Location| json!({ "file": &*it.file, "line": it.line, "column": it.column });
     let label = |it: &Remark| json!({ "message": it.message, "location": location(&it.location) });
@@ -64,5 +76,7 @@ fn report_json(report: &Report) -> Value {
         "location": location(&report.primary.location),
         "labels": report.labels.iter().map(label).collect::<Vec<_>>(),
         "help": report.help,
+        "primary_label": report.primary_label,
+        "swift_name": report.function.as_ref().and_then(|name| input.swift_name(name)),
     })
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use ossein::{Cause, Recomputed, Report};
+use ossein::{Cause, Recomputed, Report, Snapshot};
 use serde_json::{Value, json};
 
 use crate::args::Format;
@@ -38,7 +38,7 @@ pub fn replay(
             files::write_text(&dir.join(format!("{number}.jsonl")), &lines)?;
             let output = dir.join(format!("{number}.sil"));
             match version.verdict {
-                Verdict::Clean => session.write(&output)?,
+                Verdict::Clean => session.write(&output, false)?,
                 // What an earlier replay left there would pass for this version's output.
                 _ => _ = std::fs::remove_file(output),
             }
@@ -72,7 +72,7 @@ impl Version {
         let (format, profile) = (session.options.format, &self.recomputed.profile);
         let stats =
             session.options.stats.then(|| stats::Table::new(profile, session.driver.memory()));
-        let (file, functions) = (session.driver.file(), session.driver.function_count());
+        let (file, functions) = (session.driver.file(), self.recomputed.total);
         let text = if format == Format::Json {
             let mut line = json!({
                 "file": file, "seconds": self.seconds, "functions": functions,
@@ -88,13 +88,14 @@ impl Version {
             stats.into_iter().for_each(|table| line["stats"] = table.json());
             format!("{line}\n")
         } else {
-            self.summary(file, functions, explain)
+            self.summary(&session.driver, functions, explain)
                 + &stats.map_or_else(String::new, |it| it.render(format))
         };
         Ok(Out.write_all(text.as_bytes())?)
     }
 
-    fn summary(&self, file: &str, functions: usize, explain: bool) -> String {
+    fn summary(&self, input: &Snapshot, functions: usize, explain: bool) -> String {
+        let file = input.file();
         let (count, milliseconds) = (self.recomputed.functions.len(), self.seconds * 1e3);
         let errors = match self.reports.len() {
             0 => "no errors".to_owned(),
@@ -105,14 +106,22 @@ impl Version {
             "{file}: {errors}; {count} of {functions} functions recomputed in {milliseconds:.1} ms\n"
         );
         for (name, causes) in self.recomputed.causes.iter().filter(|_| explain || count <= NAMED) {
-            let causes: Vec<String> = causes.iter().map(Cause::to_string).collect();
+            let name = render::function_name(name, input);
+            let causes: Vec<String> = causes.iter().map(|it| cause_text(it, input)).collect();
             _ = match causes.join(", ") {
-                _ if !explain => writeln!(text, "  @{name}"),
-                causes if causes.is_empty() => writeln!(text, "  @{name}: asked for anew"),
-                causes => writeln!(text, "  @{name}: because of {causes}"),
+                _ if !explain => writeln!(text, "  {name}"),
+                causes if causes.is_empty() => writeln!(text, "  {name}: asked for anew"),
+                causes => writeln!(text, "  {name}: because of {causes}"),
             };
         }
         text
+    }
+}
+
+fn cause_text(cause: &Cause, input: &Snapshot) -> String {
+    match cause {
+        Cause::Function(name) => format!("the function {}", render::function_name(name, input)),
+        _ => cause.to_string(),
     }
 }
 

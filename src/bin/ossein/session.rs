@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ossein::ir::Function;
-use ossein::{Code, Driver, Pipeline, Report};
+use ossein::{Code, Driver, Pipeline, PrintOptions, Report, limits};
 
 use crate::args::{Format, Options};
 use crate::failure::{Failure, Result};
 use crate::files::{self, Input};
 use crate::interfaces::Interfaces;
 use crate::stdout::Out;
-use crate::{render, stats};
+use crate::{depfile, render, stats};
 
 /// A run that is over sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -41,6 +41,8 @@ pub struct Session<'a> {
     /// The process ends with the command, so the database is not freed piece by piece.
     pub driver: ManuallyDrop<Driver>,
     pub options: &'a Options,
+    /// Whether the driver has taken the text. It drops one that is too long.
+    pub holds_input: bool,
     interfaces: Arc<Mutex<Interfaces>>,
     bar: Option<ProgressBar>,
 }
@@ -51,7 +53,7 @@ fn locked(interfaces: &Mutex<Interfaces>) -> MutexGuard<'_, Interfaces> {
 
 impl<'a> Session<'a> {
     pub fn new(pipeline: Pipeline, options: &'a Options, is_profiled: bool) -> Self {
-        let interfaces = Interfaces { dirs: options.import_dirs.clone(), ..Interfaces::default() };
+        let interfaces = Interfaces::new(options.import_dirs.clone(), options.target.as_deref());
         let interfaces = Arc::new(Mutex::new(interfaces));
         let importer = Arc::clone(&interfaces);
         let mut driver =
@@ -63,7 +65,7 @@ impl<'a> Session<'a> {
         if let Some(bar) = bar.clone() {
             driver = driver.with_progress(move |done, total| advance(&bar, done, total));
         }
-        Session { driver: ManuallyDrop::new(driver), options, interfaces, bar }
+        Session { driver: ManuallyDrop::new(driver), options, holds_input: true, interfaces, bar }
     }
 
     /// A session for one file.
@@ -75,6 +77,7 @@ impl<'a> Session<'a> {
 
     pub fn set_text(&mut self, input: &Input) -> Result<()> {
         self.driver.set_text(&input.name, &input.text);
+        self.holds_input = input.text.len() <= limits::TEXT_BYTES;
         locked(&self.interfaces).failure.take().map_or(Ok(()), Err)
     }
 
@@ -116,18 +119,20 @@ impl<'a> Session<'a> {
     }
 
     /// Writes the module after the pipeline.
-    pub fn write(&self, path: &Path) -> Result<()> {
-        files::write(path, |file| self.driver.write(self.options.dialect(), file))
+    pub fn write(&self, path: &Path, keep_going: bool) -> Result<()> {
+        files::write(path, |file| self.write_to(file, keep_going))
+    }
+
+    pub fn write_to(&self, out: impl Write, keep_going: bool) -> io::Result<()> {
+        let options = PrintOptions::new(self.options.dialect()).with_keep_going(keep_going);
+        self.driver.write_with(options, out)
     }
 
     /// The rule that makes `output` of `input` and the interfaces that were read.
-    pub fn make_rule(&self, output: &Path, input: &Path) -> String {
+    pub fn make_rule(&self, output: &Path, input: &Path) -> Result<String> {
         let interfaces = locked(&self.interfaces);
         let input = Some(input).filter(|&it| it != Path::new("-"));
-        files::make_rule(
-            output,
-            input.into_iter().chain(interfaces.read.iter().map(PathBuf::as_path)),
-        )
+        depfile::rule(output, input.into_iter().chain(interfaces.read.iter().map(PathBuf::as_path)))
     }
 
     /// Prints the table of `--stats`, if it is wanted, with `prefix` before each line.

@@ -1,14 +1,17 @@
 //! Compiling a file again on every save.
 //!
 //! Many editors save by writing a new file and renaming it over the old one, which would end a
-//! watch on the file itself. So the watch is on its folder.
+//! watch on the file itself, and a folder or a link on the way to it may be replaced as well. So
+//! the watch is on the folder of each entry that its path leads through.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::event::ModifyKind;
+use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::failure::{Failure, Result};
 use crate::files::{self, Input};
@@ -40,7 +43,7 @@ pub fn watch(
     loop {
         let version = Version::compile(&mut session, &input)?;
         if let Some(output) = output.filter(|_| version.verdict == Verdict::Clean) {
-            session.write(output)?;
+            session.write(output, false)?;
         }
         version.print(&mut session, explain)?;
         if Out::is_closed() {
@@ -67,7 +70,24 @@ pub fn watch(
 /// so that no save falls between the two.
 fn watch_and_read(file: &Path) -> Result<(Saves, Input)> {
     let target = file.canonicalize().map_err(|error| Failure::of_file("read", file, &error))?;
-    Ok((Saves::of(file, target)?, files::read(file)?))
+    Ok((Saves::of(file, &target)?, files::read(file)?))
+}
+
+/// The entries that the system follows to reach a file, each under its folder's canonical path.
+fn entries_on_the_way(file: &Path) -> BTreeSet<PathBuf> {
+    let (mut entries, mut pending) = (BTreeSet::new(), vec![file.to_owned()]);
+    while let Some(path) = pending.pop() {
+        for step in path.ancestors() {
+            if let (Ok(folder), Some(name)) =
+                (files::folder_of(step).canonicalize(), step.file_name())
+                && entries.insert(folder.join(name))
+                && let Ok(link) = step.read_link()
+            {
+                pending.push(files::folder_of(step).join(link));
+            }
+        }
+    }
+    entries
 }
 
 struct Saves {
@@ -76,15 +96,22 @@ struct Saves {
 }
 
 impl Saves {
-    /// A link may be saved over, and so may the file that it leads to.
-    fn of(file: &Path, target: PathBuf) -> Result<Self> {
-        let folder = files::folder_of(file).canonicalize();
-        let folder = folder.map_err(|error| Failure::of_file("watch", file, &error))?;
-        let paths = [folder.join(file.file_name().unwrap_or_default()), target];
-        let ((sender, touches), watched) = (mpsc::channel(), paths.clone());
+    /// `target` is the canonical path of `file`.
+    fn of(file: &Path, target: &Path) -> Result<Self> {
+        let entries = entries_on_the_way(file);
+        let folders = BTreeSet::from_iter(entries.iter().map(|it| files::folder_of(it).to_owned()));
+        let ((sender, touches), saved) = (mpsc::channel(), target.to_owned());
         let is_touch = move |event: &Event| {
-            let is_ours = event.paths.iter().any(|path| watched.contains(path));
-            event.need_rescan() || (is_ours && !event.kind.is_access())
+            // A folder is modified whenever anything in it is.
+            let is_replacement = matches!(
+                event.kind,
+                EventKind::Create(_)
+                    | EventKind::Remove(_)
+                    | EventKind::Modify(ModifyKind::Name(_))
+            );
+            let is_ours =
+                |path: &PathBuf| *path == saved || (is_replacement && entries.contains(path));
+            event.need_rescan() || (event.paths.iter().any(is_ours) && !event.kind.is_access())
         };
         let handler = move |event: notify::Result<Event>| {
             if event.as_ref().map_or(true, &is_touch) {
@@ -92,8 +119,13 @@ impl Saves {
             }
         };
         let mut watcher = notify::recommended_watcher(handler).map_err(failure)?;
-        for path in &paths {
-            watcher.watch(files::folder_of(path), RecursiveMode::NonRecursive).map_err(failure)?;
+        // From the outside in, so that a folder is watched by the time that its child could be replaced.
+        for folder in &folders {
+            let watching = watcher.watch(folder, RecursiveMode::NonRecursive);
+            // One may be allowed to pass through a folder and not to list it.
+            if folder == files::folder_of(target) {
+                watching.map_err(failure)?;
+            }
         }
         Ok(Saves { _watcher: watcher, touches })
     }

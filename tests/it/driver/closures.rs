@@ -3,7 +3,7 @@
 use expect_test::expect;
 use ossein::ir::Name;
 use ossein::testing::render;
-use ossein::{Dialect, Driver, print_function};
+use ossein::{Dialect, Driver, PrintOptions, print_function};
 
 use super::samples::*;
 
@@ -97,4 +97,28 @@ fn a_host_without_a_driver_gets_the_same_functions() {
         runs.iter().map(|it| print_function(db, it.output(), Dialect::default())).collect();
     let expected = names.map(|name| driver.output(name, Dialect::default()).unwrap());
     assert_eq!(texts.join("\n"), expected.join("\n"));
+}
+
+#[test]
+fn keeping_going_leaves_a_faulty_function_as_it_came_with_the_closure_that_it_needs() {
+    let (faulty, inner) = (owner("f", false, &capture("inner")), closure("inner", &refill()));
+    let driver = driver_of(&[NONCOPYABLE, &faulty, &owner("g", true, &capture("inner")), &inner]);
+    let text = driver.print_with(PrintOptions::default().with_keep_going(true));
+    assert!(text.contains(&faulty) && text.contains(&inner));
+    assert_eq!(text.matches("mark_uninitialized").count(), 1);
+
+    let mut again = Driver::default();
+    again.set_text("test.sil", &text);
+    assert_eq!(again.check(), driver.check());
+}
+
+#[test]
+fn keeping_going_prints_a_faulty_copy_as_it_was_made() {
+    let emptied = refill().replace("  store %new to [init] %marked\n", "  destroy_value %new\n");
+    let inner = closure("inner", &emptied);
+    let driver = driver_of(&[NONCOPYABLE, &owner("f", true, &capture("inner")), &inner]);
+    assert_eq!(driver.check()[0].function.as_deref(), Some("inner"));
+    let text = driver.print_with(PrintOptions::default().with_keep_going(true));
+    assert!(text.contains(&inner) && heads(&text).ends_with("@innerTf0s_n\n"), "{text}");
+    assert_eq!(text.matches("mark_unresolved_non_copyable_value").count(), 2);
 }

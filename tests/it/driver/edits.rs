@@ -1,10 +1,9 @@
 //! Edits to single items, and what they recompute.
 
 use expect_test::{Expect, expect};
-use ossein::ir::{Function, Name, Origin};
+use ossein::ir::Name;
 use ossein::testing::render;
-use ossein::transform::Outcome;
-use ossein::{Code, Db, Diagnostic, Dialect, Driver, EditError, Pass, Pipeline};
+use ossein::{Dialect, Driver, EditError};
 
 use super::samples::*;
 
@@ -151,22 +150,6 @@ fn options_may_follow_the_text() {
     assert!(driver.db().type_decl(Name::new(driver.db(), "Pair")).is_some());
 }
 
-/// Reads a function that the body does not name.
-#[salsa::tracked]
-fn needs_main<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
-    let error = Diagnostic::new(Code::Unsupported, Origin::FUNCTION, "there is no `main`");
-    Outcome::failed(function, db.function(Name::new(db, "main")).is_none().then_some(error))
-}
-
-#[test]
-fn a_hosts_pass_may_read_any_function() {
-    let mut driver = Driver::new(Pipeline::new([Pass::new("needs-main", needs_main)]));
-    driver.set_function(&constant("one", 1)).unwrap();
-    assert_eq!(driver.check().len(), 1);
-    driver.set_function(&constant("main", 0)).unwrap();
-    assert_eq!(driver.check(), []);
-}
-
 #[test]
 fn what_the_database_keeps_levels_off() {
     let mut driver = compiled();
@@ -199,4 +182,33 @@ fn a_function_that_was_left_alone_for_many_edits_is_not_parsed_again() {
     driver.set_type("class Unused {}").unwrap();
     driver.check();
     assert_eq!(driver.take_recomputed().profile.executed.get("parse_function"), None);
+}
+
+#[test]
+fn each_function_keeps_its_swift_name_through_edits_to_its_neighbours() {
+    let named =
+        |name: &str| format!("\n// {name}(), scope 1\n{}", constant(&format!("$s{name}"), 1));
+    let mut driver = driver_of(&[&named("a"), &named("b"), &named("c"), "// The end.\n"]);
+    driver.set_function(&constant("$sa", 2)).unwrap();
+    driver.remove_function("$sb");
+    driver.set_function(&constant("$sd", 2)).unwrap();
+    let names = ["$sa", "$sb", "$sc", "$sd"].map(|name| driver.swift_name(name));
+    assert_eq!(names, [Some("a()"), None, Some("c()"), None]);
+    assert_equals_fresh(&driver);
+}
+
+#[test]
+fn a_persons_comment_is_no_swift_name() {
+    let items = ["// Returns one.\n", &constant("one", 1), "// CHECK: @$s2\n", &constant("$s2", 2)];
+    let driver = driver_of(&items);
+    assert_eq!(["one", "$s2"].map(|name| driver.swift_name(name)), [None, None]);
+}
+
+#[test]
+fn no_more_functions_are_recomputed_than_there_are() {
+    let declaration = "sil @pure : $@convention(thin) () -> () {\n[global: ]\n}\n";
+    let mut driver = driver_of(&[COPYABLE, declaration, &constant("one", 1)]);
+    driver.check();
+    let recomputed = driver.take_recomputed();
+    assert_eq!((recomputed.functions.len(), recomputed.total), (2, 2));
 }

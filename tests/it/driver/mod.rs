@@ -2,6 +2,7 @@
 
 mod closures;
 mod edits;
+mod host_passes;
 mod random;
 pub mod samples;
 mod threads;

@@ -72,8 +72,7 @@ fn stalls<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
 
 #[test]
 fn an_edit_cancels_a_reader_in_the_middle_of_a_pass_and_it_can_ask_again() {
-    let mut driver =
-        on_threads(Pipeline::new([Pass::new("stalls", stalls).reading_only_callees()]), 2);
+    let mut driver = on_threads(Pipeline::new([Pass::new("stalls", stalls)]), 2);
     driver.set_text("test.sil", &version(0).replace("@f59 :", "@f59 : ?"));
     let reader = driver.reader();
     let asking = thread::spawn(move || (reader.read(|module| module.check()), reader));

@@ -1,11 +1,13 @@
 //! The `ossein` command, run on files in a folder of each test's own.
 
+mod builds;
+mod diagnostics;
+mod watch;
+
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
+use std::process::{Command, Stdio};
 
 use expect_test::expect;
 use serde_json::{Value, json};
@@ -57,36 +59,6 @@ impl Folder {
 
 fn module(is_initialized: bool, number: usize) -> String {
     [PRELUDE, COPYABLE, &owner("f", is_initialized, ""), &constant("g", number)].concat()
-}
-
-#[test]
-fn an_error_is_shown_in_each_format_and_leaves_the_output_alone() {
-    let folder = Folder::with(&[("a.sil", &module(false, 1)), ("out.sil", "earlier")]);
-    let runs = ["human", "short", "json"]
-        .map(|it| folder.run(&format!("opt a.sil -o out.sil --format {it}")));
-    assert!(runs.iter().all(|run| run.status == 1 && run.out.is_empty()));
-    assert_eq!(folder.read("out.sil"), "earlier");
-    expect![[r#"
-        uninit_use
-
-          × `s` is captured before it is initialized
-            ╭─[a.sil:14:3]
-          9 │ bb0:
-         10 │   %cell = alloc_box ${ var S }, var, name "s"
-            ·   ──┬──
-            ·     ╰── `s` is declared here
-         11 │   %unset = mark_uninitialized [var] %cell
-         12 │   %box = begin_borrow [lexical] [var_decl] %unset
-         13 │   %address = project_box %box, 0
-         14 │   mark_function_escape %address
-            ·   ────────────────────
-         15 │   end_borrow %box
-            ╰────
-
-        a.sil:14:3: error: `s` is captured before it is initialized
-        a.sil:10:3: note: `s` is declared here
-        {"severity":"error","code":"uninit_use","message":"`s` is captured before it is initialized","function":"f","subject":"s","location":{"file":"a.sil","line":14,"column":3},"labels":[{"message":"`s` is declared here","location":{"file":"a.sil","line":10,"column":3}}],"help":null}
-    "#]].assert_eq(&runs.map(|run| run.err).concat());
 }
 
 #[test]
@@ -162,22 +134,6 @@ fn print_after_and_diff_show_a_function_between_passes() {
            %6 = tuple ()
     "#]]
     .assert_eq(&diff.out);
-}
-
-#[test]
-fn a_depfile_lists_the_input_and_each_interface_that_was_read() {
-    let folder = Folder::with(&[
-        ("my file.sil", "import A\n"),
-        ("lib/A.swiftinterface", "import B\n"),
-        ("lib/B.swiftmodule/x.swiftinterface", ""),
-        ("lib/B.swiftmodule/x.private.swiftinterface", ""),
-        ("lib/Unused.swiftinterface", ""),
-    ]);
-    assert_eq!(folder.run("opt my~file.sil -I lib -o $out.sil --depfile out.d").status, 0);
-    expect![[r#"
-        $$out.sil: my\ file.sil lib/A.swiftinterface lib/B.swiftmodule/x.swiftinterface
-    "#]]
-    .assert_eq(&folder.read("out.d"));
 }
 
 #[test]
@@ -266,79 +222,4 @@ fn no_side_output_may_overwrite_an_input() {
         assert_eq!((finished.status, &error["code"]), (2, &json!("usage")), "{line}");
     }
     assert_eq!(folder.read("0.sil"), module(false, 0));
-}
-
-struct Watching {
-    child: Child,
-    lines: mpsc::Receiver<Value>,
-}
-
-impl Watching {
-    fn start(folder: &Folder, arguments: &str) -> Self {
-        let mut child = folder.command(arguments).spawn().unwrap();
-        let (out, (sender, lines)) =
-            (BufReader::new(child.stdout.take().unwrap()), mpsc::channel());
-        std::thread::spawn(move || {
-            out.lines()
-                .map_while(Result::ok)
-                .try_for_each(|it| sender.send(serde_json::from_str(&it).unwrap()))
-        });
-        Watching { child, lines }
-    }
-
-    /// The next report that is of a new text. On a busy machine one save may be reported twice.
-    fn next(&self) -> (Value, Value) {
-        loop {
-            let line = self.lines.recv_timeout(Duration::from_secs(60)).expect("a report");
-            if line["recomputed"] != json!([]) {
-                return (line["recomputed"].clone(), line["errors"].clone());
-            }
-        }
-    }
-}
-
-impl Drop for Watching {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
-}
-
-#[test]
-fn watch_follows_each_way_of_saving() {
-    let folder = Folder::with(&[("a.sil", &module(true, 1))]);
-    let watching = Watching::start(&folder, "watch a.sil -o out.sil --format json");
-    assert_eq!(watching.next(), (json!(["f", "g"]), json!(0)));
-
-    let save_by_rename = |text: String| {
-        folder.write("a.sil.new", text);
-        fs::rename(folder.path("a.sil.new"), folder.path("a.sil")).unwrap();
-    };
-    save_by_rename(module(true, 2));
-    assert_eq!(watching.next(), (json!(["g"]), json!(0)));
-    save_by_rename(module(false, 2));
-    assert_eq!(watching.next(), (json!(["f"]), json!(1)));
-    assert!(folder.read("out.sil").contains("Int64, 2"));
-
-    fs::rename(folder.path("a.sil"), folder.path("a.sil.bak")).unwrap();
-    std::thread::sleep(Duration::from_millis(150));
-    folder.write("a.sil", module(true, 3));
-    assert_eq!(watching.next(), (json!(["f", "g"]), json!(0)));
-
-    folder.write("a.sil", module(true, 4));
-    watching.next();
-    assert_eq!(folder.read("out.sil"), folder.run("opt a.sil").out);
-    assert!(folder.read("out.sil").contains("Int64, 4"));
-}
-
-#[test]
-fn watch_survives_the_replacement_of_its_folder() {
-    let folder = Folder::with(&[("w/a.sil", &module(true, 1))]);
-    let watching = Watching::start(&folder, "watch w/a.sil --format json");
-    watching.next();
-    fs::remove_dir_all(folder.path("w")).unwrap();
-    for number in [2, 3] {
-        folder.write("w/a.sil", module(true, number));
-        assert_eq!(watching.next().1, json!(0));
-    }
 }
