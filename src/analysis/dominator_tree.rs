@@ -52,6 +52,12 @@ impl Dominators {
     pub(crate) fn preorder(&self, block: BlockId) -> Option<u32> {
         self.subtrees[index(block)].clone().next()
     }
+
+    /// The preorder numbers of the other blocks that a block dominates.
+    pub(crate) fn strictly_dominated(&self, block: BlockId) -> Range<u32> {
+        let subtree = &self.subtrees[index(block)];
+        subtree.end.min(subtree.start + 1)..subtree.end
+    }
 }
 
 /// Builds the dominator tree.

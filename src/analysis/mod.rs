@@ -8,6 +8,7 @@ mod borrows;
 
 mod callees;
 mod cfg;
+pub mod dataflow;
 mod dead_ends;
 mod dominator_tree;
 mod elements;

@@ -27,7 +27,7 @@ pub(crate) use bindings::{binding_range, declares_binding};
 pub(crate) use consumed::may_be_consumed;
 pub(crate) use drops::{Drop, DropSite};
 pub(crate) use flow::{Fault, Flow};
-pub(crate) use frontiers::dominance_frontiers;
+
 pub(crate) use gather::{copied_type, is_mark};
 pub(crate) use paths::{PathId, Paths, Steps};
 

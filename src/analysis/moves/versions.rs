@@ -6,8 +6,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::frontiers::Frontiers;
-use super::{Event, Point, dominance_frontiers};
+use super::frontiers::{Frontiers, dominance_frontiers};
+use super::{Event, Point};
 use crate::Db;
 use crate::analysis::{Dominators, Predecessors, dominators, predecessors};
 use crate::ir::{BlockId, Body, Function, index};

@@ -6,7 +6,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::Db;
-use crate::analysis::moves::{PathId, Paths, Root, dominance_frontiers};
+use crate::analysis::dataflow::dominance_frontiers;
+use crate::analysis::moves::{PathId, Paths, Root};
 use crate::analysis::{Dominators, dominators};
 use crate::ir::{Body, Cursor, Editor, Function, InstId, Ty, ValueId};
 
@@ -104,7 +105,7 @@ fn place(db: &dyn Db, function: Function<'_>, root: &Root) -> Option<InstId> {
         (takes.map(|take| take.inst)).chain(lasting.map(|loan| loan.start)).chain(drops).collect();
     let mut block = needs.iter().map(|&it| body.block_of(it)).reduce(|a, b| tree.common(a, b))?;
     let frontiers = dominance_frontiers(db, function);
-    while frontiers.of(block).iter().any(|&join| join != home && tree.dominates(home, join)) {
+    while frontiers.meets(tree.preorder(block)?, &tree.strictly_dominated(home)) {
         block = tree.parent(block)?;
     }
     let first = needs.into_iter().filter(|&it| body.block_of(it) == block).min();

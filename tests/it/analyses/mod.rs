@@ -1,6 +1,7 @@
 //! Borrow scopes and liveness.
 
 mod borrows;
+mod dataflow;
 mod liveness;
 mod properties;
 
