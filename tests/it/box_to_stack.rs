@@ -255,7 +255,7 @@ fn an_edit_recomputes_only_what_it_reaches() {
         ("a field of the class", ["class C {}", "class C { var next: C }"]),
     ];
     expect![[r#"
-        the same function: [f] box_to_stack, local_boxes, ownership, parse_function, predecessors, rpo, source_version, uses, verify_structure
+        the same function: [f] box_to_stack, local_boxes, ownership, parse_function, rpo, source_version, uses, verify_structure
         the closure, which still keeps the box: [closure] box_stays_in, box_to_stack x2, parse_function, source_version, specialized_closure, uses, verify_structure x2
         the closure, which now lets it escape: [closure, f] box_stays_in, box_to_stack x2, local_boxes, parse_function, source_version, uses, verify_structure
         a comment: [] parse_function, source_version

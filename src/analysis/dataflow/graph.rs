@@ -1,7 +1,6 @@
 //! The control-flow graph as one variable sees it: a sparse evaluation graph, after Choi, Cytron
 //! and Ferrante.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
@@ -35,7 +34,7 @@ pub struct FlowGraph<'db> {
     pub(super) db: &'db dyn Db,
     pub(super) function: Function<'db>,
     /// Most variables never leave their block, and then the tree is not asked for.
-    tree: OnceCell<&'db Dominators>,
+    tree: Option<&'db Dominators>,
     /// In preorder of the dominator tree.
     pub(super) nodes: SmallVec<[Node; 1]>,
     /// From each of these preorder numbers up to the next, the nearest node that dominates a block.
@@ -54,9 +53,11 @@ impl<'db> FlowGraph<'db> {
         blocks: impl IntoIterator<Item = BlockId>,
     ) -> Self {
         let nodes = smallvec![Node::new(home, false)];
-        let mut graph =
-            FlowGraph { db, function, tree: OnceCell::new(), nodes, nearest: Vec::new() };
+        let mut graph = FlowGraph { db, function, tree: None, nodes, nearest: Vec::new() };
         let mut others: Vec<BlockId> = blocks.into_iter().filter(|&it| it != home).collect();
+        if !others.is_empty() {
+            graph.tree = Some(dominators(db, function));
+        }
         others.retain(|&block| graph.key_below_home(block).is_some());
         if !others.is_empty() {
             others.dedup();
@@ -96,7 +97,7 @@ impl<'db> FlowGraph<'db> {
     }
 
     fn tree(&self) -> &'db Dominators {
-        self.tree.get_or_init(|| dominators(self.db, self.function))
+        self.tree.unwrap_or_else(|| dominators(self.db, self.function))
     }
 
     fn below_home(&self) -> Range<u32> {

@@ -19,9 +19,11 @@ enum Direction {
 pub struct Solution<'a, L> {
     graph: &'a FlowGraph<'a>,
     direction: Direction,
-    /// For each node, the state that its transfer starts from and the one that it makes.
-    states: SmallVec<[(Option<L>, Option<L>); 1]>,
+    states: States<L>,
 }
+
+/// For each node, the state that its transfer starts from and the one that it makes.
+type States<L> = SmallVec<[(Option<L>, Option<L>); 1]>;
 
 impl<'db> FlowGraph<'db> {
     /// Solves a problem in the order of execution, from the `initial` state at the top of the home.
@@ -34,7 +36,7 @@ impl<'db> FlowGraph<'db> {
         initial: L,
         transfer: impl FnMut(BlockId, &mut L),
     ) -> Solution<'_, L> {
-        let mut states: SmallVec<_> = smallvec![(None, None); self.nodes.len()];
+        let mut states: States<L> = smallvec![(None, None); self.nodes.len()];
         states[0].0 = Some(initial);
         Solution { graph: self, direction: Direction::Forward, states }.solve(transfer)
     }

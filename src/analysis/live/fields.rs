@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::range::{Definition, Event, LiveRange};
 use crate::Db;
-use crate::analysis::predecessors;
+
 use crate::ir::{Function, InstId};
 
 /// The live ranges of the [subelements](crate::analysis::subelements) of a value or of memory.
@@ -36,8 +36,8 @@ impl FieldRanges {
         for (event, leaves) in events {
             (run_from(leaves.start)..run_from(leaves.end)).for_each(|run| by_run[run].push(event));
         }
-        let (body, predecessors) = (function.body(db), predecessors(db, function));
-        let ranges = by_run.into_iter().map(|it| LiveRange::of_events(body, predecessors, it));
+
+        let ranges = by_run.into_iter().map(|it| LiveRange::of_events(db, function, it));
         FieldRanges { runs: cuts.windows(2).map(|cut| cut[0]..cut[1]).zip(ranges).collect() }
     }
 

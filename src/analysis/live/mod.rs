@@ -2,14 +2,19 @@
 //!
 //! The queries here are keyed by a value, since a table of all live ranges would be quadratic.
 
+mod blocks;
+mod edge_index;
 mod fields;
 mod interior;
 mod marked;
+mod numbers;
+mod point_set;
 mod range;
 
 pub use fields::FieldRanges;
 pub use interior::{InteriorUses, Reach};
 pub use marked::field_liveness;
+pub(crate) use point_set::PointSet;
 pub use range::{Boundary, Definition, LiveRange};
 
 use super::Borrows;

@@ -1,15 +1,16 @@
 //! Pruned liveness: the points from which a path reaches a use without passing a definition.
 //!
-//! Invariant: a range holds its definitions, its uses and the blocks that it enters or leaves, and
-//! nothing else. It never looks at an instruction, so its cost is not that of the function.
+//! Invariant: a range holds its definitions, its uses, and a few intervals of the blocks that it
+//! enters or leaves. So its cost follows its uses, and not the blocks that it crosses.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::blocks::LiveBlocks;
+use super::numbers::block_numbers;
 use crate::Db;
-use crate::analysis::{Predecessors, predecessors};
 use crate::ir::{BlockId, Body, Function, InstId, ValueDef, ValueId, index};
 
 /// Where something starts to be alive.
@@ -95,8 +96,8 @@ pub struct Boundary {
 pub struct LiveRange {
     /// In order, one for each point.
     events: Vec<(Point, Event)>,
-    live_in: FxHashSet<BlockId>,
-    live_out: FxHashSet<BlockId>,
+    /// `None` if it crosses no edge.
+    blocks: Option<Box<LiveBlocks>>,
 }
 
 impl LiveRange {
@@ -108,32 +109,25 @@ impl LiveRange {
         users: impl IntoIterator<Item = InstId>,
     ) -> LiveRange {
         let events = defs.into_iter().map(Event::Def).chain(users.into_iter().map(Event::Use));
-        LiveRange::of_events(function.body(db), predecessors(db, function), events)
+        LiveRange::of_events(db, function, events)
     }
 
     pub(super) fn of_events(
-        body: &Body,
-        predecessors: &Predecessors,
+        db: &dyn Db,
+        function: Function<'_>,
         events: impl IntoIterator<Item = Event>,
     ) -> LiveRange {
+        let body = function.body(db);
         let mut events: Vec<_> = events.into_iter().map(|it| (it.point(body), it)).collect();
         events.sort_unstable_by_key(|&(point, _)| point);
         events.dedup_by_key(|&mut (point, _)| point);
-        let mut range = LiveRange { events, ..LiveRange::default() };
-        let mut pending: Vec<BlockId> = (range.events_by_block(body))
-            .filter(|(_, events)| matches!(events[0].1, Event::Use(_)))
-            .map(|(block, _)| block)
-            .collect();
-        range.live_in.extend(&pending);
-        while let Some(block) = pending.pop() {
-            for &from in predecessors.of(block) {
-                // A block with events is live on entry just if the first is a use.
-                if range.live_out.insert(from) && range.first_event(points_of(body, from)).is_none()
-                {
-                    range.live_in.insert(from);
-                    pending.push(from);
-                }
-            }
+        let mut range = LiveRange { events, blocks: None };
+        let blocks = || {
+            let blocks = range.events_by_block(body);
+            blocks.map(|(block, events)| (block, matches!(events[0].1, Event::Use(_))))
+        };
+        if blocks().any(|(_, starts_with_use)| starts_with_use) {
+            range.blocks = Some(Box::new(LiveBlocks::new(block_numbers(db, function), blocks())));
         }
         range
     }
@@ -158,12 +152,12 @@ impl LiveRange {
     /// Whether it is alive on the way into a block. For the entry block that means that some use
     /// is reached without a definition.
     pub fn is_live_in(&self, block: BlockId) -> bool {
-        self.live_in.contains(&block)
+        self.blocks.as_ref().is_some_and(|blocks| blocks.is_live_in(block))
     }
 
     /// Whether it is alive on the way into some successor of a block.
     pub fn is_live_out(&self, block: BlockId) -> bool {
-        self.live_out.contains(&block)
+        self.blocks.as_ref().is_some_and(|blocks| blocks.is_live_out(block))
     }
 
     /// Whether an instruction, or a later one, uses what is there when that instruction starts.
@@ -213,6 +207,16 @@ impl LiveRange {
 
     /// Finds where the range ends.
     pub fn boundary(&self, body: &Body) -> Boundary {
+        self.find_boundary(body, true)
+    }
+
+    /// The [`boundary`](Self::boundary) without its edges into
+    /// [dead ends](crate::analysis::DeadEnds), and at no cost for those.
+    pub fn boundary_before_dead_ends(&self, body: &Body) -> Boundary {
+        self.find_boundary(body, false)
+    }
+
+    fn find_boundary(&self, body: &Body, with_dead_ends: bool) -> Boundary {
         let mut boundary = Boundary::default();
         for (block, events) in self.events_by_block(body) {
             for (at, &(_, event)) in events.iter().enumerate() {
@@ -224,10 +228,9 @@ impl LiveRange {
                 }
             }
         }
-        let successors = self.live_out.iter().flat_map(|&block| body.successors(block));
-        boundary.edges.extend(successors.filter(|&to| !self.is_live_in(to)));
-        boundary.edges.sort_unstable();
-        boundary.edges.dedup();
+        if let Some(blocks) = &self.blocks {
+            boundary.edges = blocks.dying_edges(with_dead_ends);
+        }
         boundary
     }
 }

@@ -69,7 +69,8 @@ pub(super) fn for_random_graphs(
             let other = if rng.u8(..3) == 0 { rng.usize(1..count) } else { near(&mut rng) };
             let end = match rng.u8(..16) {
                 0 => "unreachable".to_owned(),
-                1..7 => format!("br bb{next}"),
+                pick if pick == 1 || block + 1 == count => format!("return %unit{block}"),
+                2..7 => format!("br bb{next}"),
                 _ => format!("cond_br undef, bb{next}, bb{other}"),
             };
             text += &format!("bb{block}:\n  %unit{block} = tuple ()\n  {end}\n");

@@ -45,7 +45,7 @@ fn an_edit_recomputes_the_analyses_of_the_edited_function_alone() {
             }
         })
     };
-    expect!["[f] borrow_scopes, interior_liveness x2, liveness x2, ownership, parse_function, predecessors, rpo, source_version, uses"].assert_eq(&after([" end_borrow", " fix_lifetime %1\n end_borrow"]));
+    expect!["[f] borrow_scopes, interior_liveness x2, liveness x2, ownership, parse_function, rpo, source_version, uses"].assert_eq(&after([" end_borrow", " fix_lifetime %1\n end_borrow"]));
     expect!["[] "].assert_eq(&after(["unreachable // g", "br bb1\nbb1:\n unreachable"]));
     expect!["[] parse_function, source_version"]
         .assert_eq(&after([" end_borrow", " // why\n end_borrow"]));

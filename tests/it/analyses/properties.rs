@@ -204,6 +204,22 @@ fn each_leaf_is_alive_where_a_path_leads_to_its_use() {
     });
 }
 
+#[test]
+fn a_range_over_many_blocks_is_alive_where_a_path_leads_to_its_use() {
+    super::dataflow::for_random_graphs(|db, function, rng, text| {
+        let body = function.body(db);
+        let values = (0..rng.usize(..4)).map(|_| rng.choice(body.values()).unwrap());
+        let defs: Vec<_> = values.filter_map(|it| Definition::of(body, it)).collect();
+        let users: Vec<_> =
+            (0..rng.usize(1..4)).map(|_| rng.choice(body.insts()).unwrap()).collect();
+        let range = LiveRange::new(db, function, defs.clone(), users.clone());
+        Naive { body, defs, users }.check(&range, text);
+        let mut boundary = range.boundary(body);
+        boundary.edges.retain(|&it| !dead_end_blocks(db, function).contains(it));
+        assert_eq!(range.boundary_before_dead_ends(body), boundary, "{text}");
+    });
+}
+
 /// Enclosing values by applying their definition to every value until nothing changes.
 struct Nesting<'a> {
     body: &'a Body,
