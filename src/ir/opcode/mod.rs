@@ -6,6 +6,8 @@
 mod flags;
 pub(crate) mod syntax;
 mod table;
+#[cfg(test)]
+mod tests;
 mod traits;
 
 use std::sync::LazyLock;
