@@ -10,6 +10,13 @@ use crate::profile::locked;
 use crate::text::{self, DeclSource, Settings, SourceDb, SymbolSource};
 use crate::{Db, Profiler};
 
+/// The durability of the text of a function or a global.
+///
+/// No input may be `LOW`. salsa interns the arguments of a query that has several, and reuses those
+/// that a `LOW` query made and no recent revision has read. They are just those of the functions
+/// that no edit has touched, which would then be compiled again.
+const OFTEN_EDITED: Durability = Durability::MEDIUM;
+
 /// The inputs by name. salsa never frees an input, so a name keeps its own for good.
 #[derive(Default)]
 struct Sources {
@@ -31,6 +38,10 @@ impl Database {
     pub fn new(profiler: Option<Profiler>) -> Self {
         let storage = profiler.as_ref().map_or_else(salsa::Storage::default, Profiler::storage);
         Database { storage, sources: Arc::default(), profiler }
+    }
+
+    fn absent_symbol(&self, name: Name) -> SymbolSource {
+        SymbolSource::builder(name, None).durability(OFTEN_EDITED).new(self)
     }
 }
 
@@ -65,19 +76,15 @@ fn source_version<'db>(db: &'db dyn SourceDb, source: SymbolSource) -> Option<Fu
 #[salsa::db]
 impl SourceDb for Database {
     fn function_source(&self, name: Name) -> SymbolSource {
-        *locked(&self.sources.functions)
-            .entry(name)
-            .or_insert_with(|| SymbolSource::new(self, name, None))
+        *locked(&self.sources.functions).entry(name).or_insert_with(|| self.absent_symbol(name))
     }
 
     fn global_source(&self, name: Name) -> SymbolSource {
-        *locked(&self.sources.globals)
-            .entry(name)
-            .or_insert_with(|| SymbolSource::new(self, name, None))
+        *locked(&self.sources.globals).entry(name).or_insert_with(|| self.absent_symbol(name))
     }
 
     fn decl_source(&self, root: Name) -> DeclSource {
-        let empty = || DeclSource::builder(Vec::new()).durability(Durability::MEDIUM).new(self);
+        let empty = || DeclSource::builder(Vec::new()).durability(Durability::HIGH).new(self);
         *locked(&self.sources.decls).entry(root).or_insert_with(empty)
     }
 

@@ -80,7 +80,7 @@ impl Inputs {
             }
             let source = db.decl_source(root);
             if *source.texts(db) != texts {
-                source.set_texts(db).with_durability(Durability::MEDIUM).to(texts);
+                source.set_texts(db).with_durability(Durability::HIGH).to(texts);
                 changed.push(Input::Type(root));
             }
         }

@@ -15,6 +15,9 @@ use crate::render::{function_name, has_colour};
 /// A line that is longer than this is not shown.
 const LONGEST_LINE: usize = 2000;
 
+/// Two excerpts with no more than this many lines between them are shown as one.
+const NEAR_LINES: usize = 3;
+
 /// A file with the offset of each line.
 struct Lines {
     name: String,
@@ -78,7 +81,8 @@ impl SourceCode for Lines {
             (start, text.len()).into(),
             top,
             start - self.starts[top],
-            bottom + 1 - top,
+            // miette uses the count of lines only to decide whether to join this excerpt to the next.
+            bottom + 1 - top + NEAR_LINES,
         )))
     }
 }

@@ -1,7 +1,7 @@
 //! A call passes what its callee takes, in the way that suits the callee's kind.
 
 use crate::Db;
-use crate::ir::{Call, Flag, Function, FunctionType, InstId, Opcode, Param, Ty, TyKind};
+use crate::ir::{Call, Flag, FunctionType, InstId, Name, NameId, Opcode, Param, Ty, TyKind};
 use crate::verify::checker::Checker;
 
 pub(super) fn check(checker: &Checker<'_>, id: InstId) {
@@ -13,16 +13,17 @@ pub(super) fn check(checker: &Checker<'_>, id: InstId) {
     }
 }
 
-/// The type of a function, so that its callers do not depend on the rest of its header.
+/// The type of a function, so that its callers do not depend on the rest of its header. It is
+/// keyed by the name, since asking it is work on the caller and not on that function.
 #[salsa::tracked(returns(copy))]
-fn declared_type<'db>(db: &'db dyn Db, function: Function<'db>) -> Ty {
-    function.header(db).ty
+fn declared_type(db: &dyn Db, name: NameId) -> Option<Ty> {
+    Some(db.function(Name(name))?.header(db).ty)
 }
 
 fn check_reference(checker: &Checker<'_>, id: InstId) -> Option<()> {
     let (db, inst) = (checker.db, &checker.body[id]);
     let (name, written) = (inst.symbol()?, inst.types().next()?.ty);
-    let declared = declared_type(db, db.function(name)?);
+    let declared = declared_type(db, name.0)?;
     // A declaration may leave out `@convention(thin)`.
     let is_comparable = || declared.as_function(db).is_some_and(|it| it.representation.is_some());
     if checker.types.differ(declared.object(), written.object()) && is_comparable() {

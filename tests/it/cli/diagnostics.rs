@@ -17,14 +17,13 @@ fn an_error_is_shown_in_each_format_and_leaves_the_output_alone() {
         uninit_use in @f
 
           × `s` is captured before it is initialized
-            ╭─[a.sil:10:3]
+            ╭─[a.sil:14:3]
           9 │ bb0:
          10 │   %cell = alloc_box ${ var S }, var, name "s"
             ·   ──┬──
             ·     ╰── `s` is declared here
          11 │   %unset = mark_uninitialized [var] %cell
-            ╰────
-            ╭─[a.sil:14:3]
+         12 │   %box = begin_borrow [lexical] [var_decl] %unset
          13 │   %address = project_box %box, 0
          14 │   mark_function_escape %address
             ·   ──────────┬─────────

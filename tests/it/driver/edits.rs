@@ -212,3 +212,32 @@ fn no_more_functions_are_recomputed_than_there_are() {
     let recomputed = driver.take_recomputed();
     assert_eq!((recomputed.functions.len(), recomputed.total), (2, 2));
 }
+
+#[test]
+fn a_function_that_was_left_alone_for_many_edits_keeps_the_facts_about_its_types() {
+    let function = |name: &str, bits: u32| {
+        let ty = format!("(T, Builtin.Int{bits})");
+        format!(
+            "sil [ossa] @{name} : $@convention(thin) <T> (@in {ty}) -> () {{
+             bb0(%0 : $*{ty}):\n  destroy_addr %0\n  unreachable\n}}\n"
+        )
+    };
+    let old: String = (1..100).map(|bits| function(&format!("old{bits}"), bits)).collect();
+    let mut driver = driver_of(&[COPYABLE, &old]);
+    for bits in 100..200 {
+        driver.set_function(&function("edited", bits)).unwrap();
+        assert_eq!(driver.check(), []);
+    }
+    driver.take_recomputed();
+    driver.set_type("class Unused {}").unwrap();
+    driver.check();
+    assert_eq!(driver.take_recomputed().functions, [].into());
+}
+
+#[test]
+fn a_function_is_not_recomputed_for_getting_its_first_caller() {
+    let ty = "$@convention(thin) () -> Builtin.Int64";
+    let caller =
+        constant("two", 2).replace("bb0:", &format!("bb0:\n  %f = function_ref @one : {ty}"));
+    check_causes(|it| it.set_function(&caller).unwrap(), expect![[r#"{"two": [OwnCode]}"#]]);
+}
