@@ -42,6 +42,7 @@ pub use operands::{MemoryEffect, OperandOwnership, Operands};
 pub(crate) use regions::{Regions, single_entry_regions};
 
 pub(crate) use timeline::{Timeline, Times};
+pub(crate) use type_tree::PartCounts;
 pub use type_tree::{Leaves, Split, Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};
 pub use value_ownership::{Ownerships, ownership};

@@ -75,6 +75,14 @@ pub enum MemoryEffect {
     Escape,
 }
 
+impl MemoryEffect {
+    /// Whether the use is known to change what the memory holds, or whether it holds anything.
+    pub fn is_write(self) -> bool {
+        use MemoryEffect::{Assign, Init, Modify, Take};
+        matches!(self, Take | Init | Assign | Modify)
+    }
+}
+
 /// Classifies the uses in one function. Cheap to make, and each answer takes constant time.
 #[derive(Clone, Copy)]
 pub struct Operands<'db> {

@@ -40,6 +40,26 @@ impl Split {
 pub struct Subelements {
     parts: Box<[(Part, Range<u32>)]>,
     count: u32,
+    part_counts: Option<PartCounts>,
+}
+
+/// How many parts of a type hold anything. Any type but a struct or a tuple is its own only part.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub(crate) struct PartCounts {
+    /// The parts that are not aggregates of nothing.
+    pub occupied: u32,
+    /// Those of them that must be destroyed.
+    pub nontrivial: u32,
+}
+
+impl PartCounts {
+    #[must_use]
+    pub fn plus_one(self, is_trivial: bool) -> PartCounts {
+        PartCounts {
+            occupied: self.occupied + 1,
+            nontrivial: self.nontrivial + u32::from(!is_trivial),
+        }
+    }
 }
 
 impl Subelements {
@@ -77,6 +97,11 @@ impl Subelements {
             .filter(|&at| at < self.parts.len())
     }
 
+    /// The counts for [`Split::Stored`], unless a part's type is not known.
+    pub(crate) fn part_counts(&self) -> Option<PartCounts> {
+        self.part_counts
+    }
+
     /// Numbers the leaves of some parts.
     fn of_parts(
         db: &dyn Db,
@@ -90,7 +115,7 @@ impl Subelements {
             count += Subelements::of(db, generics, part.ty, split.below())?.count;
             if count > limits::LEAVES { Err(TypeFault::TooLarge) } else { Ok((part, start..count)) }
         });
-        Ok(Subelements { parts: numbered.collect::<Result<_, _>>()?, count })
+        Ok(Subelements { parts: numbered.collect::<Result<_, _>>()?, count, part_counts: None })
     }
 }
 
@@ -110,10 +135,19 @@ pub fn subelements(
     }
     let decl = types.decl(ty);
     let is_inner = decl.as_ref().is_none_or(|decl| decl.kind == DeclKind::Struct);
-    let parts = is_inner.then(|| types.parts(ty)).flatten().unwrap_or_default();
-    let level = Subelements::of_parts(db, generics, parts, Split::Stored)?;
+    let parts = is_inner.then(|| types.parts(ty)).flatten();
+    let part_counts = match &parts {
+        Some(parts) => parts.iter().try_fold(PartCounts::default(), |counts, part| {
+            Some(match subelements(db, generics, part.ty).ok()?.part_counts?.occupied {
+                0 => counts,
+                _ => counts.plus_one(types.is_trivial(part.ty)?),
+            })
+        }),
+        None => types.is_trivial(ty).map(|is_trivial| PartCounts::default().plus_one(is_trivial)),
+    };
+    let level = Subelements::of_parts(db, generics, parts.unwrap_or_default(), Split::Stored)?;
     let has_deinit = is_inner && decl.is_some_and(|decl| decl.has_deinit);
-    Ok(Subelements { count: (level.count + u32::from(has_deinit)).max(1), ..level })
+    Ok(Subelements { count: (level.count + u32::from(has_deinit)).max(1), part_counts, ..level })
 }
 
 /// The same by the other splits. They go only into tuples, whose depth the parser has bounded.
@@ -130,7 +164,7 @@ fn initializable_parts(
     };
     match is_inner.then(|| TypeEnv::new(db, generics).parts(ty)).flatten() {
         Some(parts) => Subelements::of_parts(db, generics, parts, split),
-        None => Ok(Subelements { parts: Box::default(), count: 1 }),
+        None => Ok(Subelements { parts: Box::default(), count: 1, part_counts: None }),
     }
 }
 

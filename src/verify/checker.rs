@@ -1,17 +1,31 @@
 //! What all groups of rules share: the function, the facts about it, and the errors so far.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::VecDeque;
 
-use crate::analysis::{DeadEnds, Operands, Predecessors, Rpo, dead_end_blocks, predecessors, rpo};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::{
+    AccessPaths, DeadEnds, Operands, Predecessors, Rpo, Uses, access_paths, dead_end_blocks,
+    predecessors, rpo, uses,
+};
 use crate::ir::{
-    BlockId, Body, Convention, Function, FunctionType, Header, InstId, Opcode, TypeEnv, ValueDef,
-    ValueId,
+    BlockId, Body, Convention, Function, FunctionType, Header, InstId, Opcode, Trait, TypeEnv,
+    ValueDef, ValueId,
 };
 use crate::{Code, Db, Diagnostic, Subject};
 
 /// The verifier stops after this many errors in one function. Explaining an error may cost a walk
 /// of the function, so this also bounds the time that a broken function takes.
 const MOST_ERRORS: usize = 20;
+
+/// How a search goes on after an instruction.
+pub(super) enum Search<T> {
+    Found(T),
+    /// This path has nothing to find.
+    Stop,
+    Continue,
+}
 
 /// One run of the verifier on a function whose structure is sound.
 pub(super) struct Checker<'db> {
@@ -25,6 +39,8 @@ pub(super) struct Checker<'db> {
     pub order: &'db Rpo,
     pub predecessors: &'db Predecessors,
     pub dead_ends: &'db DeadEnds,
+    pub uses: &'db Uses,
+    paths: OnceCell<&'db AccessPaths>,
     errors: RefCell<Vec<Diagnostic>>,
 }
 
@@ -44,8 +60,49 @@ impl<'db> Checker<'db> {
             order: rpo(db, function),
             predecessors: predecessors(db, function),
             dead_ends: dead_end_blocks(db, function),
+            uses: uses(db, function),
+            paths: OnceCell::new(),
             errors: RefCell::default(),
         })
+    }
+
+    /// The access paths, which a function without addresses does not need.
+    pub fn paths(&self) -> &'db AccessPaths {
+        self.paths.get_or_init(|| access_paths(self.db, self.function))
+    }
+
+    /// Searches from an instruction against the flow of control, nearest blocks first. This may
+    /// walk the function, and so is only for explaining an error.
+    pub fn search_back<T>(
+        &self,
+        start: InstId,
+        mut visit: impl FnMut(InstId) -> Search<T>,
+    ) -> Option<T> {
+        let (mut pending, mut seen) = (VecDeque::from([start]), FxHashSet::default());
+        'blocks: while let Some(last) = pending.pop_front() {
+            for inst in std::iter::once(last).chain(self.body.insts_before(last).rev()) {
+                match visit(inst) {
+                    Search::Found(found) => return Some(found),
+                    Search::Stop => continue 'blocks,
+                    Search::Continue => {}
+                }
+            }
+            let earlier = self.predecessors.of(self.body.block_of(last));
+            pending.extend(earlier.iter().filter(|&&it| seen.insert(it)).map(|&it| self.last(it)));
+        }
+        None
+    }
+
+    /// A nearest exit that a block leads to. This too is only for explaining an error.
+    pub fn exit_after(&self, block: BlockId) -> Option<InstId> {
+        let (mut pending, mut seen) = (VecDeque::from([block]), FxHashSet::default());
+        while let Some(block) = pending.pop_front() {
+            if self.body[self.last(block)].opcode().has(Trait::Exits) {
+                return Some(self.last(block));
+            }
+            pending.extend(self.body.successors(block).filter(|&it| seen.insert(it)));
+        }
+        None
     }
 
     /// The function's arguments with their conventions.

@@ -9,7 +9,7 @@
 use rustc_hash::FxHashMap;
 
 use super::checker::Checker;
-use crate::ir::{BlockId, Coroutine, Flag, Inst, InstId, Opcode, Stage, ValueDef, ValueId, index};
+use crate::ir::{BlockId, Coroutine, Inst, InstId, Opcode, Stage, Trait, ValueDef, ValueId, index};
 
 pub(super) fn check(checker: &Checker<'_>) {
     check_edges(checker);
@@ -48,7 +48,7 @@ fn check_edges(checker: &Checker<'_>) {
 
 /// What holds at one point of a path.
 #[derive(Clone, Copy, Default)]
-struct State {
+struct PathState {
     /// The latest stack allocation that is not yet freed.
     top: Option<ValueId>,
     phase: Phase,
@@ -74,16 +74,17 @@ impl Walk<'_, '_> {
     /// Stops at the first error, after which the state of the stack means nothing.
     fn run(&mut self) -> Option<()> {
         let (checker, body) = (self.checker, self.checker.body);
-        let mut entries: Vec<Option<State>> = Vec::new();
+        let mut entries: Vec<Option<PathState>> = Vec::new();
         let mut pending = Vec::new();
-        let (mut block, mut state) = (body.entry()?, State::default());
+        let (mut block, mut state) = (body.entry()?, PathState::default());
         loop {
             for inst in body.insts_of(block) {
                 self.step(inst, &mut state)?;
             }
             for (edge, to) in body.successors(block).enumerate() {
                 entries.resize(body.blocks().len(), None);
-                let state = State { phase: self.phase_after(block, edge, state.phase), ..state };
+                let state =
+                    PathState { phase: self.phase_after(block, edge, state.phase), ..state };
                 match entries[index(to)] {
                     Some(other) => self.compare(checker.last(block), to, state, other)?,
                     None => {
@@ -96,7 +97,7 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn step(&mut self, id: InstId, state: &mut State) -> Option<()> {
+    fn step(&mut self, id: InstId, state: &mut PathState) -> Option<()> {
         let (checker, inst) = (self.checker, &self.checker.body[id]);
         if let Some(allocation) = self.allocation(id) {
             self.below.insert(allocation, state.top.replace(allocation));
@@ -107,7 +108,7 @@ impl Walk<'_, '_> {
             }
             state.top = self.below[&freed];
         } else if inst.opcode().is_terminator() {
-            if let Some(top) = state.top.filter(|_| is_exit(inst)) {
+            if let Some(top) = state.top.filter(|_| inst.opcode().has(Trait::Exits)) {
                 let message =
                     "the stack allocation `{value}` is not freed before the function exits";
                 checker.report(checker.value_error(id, top, message));
@@ -135,7 +136,13 @@ impl Walk<'_, '_> {
         });
     }
 
-    fn compare(&self, branch: InstId, to: BlockId, state: State, other: State) -> Option<()> {
+    fn compare(
+        &self,
+        branch: InstId,
+        to: BlockId,
+        state: PathState,
+        other: PathState,
+    ) -> Option<()> {
         let checker = self.checker;
         let error = if state.phase != other.phase {
             checker.error(branch, "paths meet that differ in how the coroutine has yielded")
@@ -155,18 +162,11 @@ impl Walk<'_, '_> {
     fn allocation(&self, id: InstId) -> Option<ValueId> {
         let (body, inst) = (self.checker.body, &self.checker.body[id]);
         let allocates = match inst.opcode() {
-            Opcode::AllocStack | Opcode::AllocVector => true,
-            Opcode::AllocPack | Opcode::AllocPackMetadata => true,
-            Opcode::AllocRef | Opcode::AllocRefDynamic => inst.has(Flag::Stack),
-            Opcode::PartialApply => inst.has(Flag::OnStack) && !self.checker.header.is_ossa,
             Opcode::BeginApply => {
                 let callee = body.ty(inst.operand()).ty.as_function(self.checker.db)?;
                 callee.coroutine == Some(Coroutine::YieldOnce2)
             }
-            Opcode::Builtin => {
-                matches!(self.builtin(inst)?, "stackAlloc" | "unprotectedStackAlloc")
-            }
-            _ => false,
+            _ => inst.allocates_stack(self.checker.db, self.checker.header.is_ossa),
         };
         body.results(id).next_back().filter(|_| allocates)
     }
@@ -174,21 +174,10 @@ impl Walk<'_, '_> {
     /// The stack allocation that an instruction frees.
     fn freed(&self, inst: &Inst) -> Option<ValueId> {
         let body = self.checker.body;
-        let frees = match inst.opcode() {
-            Opcode::DeallocStack | Opcode::DeallocStackRef => true,
-            Opcode::DeallocPack | Opcode::DeallocPackMetadata => true,
-            Opcode::DeallocRef => inst.has(Flag::Stack),
-            Opcode::Builtin => self.builtin(inst)? == "stackDealloc",
-            _ => false,
-        };
-        let operand = *inst.operands().first().filter(|_| frees)?;
+        let operand = inst.freed_from_stack(self.checker.db)?;
         let moved = |&value: &ValueId| body.defined_by(value, Opcode::MoveValue).map(Inst::operand);
         let allocation = std::iter::successors(Some(operand), moved).last();
         allocation.filter(|&value| body[value].def() != ValueDef::Undef)
-    }
-
-    fn builtin(&self, inst: &Inst) -> Option<&str> {
-        Some(inst.literal()?.as_str(self.checker.db).trim_matches('"'))
     }
 
     /// Raw SIL is let off: there, a wrong number of yields is an error in the source program.
@@ -216,7 +205,7 @@ impl Walk<'_, '_> {
             (Opcode::Unwind, _) => {
                 "`unwind` is reached without taking the unwind edge of a `yield`"
             }
-            (_, Phase::Unwinding) if is_exit(terminator) => {
+            (_, Phase::Unwinding) if terminator.opcode().has(Trait::Exits) => {
                 "the unwind edge of a `yield` must lead to `unwind`"
             }
             (Opcode::Return, Phase::Running) if self.yields_once() => {
@@ -225,10 +214,4 @@ impl Walk<'_, '_> {
             _ => return None,
         })
     }
-}
-
-/// Whether an instruction leaves the function.
-pub(super) fn is_exit(inst: &Inst) -> bool {
-    use Opcode::{Return, ReturnBorrow, Throw, ThrowAddr, Unwind};
-    matches!(inst.opcode(), Return | ReturnBorrow | Throw | ThrowAddr | Unwind)
 }

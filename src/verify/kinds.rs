@@ -9,13 +9,14 @@ use fixedbitset::FixedBitSet;
 use super::checker::Checker;
 use crate::analysis::{Borrows, OperandOwnership, Ownerships, Use, ownership};
 use crate::ir::opcode::Role;
-use crate::ir::{Flag, Inst, InstId, Opcode, Ownership, ValueId, index};
+use crate::ir::{Flag, Inst, InstId, Opcode, Ownership, Trait, ValueId, index};
 
 /// The ownership of each value, where it is certain.
 pub(super) struct Kinds<'db> {
     values: &'db Ownerships,
     pub borrows: Borrows<'db>,
-    /// Values whose type may be trivial, and those that are forwarded from or along with one.
+    /// Values whose type may be trivial, results of builtins that the table lacks, and values that
+    /// are forwarded from or along with one of these.
     doubtful: FixedBitSet,
 }
 
@@ -26,10 +27,15 @@ impl<'db> Kinds<'db> {
             let opens = [Opcode::BeginBorrow, Opcode::LoadBorrow];
             body.defining_inst(value).is_some_and(|inst| opens.contains(&body[inst].opcode()))
         };
+        let is_unlisted = |value| {
+            body.defined_by(value, Opcode::Builtin)
+                .is_some_and(|it| it.builtin(checker.db).is_none())
+        };
         let is_doubtful = |&value: &ValueId| {
             values.of(value) != Ownership::None
                 && !is_scope(value)
-                && checker.types.is_trivial(body.ty(value).ty) != Some(false)
+                && (checker.types.is_trivial(body.ty(value).ty) != Some(false)
+                    || is_unlisted(value))
         };
         let doubtful = body.values().filter(is_doubtful).map(index).collect();
         let mut kinds =
@@ -104,7 +110,7 @@ fn check_use(checker: &Checker<'_>, kinds: &Kinds<'_>, operand: Use) -> Option<(
 /// Whether an instruction puts an address-only value in other memory, which a borrow cannot do.
 fn builds_in_memory(checker: &Checker<'_>, inst: &Inst, value: ValueId) -> bool {
     checker.header.opaque_values
-        && matches!(inst.opcode(), Opcode::Struct | Opcode::Tuple | Opcode::Enum | Opcode::Branch)
+        && (inst.opcode().has(Trait::Aggregates) || inst.opcode() == Opcode::Branch)
         && checker.types.is_address_only(checker.body.ty(value).ty) == Some(true)
 }
 

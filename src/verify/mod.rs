@@ -5,10 +5,11 @@
 
 mod checker;
 mod control;
-mod flow;
+
 mod kinds;
 mod lifetimes;
 mod memory;
+mod replay;
 mod structure;
 mod types;
 

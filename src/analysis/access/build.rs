@@ -23,7 +23,7 @@ pub(super) fn build(db: &dyn Db, function: Function<'_>) -> AccessPaths {
         parents: Vec::new(),
         paths: Vec::new(),
         parts: FxHashMap::default(),
-        globals: FxHashMap::default(),
+        shared: FxHashMap::default(),
     };
     let unreachable = body.blocks().filter(|&block| !order.is_reachable(block));
     for block in order.blocks().iter().copied().chain(unreachable) {
@@ -45,7 +45,8 @@ struct Forests<'a> {
     parents: Vec<Option<usize>>,
     paths: Vec<Path>,
     parts: FxHashMap<(PathId, Step), PathId>,
-    globals: FxHashMap<Name, PathId>,
+    /// The bases that several instructions can name: a global, or a pointer's memory.
+    shared: FxHashMap<(Base, Option<ValueId>), PathId>,
 }
 
 impl Forests<'_> {
@@ -72,7 +73,14 @@ impl Forests<'_> {
     fn node_of(&mut self, value: ValueId) -> usize {
         if self.numbers[index(value)] == NONE {
             let path = match self.body.ty(value).is_address.then(|| self.base(value)) {
-                Some(Base::Global(name)) => self.global(value, name),
+                Some(global @ Base::Global(_)) => self.shared_base(value, global, None),
+                Some(Base::Pointer) => {
+                    let pointer = self
+                        .body
+                        .defining_inst(value)
+                        .and_then(|it| self.body[it].operands().first());
+                    self.shared_base(value, Base::Pointer, pointer.copied())
+                }
                 Some(base) => self.add_path(value, Link::Memory(base)),
                 None => self.add_path(value, Link::Object),
             };
@@ -93,10 +101,10 @@ impl Forests<'_> {
         if path == next { self.add_path(value, Link::Part(parent, step)) } else { path }
     }
 
-    fn global(&mut self, value: ValueId, name: Name) -> PathId {
+    fn shared_base(&mut self, value: ValueId, base: Base, pointer: Option<ValueId>) -> PathId {
         let next = id(self.paths.len() as u32);
-        let path = *self.globals.entry(name).or_insert(next);
-        if path == next { self.add_path(value, Link::Memory(Base::Global(name))) } else { path }
+        let path = *self.shared.entry((base, pointer)).or_insert(next);
+        if path == next { self.add_path(value, Link::Memory(base)) } else { path }
     }
 
     fn add_path(&mut self, value: ValueId, link: Link) -> PathId {

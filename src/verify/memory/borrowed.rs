@@ -9,13 +9,16 @@
 //! As in Swift, the first rule is about writes to the very same field, and a `begin_access` that
 //! may write stands for all that happens under it.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use std::ops::Range;
 
-use crate::analysis::{Borrows, MemoryEffect, Use, uses};
-use crate::ir::{Convention, Flag, Inst, InstId, Opcode, ValueDef, ValueId, index};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::dataflow::{Availability, LeafMap};
+use crate::analysis::{Base, Borrows, PathId, Step, Use};
+use crate::ir::view::AccessKind;
+use crate::ir::{Convention, Flag, Inst, InstId, Opcode, Projection, ValueDef, ValueId};
 use crate::verify::checker::Checker;
-use crate::verify::flow::{Action, Fault, Script};
+use crate::verify::replay::{Problem, replay};
 
 pub(in crate::verify) fn check(checker: &Checker<'_>) {
     check_immutable_addresses(checker);
@@ -33,16 +36,15 @@ pub(in crate::verify) fn check(checker: &Checker<'_>) {
 
 /// Whether a use of an address may change what is there.
 fn is_write(checker: &Checker<'_>, operand: Use) -> bool {
-    use MemoryEffect::{Assign, Init, Modify, Take};
     let inst = &checker.body[operand.inst];
     match inst.opcode() {
-        Opcode::BeginAccess => !inst.has(Flag::Read),
+        _ if let Some(access) = inst.as_begin_access() => access.kind != AccessKind::Read,
         Opcode::PartialApply if checker.operands.convention(operand) == Some(Convention::In) => {
             true
         }
         Opcode::UncheckedTakeEnumDataAddr => destroys_tag(checker, inst),
-        Opcode::OpenExistentialAddr => !is_opened_immutably(checker, inst),
-        _ => matches!(checker.operands.effect(operand), Take | Init | Assign | Modify),
+        _ if let Some(open) = inst.as_open_existential_addr(checker.db) => open.is_mutable,
+        _ => checker.operands.effect(operand).is_write(),
     }
 }
 
@@ -57,10 +59,6 @@ pub(super) fn destroys_tag(checker: &Checker<'_>, projection: &Inst) -> bool {
         && checker.types.is_address_only(ty) == Some(false)
 }
 
-fn is_opened_immutably(checker: &Checker<'_>, open: &Inst) -> bool {
-    open.word().is_some_and(|it| it.as_str(checker.db) == "immutable_access")
-}
-
 fn check_immutable_addresses(checker: &Checker<'_>) {
     let body = checker.body;
     for (argument, convention) in checker.arguments() {
@@ -69,9 +67,9 @@ fn check_immutable_addresses(checker: &Checker<'_>) {
         }
     }
     for open in body.insts_with(Opcode::OpenExistentialAddr) {
-        if let Some(opened) =
-            body.result(open).filter(|_| is_opened_immutably(checker, &body[open]))
-        {
+        let is_mutable =
+            body[open].as_open_existential_addr(checker.db).is_some_and(|it| it.is_mutable);
+        if let Some(opened) = body.result(open).filter(|_| !is_mutable) {
             forbid_writes(checker, opened, "opened with `immutable_access`");
         }
     }
@@ -80,39 +78,45 @@ fn check_immutable_addresses(checker: &Checker<'_>) {
 /// Reports a write to an address or to a part of it. `why` completes "which is".
 fn forbid_writes(checker: &Checker<'_>, root: ValueId, why: &str) {
     use Opcode::*;
-    let (body, uses) = (checker.body, uses(checker.db, checker.function));
-    let mut pending = SmallVec::<[ValueId; 4]>::from_elem(root, 1);
-    while let Some(address) = pending.pop() {
-        for &operand in uses.of(address) {
-            match body[operand.inst].opcode() {
-                // A closure captures by this convention also what it only reads.
-                _ if checker.operands.convention(operand) == Some(Convention::InoutAliasable) => {}
-                Load
-                | Store
-                | CopyAddr
-                | DestroyAddr
-                | Apply
-                | TryApply
-                | BeginAccess
-                | InjectEnumAddr
-                | UncheckedTakeEnumDataAddr
-                    if is_write(checker, operand) =>
-                {
-                    let name = checker.name(operand.inst);
-                    let message = format!("`{name}` changes `{{value}}`, which is {why}");
-                    checker.report_once(root, || checker.value_error(operand.inst, root, message));
-                }
-                StructElementAddr | TupleElementAddr | UncheckedTakeEnumDataAddr => {
-                    pending.extend(body.result(operand.inst))
-                }
-                _ => {}
+    let (body, paths) = (checker.body, checker.paths());
+    let is_part = |it| matches!(it, Projection::Field | Projection::Element | Projection::Payload);
+    // Swift looks no further than through fields and payloads, and only at the writes below.
+    let mut hidden = None;
+    for address in paths.derived_from(root) {
+        if hidden.is_some_and(|hidden| paths.is_derived_from(address, hidden)) {
+            continue;
+        }
+        let projection = body.defining_inst(address).and_then(|it| body[it].opcode().projection());
+        if address != root && !projection.is_some_and(is_part) {
+            hidden = Some(address);
+            continue;
+        }
+        for &operand in checker.uses.of(address) {
+            let is_checked = matches!(
+                body[operand.inst].opcode(),
+                Load | Store
+                    | CopyAddr
+                    | DestroyAddr
+                    | Apply
+                    | TryApply
+                    | BeginAccess
+                    | InjectEnumAddr
+                    | UncheckedTakeEnumDataAddr
+            );
+            // A closure captures by this convention also what it only reads.
+            let is_capture =
+                || checker.operands.convention(operand) == Some(Convention::InoutAliasable);
+            if is_checked && is_write(checker, operand) && !is_capture() {
+                let name = checker.name(operand.inst);
+                let message = format!("`{name}` changes `{{value}}`, which is {why}");
+                checker.report_once(root, || checker.value_error(operand.inst, root, message));
             }
         }
     }
 }
 
 fn check_destinations(checker: &Checker<'_>, borrows: &[InstId]) {
-    let (body, uses) = (checker.body, uses(checker.db, checker.function));
+    let (body, uses) = (checker.body, checker.uses);
     let mut seen = FxHashSet::default();
     for &store in borrows {
         let destination = body[store].as_transfer().map(|ends| ends.destination);
@@ -140,137 +144,151 @@ fn check_destinations(checker: &Checker<'_>, borrows: &[InstId]) {
     }
 }
 
-/// What a value refers to.
-#[derive(Clone, Copy)]
-struct Path {
-    /// The first value that refers to the same object or field.
-    first: ValueId,
-    /// Whether writes through it go unchecked: it is under an access, or in a `let`.
-    is_exempt: bool,
-}
-
-/// The path of each value.
-fn paths(checker: &Checker<'_>) -> Vec<Path> {
-    use Opcode::*;
-    let body = checker.body;
-    let mut paths: Vec<Path> =
-        body.values().map(|first| Path { first, is_exempt: false }).collect();
-    let mut known = FxHashMap::default();
-    for id in checker.insts_in_order() {
-        let (inst, Some(result)) = (&body[id], body.result(id)) else { continue };
-        let whole = inst.operands().first().map(|&whole| (whole, paths[index(whole)]));
-        let mut part_of = |whole: Option<ValueId>| {
-            let name = inst.member().or(inst.symbol());
-            *known.entry((whole, inst.opcode(), name, inst.index())).or_insert(result)
-        };
-        let first = match (inst.opcode(), whole) {
-            (GlobalAddr, _) => part_of(None),
-            (BeginAccess | BeginBorrow | CopyValue | MoveValue | Upcast, Some((_, path))) => {
-                path.first
-            }
-            (
-                StructElementAddr | TupleElementAddr | RefElementAddr | RefTailAddr | ProjectBox
-                | PointerToAddress,
-                Some((_, path)),
-            ) => part_of(Some(path.first)),
-            _ => result,
-        };
-        let is_exempt = match (inst.opcode(), whole) {
-            (BeginAccess, _) => true,
-            (GlobalAddr, _) => {
-                inst.symbol().and_then(|it| checker.db.global(it)).is_none_or(|it| it.is_let)
-            }
-            (RefElementAddr, Some((object, _))) => {
-                let field =
-                    inst.member().and_then(|it| checker.types.field(body.ty(object).ty, it));
-                field.is_none_or(|(_, field)| field.is_let)
-            }
-            (_, whole) => whole.is_some_and(|(it, path)| path.is_exempt && body.ty(it).is_address),
-        };
-        paths[index(result)] = Path { first, is_exempt };
+/// Whether memory is in a `let`, or may be. Its only write is its initialization.
+fn is_in_a_let(checker: &Checker<'_>, path: PathId) -> bool {
+    let (body, paths) = (checker.body, checker.paths());
+    let base = paths.base(path);
+    match (paths.base_kind(base), paths.step(base)) {
+        (Some(Base::Global(name)), _) => checker.db.global(name).is_some_and(|it| it.is_let),
+        (_, Some(Step::ClassField(member))) => {
+            let object = body.defining_inst(paths.value(base)).map(|it| body[it].operand());
+            let field = object.and_then(|object| checker.types.field(body.ty(object).ty, member));
+            field.is_none_or(|(_, field)| field.is_let)
+        }
+        _ => false,
     }
-    paths
 }
 
-/// What happens to one path.
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Borrowed {
-    scopes: Vec<ValueId>,
-    writes: Vec<InstId>,
-}
-
-/// Gives each scope a bit for each path that it borrows from, those of one path in a row, and has
-/// each write need the bits of its path clear.
-fn check_scopes(checker: &Checker<'_>, borrows: &[InstId]) {
-    let (body, paths) = (checker.body, paths(checker));
-    let mut groups: FxHashMap<ValueId, Borrowed> = FxHashMap::default();
-    for &borrow in borrows {
-        let address = body[borrow].operands()[body[borrow].operands().len() - 1];
-        groups.entry(paths[index(address)].first).or_default().scopes.extend(body.result(borrow));
-    }
-    let (uses, mut boxes) = (uses(checker.db, checker.function), FxHashSet::default());
-    for address in body.values().filter(|&it| body.ty(it).is_address && !paths[index(it)].is_exempt)
-    {
-        let Some(Borrowed { writes, .. }) = groups.get_mut(&paths[index(address)].first) else {
+/// The instructions that write to the very memory that a path names.
+fn writes_to(checker: &Checker<'_>, path: PathId) -> Vec<InstId> {
+    let (body, paths, uses) = (checker.body, checker.paths(), checker.uses);
+    let (mut writes, mut boxes) = (Vec::new(), FxHashSet::default());
+    for &address in paths.values_at(path) {
+        if paths.enclosing_access(address).is_some() || is_stored_borrow(checker, address) {
             continue;
-        };
-        let direct = uses.of(address).iter().filter(|&&it| is_write(checker, it));
-        let of_box = body
-            .defined_by(address, Opcode::ProjectBox)
-            .filter(|it| boxes.insert(it.operand()))
-            .map_or(&[][..], |it| uses.of(it.operand()));
-        let destroys = of_box.iter().filter(|it| body[it.inst].opcode() == Opcode::DestroyValue);
-        writes.extend(direct.chain(destroys).map(|it| it.inst).filter(|&inst| {
-            body[inst].opcode() == Opcode::StoreBorrow
-                || checker.is_on_a_way_out(body.block_of(inst))
-        }));
-    }
-    let mut groups = Vec::from_iter(groups.into_values().filter(|it| !it.writes.is_empty()));
-    groups.sort_unstable();
-    let (mut script, mut scopes, mut boundaries) =
-        (Script::with_capacity(0), Vec::new(), Vec::new());
-    for Borrowed { scopes: opened, writes } in groups {
-        let start = scopes.len() as u32;
-        add_scopes(checker, opened, &mut scopes, &mut boundaries);
+        }
         writes
-            .into_iter()
-            .for_each(|it| script.push(it, Action::NeedClear, start..scopes.len() as u32, ()));
+            .extend(uses.of(address).iter().filter(|&&it| is_write(checker, it)).map(|it| it.inst));
+        if let Some(projection) = body.defined_by(address, Opcode::ProjectBox)
+            && boxes.insert(projection.operand())
+        {
+            let users = uses.of(projection.operand()).iter().map(|it| it.inst);
+            writes.extend(users.filter(|&it| body[it].opcode() == Opcode::DestroyValue));
+        }
     }
-    boundaries.sort_by_key(|&(_, action, _)| action == Action::Set);
-    boundaries
-        .into_iter()
-        .for_each(|(inst, action, bit)| script.push(inst, action, bit..bit + 1, ()));
-    script.sort();
-    script.run(checker, |fault, bit| {
-        let (Fault::Unmet(write), scope) = (fault, scopes[bit as usize]) else { return };
-        let message =
-            format!("`{}` changes memory while `{{value}}` borrows it", checker.name(write.inst));
-        checker.report_once(scope, || checker.value_error(write.inst, scope, message));
+    writes.retain(|&inst| {
+        body[inst].opcode() == Opcode::StoreBorrow || checker.is_on_a_way_out(body.block_of(inst))
     });
+    writes
 }
 
-/// Adds scopes and their reborrows to a list, and notes where the bit of each is set and cleared.
-fn add_scopes(
-    checker: &Checker<'_>,
-    mut pending: Vec<ValueId>,
-    scopes: &mut Vec<ValueId>,
-    boundaries: &mut Vec<(InstId, Action, u32)>,
-) {
-    let (body, borrows) = (checker.body, Borrows::of(checker.db, checker.function));
-    let mut phis = FxHashSet::default();
-    while let Some(scope) = pending.pop() {
-        let bit = scopes.len() as u32;
-        scopes.push(scope);
-        match body[scope].def() {
-            ValueDef::Param(block, _) => {
-                let branches = checker.predecessors.of(block).iter().map(|&it| checker.last(it));
-                boundaries.extend(branches.map(|branch| (branch, Action::Set, bit)));
-            }
-            _ => boundaries.extend(body.defining_inst(scope).map(|it| (it, Action::Set, bit))),
-        }
-        for end in borrows.scope_ends(scope) {
-            boundaries.push((end.inst, Action::Clear, bit));
-            pending.extend(end.phi(body).filter(|&phi| phis.insert(phi)));
+/// Whether an address is the result of a `store_borrow`, whose writes the rules of initialized memory report.
+fn is_stored_borrow(checker: &Checker<'_>, address: ValueId) -> bool {
+    checker.body.defined_by(address, Opcode::StoreBorrow).is_some()
+}
+
+/// What happens to the borrow scopes with some indices.
+#[derive(PartialEq, Eq)]
+enum Event {
+    /// The memory that they borrow is written.
+    Write(Range<u32>),
+    Close(u32),
+    Open(u32),
+}
+
+/// The dataflow problem of which scopes are open. Those that borrow one path are in a row.
+#[derive(Default)]
+struct OpenScopes {
+    scopes: Vec<ValueId>,
+    events: Vec<(InstId, Event)>,
+}
+
+impl Problem for OpenScopes {
+    type State = LeafMap<Availability>;
+    type Event = Event;
+
+    fn initial(&self) -> Self::State {
+        LeafMap::new(self.scopes.len() as u32, Availability::No)
+    }
+
+    fn events(&self) -> &[(InstId, Event)] {
+        &self.events
+    }
+
+    fn outlasts_block(&self, event: &Event) -> bool {
+        !matches!(event, Event::Write(_))
+    }
+
+    fn apply(&self, event: &Event, state: &mut Self::State) {
+        match *event {
+            Event::Open(scope) => state.set(scope..scope + 1, Availability::Yes),
+            Event::Close(scope) => state.set(scope..scope + 1, Availability::No),
+            Event::Write(_) => {}
         }
     }
+}
+
+impl OpenScopes {
+    /// Adds scopes and their reborrows, and returns their indices.
+    fn add(&mut self, checker: &Checker<'_>, mut pending: Vec<ValueId>) -> Range<u32> {
+        let (body, borrows) = (checker.body, Borrows::of(checker.db, checker.function));
+        let (start, mut phis) = (self.scopes.len() as u32, FxHashSet::default());
+        while let Some(scope) = pending.pop() {
+            let number = self.scopes.len() as u32;
+            self.scopes.push(scope);
+            match body[scope].def() {
+                ValueDef::Param(block, _) => {
+                    let branches =
+                        checker.predecessors.of(block).iter().map(|&it| checker.last(it));
+                    self.events.extend(branches.map(|branch| (branch, Event::Open(number))));
+                }
+                _ => self
+                    .events
+                    .extend(body.defining_inst(scope).map(|it| (it, Event::Open(number)))),
+            }
+            for end in borrows.scope_ends(scope) {
+                self.events.push((end.inst, Event::Close(number)));
+                pending.extend(end.phi(body).filter(|&phi| phis.insert(phi)));
+            }
+        }
+        start..self.scopes.len() as u32
+    }
+}
+
+fn check_scopes(checker: &Checker<'_>, borrows: &[InstId]) {
+    let body = checker.body;
+    let scope_of = |&borrow: &InstId| {
+        let address =
+            body[borrow].as_transfer().map_or(body[borrow].operand(), |it| it.destination);
+        Some((checker.paths().path(address)?, body.result(borrow)?))
+    };
+    let mut scopes = Vec::from_iter(borrows.iter().filter_map(scope_of));
+    scopes.sort_unstable();
+    let mut problem = OpenScopes::default();
+    for group in scopes.chunk_by(|a, b| a.0 == b.0).filter(|it| !is_in_a_let(checker, it[0].0)) {
+        let writes = writes_to(checker, group[0].0);
+        // Most slots are written by one `store_borrow` alone, which cannot conflict with itself.
+        let is_own =
+            |&write: &InstId| matches!(group, [(_, only)] if body.result(write) == Some(*only));
+        if !writes.iter().all(is_own) {
+            let numbers = problem.add(checker, group.iter().map(|&(_, scope)| scope).collect());
+            problem.events.extend(writes.into_iter().map(|it| (it, Event::Write(numbers.clone()))));
+        }
+    }
+    if problem.events.is_empty() {
+        return;
+    }
+    problem.events.sort_by_key(|(inst, event)| {
+        (*inst, !matches!(event, Event::Write(_)), matches!(event, Event::Open(_)))
+    });
+    replay(checker, &problem, |position, state, _| {
+        let (write, Event::Write(numbers)) = &problem.events[position] else { return };
+        let runs = state.runs_where(numbers.clone(), |&it| it != Availability::No);
+        if let Some((open, _)) = runs.into_iter().find(|(_, it)| *it == Availability::Yes) {
+            let scope = problem.scopes[open.start as usize];
+            let message =
+                format!("`{}` changes memory while `{{value}}` borrows it", checker.name(*write));
+            checker.report_once(scope, || checker.value_error(*write, scope, message));
+        }
+    });
 }

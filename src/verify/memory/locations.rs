@@ -1,314 +1,277 @@
 //! The memory whose initialization can be followed: indirect arguments, stack slots and what a
-//! coroutine yields, split into the parts that the function projects.
+//! coroutine yields. A location is an [access path](crate::analysis::AccessPaths) within one of them.
 //!
-//! Invariant: nothing else can reach a location that has bits. One with a use that is not
+//! A location has a leaf for each part that the function projects, and one for all its other fields
+//! together. So a wide type costs only what is used of it.
+//!
+//! Invariant: nothing else can reach a location that has leaves. One with a use that is not
 //! understood, or a type that is not known, has none.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::Db;
-use crate::analysis::{MemoryEffect, Use};
-use crate::ir::{
-    Convention, DeclKind, Flag, Generics, InstId, Opcode, Ty, TyKind, TypeEnv, ValueId, index,
-};
+use crate::analysis::{Base, MemoryEffect, PartCounts, PathId, Split, Step, Subelements, Use};
+use crate::ir::{Convention, DeclKind, Flag, Opcode, Projection, Ty, ValueId, index};
 use crate::verify::checker::Checker;
 
-/// A root, or a part of one.
+/// A base, or a part of one.
+#[derive(Clone, Default)]
 pub(super) struct Location {
-    /// An address of it, to name it by.
-    pub address: ValueId,
-    /// One bit for each of its parts, and one for all that no projection reaches.
-    pub bits: Range<u32>,
-    root: usize,
-    /// The location that it is a part of.
-    parent: Option<usize>,
-    /// Its parts that are locations.
-    parts: Count,
-    /// The rest is only kept for a root.
-    is_followed: bool,
-    /// `None` while no `dealloc_stack` has been seen.
-    is_freed_only_in_its_block: Option<bool>,
-    holds_a_borrow: bool,
-}
-
-/// The part of a location that one bit stands for.
-#[derive(Clone, Copy)]
-pub(super) struct Leaf {
-    pub address: ValueId,
-    /// Whether it may be overwritten or left behind without being destroyed.
-    pub is_trivial: bool,
+    /// Its leaves that must be destroyed, as indices into [`Locations::nontrivial`].
+    pub nontrivial: Range<u32>,
+    /// Its other leaves, as indices into [`Locations::trivial`].
+    pub trivial: Range<u32>,
+    /// Whether it is in a stack slot that one block allocates, and that block alone frees.
+    pub is_local_to_a_block: bool,
+    /// Whether it is in the destination of a `store_borrow`.
+    pub holds_a_borrow: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Locations {
-    /// Each after the one that it is a part of.
     all: Vec<Location>,
-    /// The location of each address. Empty while there is none.
-    places: Vec<Option<u32>>,
-    projections: FxHashMap<(usize, usize), usize>,
-    pub leaves: Vec<Leaf>,
+    /// The index in `all` of each path that is followed. Empty while there is none.
+    by_path: Vec<Option<u32>>,
+    /// For each leaf that must be destroyed, an address to name it by.
+    pub nontrivial: Vec<ValueId>,
+    /// The same for the leaves that may be overwritten or left behind.
+    pub trivial: Vec<ValueId>,
+}
+
+/// A location of the base that is being added.
+struct Part {
+    address: ValueId,
+    parent: Option<usize>,
+    /// How many of its own parts are locations.
+    projected: PartCounts,
+    /// Whether the leaf for the rest of it is trivial, if there is any rest.
+    rest: Option<bool>,
+    /// The numbers of its leaves that are not trivial, and that are.
+    sizes: [u32; 2],
 }
 
 impl Locations {
     pub fn find(checker: &Checker<'_>) -> Locations {
+        let (body, paths) = (checker.body, checker.paths());
         let mut locations = Locations::default();
         for (argument, convention) in checker.arguments() {
-            if matches!(
-                convention,
-                Convention::In | Convention::InGuaranteed | Convention::Inout | Convention::Out
-            ) {
-                locations.add_root(checker, argument);
+            use Convention::{In, InGuaranteed, Inout, Out};
+            if matches!(convention, In | InGuaranteed | Inout | Out) && body.ty(argument).is_address
+            {
+                paths.path(argument).and_then(|base| locations.add(checker, base));
             }
         }
-        checker.insts_in_order().for_each(|inst| locations.visit(checker, inst));
-        locations.number(checker);
+        for base in paths.bases() {
+            let is_followed = match paths.base_kind(base) {
+                Some(Base::Stack) => body
+                    .defined_by(paths.value(base), Opcode::AllocStack)
+                    .is_some_and(|slot| !slot.has(Flag::DynamicLifetime)),
+                Some(Base::Yield) => body.defining_inst(paths.value(base)).is_some_and(|call| {
+                    super::events::yielded(checker, call, paths.value(base)).is_some()
+                }),
+                _ => false,
+            };
+            if is_followed {
+                locations.add(checker, base);
+            }
+        }
         locations
     }
 
-    /// The location at an address, if it is followed.
-    pub fn at(&self, address: ValueId) -> Option<&Location> {
-        Some(&self.all[self.place(address)?]).filter(|it| self.all[it.root].is_followed)
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
     }
 
-    /// Whether the location is in a stack slot that one block allocates, and it alone frees.
-    pub fn is_local_to_a_block(&self, location: &Location) -> bool {
-        self.all[location.root].is_freed_only_in_its_block == Some(true)
+    /// The index of the location at an address, if it is followed.
+    pub fn at(&self, checker: &Checker<'_>, address: ValueId) -> Option<u32> {
+        *self.by_path.get(index(checker.paths().path(address)?))?
     }
 
-    /// Whether the location is in the destination of a `store_borrow`.
-    pub fn holds_a_borrow(&self, location: &Location) -> bool {
-        self.all[location.root].holds_a_borrow
+    pub fn get(&self, location: u32) -> &Location {
+        &self.all[location as usize]
     }
 
-    fn place(&self, address: ValueId) -> Option<usize> {
-        self.places.get(index(address)).copied().flatten().map(|place| place as usize)
-    }
-
-    fn add_root(&mut self, checker: &Checker<'_>, address: ValueId) {
-        if checker.body.ty(address).is_address {
-            self.places.resize(checker.body.values().len(), None);
-            self.add(address, None);
+    /// Adds the locations within a base, unless it cannot be followed.
+    fn add(&mut self, checker: &Checker<'_>, base: PathId) -> Option<()> {
+        let template = survey_uses(checker, checker.paths().value(base))?;
+        let (mut parts, part_of_path) = parts_of(checker, base)?;
+        for at in (0..parts.len()).rev() {
+            measure(checker, &mut parts, at)?;
         }
-    }
-
-    fn add(&mut self, address: ValueId, parent: Option<usize>) -> usize {
-        let place = self.all.len();
-        self.places[index(address)] = Some(place as u32);
-        self.all.push(Location {
-            address,
-            bits: 0..0,
-            root: parent.map_or(place, |parent| self.all[parent].root),
-            parent,
-            parts: Count::default(),
-            is_followed: true,
-            is_freed_only_in_its_block: None,
-            holds_a_borrow: false,
-        });
-        place
-    }
-
-    fn root_of(&mut self, place: usize) -> &mut Location {
-        let root = self.all[place].root;
-        &mut self.all[root]
-    }
-
-    fn visit(&mut self, checker: &Checker<'_>, id: InstId) {
-        let (body, inst) = (checker.body, &checker.body[id]);
-        for operand in Use::all(body, id) {
-            let value = operand.value(body);
-            if let Some(place) = self.place(value) {
-                let is_understood = self.visit_use(checker, operand, place).is_some();
-                self.root_of(place).is_followed &= is_understood;
-            } else if inst.opcode() == Opcode::Branch
-                && let Some(load) = body.defined_by(value, Opcode::LoadBorrow)
-                && let Some(place) = self.place(load.operand())
-            {
-                self.root_of(place).is_followed = false;
-            }
+        let first = self.all.len();
+        self.by_path.resize(checker.paths().all().len(), None);
+        for (path, part) in checker.paths().below(base).zip(part_of_path) {
+            self.by_path[index(path)] = Some((first + part) as u32);
         }
-        match inst.opcode() {
-            Opcode::AllocStack if !inst.has(Flag::DynamicLifetime) => {
-                body.results(id).for_each(|slot| self.add_root(checker, slot));
+        let whole = parts[0].address;
+        let mut next = [&self.nontrivial, &self.trivial].map(|leaves| leaves.len() as u32);
+        self.nontrivial.resize((next[0] + parts[0].sizes[0]) as usize, whole);
+        self.trivial.resize((next[1] + parts[0].sizes[1]) as usize, whole);
+        for at in 0..parts.len() {
+            let Part { address, parent, rest, sizes, .. } = parts[at];
+            // Once a part has been placed, its `sizes` say where its own next part goes.
+            let free = parent.map_or(&mut next, |parent| &mut parts[parent].sizes);
+            let mut starts = *free;
+            *free = [starts[0] + sizes[0], starts[1] + sizes[1]];
+            let (nontrivial, trivial) = (starts[0]..free[0], starts[1]..free[1]);
+            self.all.push(Location { nontrivial, trivial, ..template });
+            if let Some(is_trivial) = rest {
+                let leaves = if is_trivial { &mut self.trivial } else { &mut self.nontrivial };
+                leaves[starts[usize::from(is_trivial)] as usize] = address;
+                starts[usize::from(is_trivial)] += 1;
             }
-            Opcode::BeginApply => {
-                super::yields(checker, id).for_each(|(address, _)| self.add_root(checker, address));
+            parts[at].sizes = starts;
+        }
+        Some(())
+    }
+}
+
+/// What the uses of a base tell of all its locations, unless one of them is not understood.
+fn survey_uses(checker: &Checker<'_>, base: ValueId) -> Option<Location> {
+    let body = checker.body;
+    let (mut holds_a_borrow, mut is_local) = (false, None);
+    for &operand in checker.paths().derived_from(base).flat_map(|it| checker.uses.of(it)) {
+        if !is_understood(checker, operand) {
+            return None;
+        }
+        match body[operand.inst].opcode() {
+            Opcode::StoreBorrow => holds_a_borrow = true,
+            Opcode::DeallocStack => {
+                let is_at_home = body.defining_block(base) == Some(body.block_of(operand.inst));
+                *is_local.get_or_insert(true) &= is_at_home;
             }
             _ => {}
         }
     }
+    Some(Location {
+        holds_a_borrow,
+        is_local_to_a_block: is_local == Some(true),
+        ..Location::default()
+    })
+}
 
-    /// `None` if the use is not understood.
-    fn visit_use(&mut self, checker: &Checker<'_>, operand: Use, place: usize) -> Option<()> {
-        use Opcode::*;
-        let (body, inst) = (checker.body, &checker.body[operand.inst]);
-        let result = body.result(operand.inst);
-        let is_understood = match inst.opcode() {
-            StructElementAddr => {
-                let field = checker.types.field(body.ty(inst.operand()).ty, inst.member()?)?.0;
-                self.project(checker, place, field, result?)
-            }
-            TupleElementAddr => self.project(checker, place, inst.index()?, result?),
-            InitExistentialAddr
-            | OpenExistentialAddr
-            | InitEnumDataAddr
-            | UncheckedTakeEnumDataAddr => self.project(checker, place, 0, result?),
-            BeginAccess | StoreBorrow => {
-                self.places[index(result?)] = Some(place as u32);
-                self.root_of(place).holds_a_borrow |= inst.opcode() == StoreBorrow;
-                true
-            }
-            DeallocStack => {
-                let block = Some(body.block_of(operand.inst));
-                *self.root_of(place).is_freed_only_in_its_block.get_or_insert(true) &=
-                    body.defining_block(inst.operand()) == block;
-                true
-            }
-            BeginApply => matches!(
-                checker.operands.effect(operand),
-                MemoryEffect::Read | MemoryEffect::Modify
-            ),
-            // Versions of Swift disagree on whether such a call initializes its indirect error.
-            Apply if inst.has(Flag::NoThrow) && super::is_indirect_error(checker, operand) => false,
-            Apply => !body.ty(result?).is_address,
-            Load
-            | LoadBorrow
-            | Store
-            | CopyAddr
-            | DestroyAddr
-            | EndAccess
-            | EndBorrow
-            | DebugValue
-            | InjectEnumAddr
-            | SelectEnumAddr
-            | SwitchEnumAddr
-            | ExistentialMetatype
-            | ValueMetatype
-            | IsUnique
-            | FixLifetime
-            | CheckedCastAddrBranch
-            | UncheckedRefCastAddr
-            | UnconditionalCheckedCastAddr
-            | TryApply
-            | PartialApply
-            | Yield
-            | WitnessMethod => true,
-            _ => false,
-        };
-        is_understood.then_some(())
+/// Whether memory is still followed after a use. These are the uses that Swift's verifier follows.
+/// To follow more would reject SIL that Swift accepts and its passes make.
+fn is_understood(checker: &Checker<'_>, operand: Use) -> bool {
+    use Opcode::*;
+    let (body, inst) = (checker.body, &checker.body[operand.inst]);
+    if let Some((_, projection)) = operand.projected(body) {
+        return !matches!(projection, Projection::Marker | Projection::Offset | Projection::Cast);
     }
-
-    /// All payloads of an enum or existential are one part, so they must have one type.
-    fn project(
-        &mut self,
-        checker: &Checker<'_>,
-        whole: usize,
-        part: usize,
-        address: ValueId,
-    ) -> bool {
-        let Some(&place) = self.projections.get(&(whole, part)) else {
-            let place = self.add(address, Some(whole));
-            self.projections.insert((whole, part), place);
-            return true;
-        };
-        self.places[index(address)] = Some(place as u32);
-        let is_opened = |it| checker.body.defined_by(it, Opcode::OpenExistentialAddr).is_some();
-        let known = &mut self.all[place].address;
-        if is_opened(*known) && !is_opened(address) {
-            *known = address;
+    match inst.opcode() {
+        BeginApply => {
+            matches!(checker.operands.effect(operand), MemoryEffect::Read | MemoryEffect::Modify)
         }
-        is_opened(address) || checker.body.ty(*known) == checker.body.ty(address)
-    }
-
-    /// Gives out the bits, so that those of each location are consecutive.
-    fn number(&mut self, checker: &Checker<'_>) {
-        let mut own_leaves = vec![None; self.all.len()];
-        for place in (0..self.all.len()).rev() {
-            if self.root_of(place).is_followed {
-                let measured = self.measure(checker, place);
-                self.root_of(place).is_followed = measured.is_some();
-                own_leaves[place] = measured.flatten();
-            }
+        // Versions of Swift disagree on whether such a call initializes its indirect error.
+        Apply if inst.has(Flag::NoThrow) && super::events::is_indirect_error(checker, operand) => {
+            false
         }
-        for (place, own_leaf) in own_leaves.into_iter().enumerate() {
-            let Location { address, parent, ref bits, .. } = self.all[place];
-            let size = bits.end;
-            if !self.root_of(place).is_followed {
-                continue;
-            }
-            // Until its last part has been placed, a range ends where the next part goes.
-            let start = match parent {
-                Some(parent) => self.all[parent].bits.end,
-                None => self.leaves.len() as u32,
-            };
-            match parent {
-                Some(parent) => self.all[parent].bits.end += size,
-                None => {
-                    self.leaves.resize((start + size) as usize, Leaf { address, is_trivial: true })
-                }
-            }
-            self.all[place].bits = start..start + u32::from(own_leaf.is_some());
-            if let Some(leaf) = own_leaf {
-                self.leaves[start as usize] = leaf;
-            }
+        Apply => body.results(operand.inst).all(|result| !body.ty(result).is_address),
+        LoadBorrow => {
+            let mut users = body.results(operand.inst).flat_map(|it| checker.uses.of(it));
+            users.all(|it| body[it.inst].opcode() != Branch)
         }
-    }
-
-    /// Counts a location's bits, once its parts are counted, and returns the leaf for what they
-    /// leave out. `None` if it cannot be followed.
-    fn measure(&mut self, checker: &Checker<'_>, place: usize) -> Option<Option<Leaf>> {
-        let Location { address, parent, parts: projected, .. } = self.all[place];
-        let (types, ty) = (&checker.types, checker.body.ty(address).ty);
-        if is_empty(checker, ty)? {
-            return None;
-        }
-        let facts = types.facts(ty);
-        let is_trivial = facts.trivial?;
-        let decl = types.decl(ty).filter(|decl| decl.kind == DeclKind::Struct);
-        let has_fields =
-            decl.is_some() || ty.without_move_only(checker.db).as_tuple(checker.db).is_some();
-        let fields = match decl {
-            // Its fields may all be trivial, and the module that declares it knows so.
-            Some(decl) if decl.has_hidden_layout => Count { all: u32::MAX, nontrivial: 0 },
-            _ if has_fields && (projected.all > 0 || facts.noncopyable != Some(false)) => {
-                count_fields(checker, ty)?
-            }
-            _ => Count::default().plus_one(is_trivial),
-        };
-        let leaf = Leaf { address, is_trivial: fields.nontrivial <= projected.nontrivial };
-        let leaf = (fields.all > projected.all).then_some(leaf);
-        self.all[place].bits.end += u32::from(leaf.is_some());
-        let size = self.all[place].bits.end;
-        if let Some(parent) = parent.map(|parent| &mut self.all[parent]) {
-            parent.bits.end += size;
-            parent.parts = parent.parts.plus_one(is_trivial);
-        }
-        Some(leaf)
+        Load
+        | Store
+        | CopyAddr
+        | DestroyAddr
+        | DeallocStack
+        | EndAccess
+        | EndBorrow
+        | DebugValue
+        | InjectEnumAddr
+        | SelectEnumAddr
+        | SwitchEnumAddr
+        | ExistentialMetatype
+        | ValueMetatype
+        | IsUnique
+        | FixLifetime
+        | CheckedCastAddrBranch
+        | UncheckedRefCastAddr
+        | UnconditionalCheckedCastAddr
+        | TryApply
+        | PartialApply
+        | Yield
+        | WitnessMethod => true,
+        _ => false,
     }
 }
 
-/// A number of fields or parts.
-#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
-struct Count {
-    all: u32,
-    nontrivial: u32,
-}
-
-impl Count {
-    #[must_use]
-    fn plus_one(self, is_trivial: bool) -> Count {
-        Count { all: self.all + 1, nontrivial: self.nontrivial + u32::from(!is_trivial) }
+/// The locations of a base, each after its parent, and the location of each path below the base.
+/// All payloads of an enum or an existential are one location, so they must have one type.
+fn parts_of(checker: &Checker<'_>, base: PathId) -> Option<(Vec<Part>, Vec<usize>)> {
+    let (body, paths) = (checker.body, checker.paths());
+    let new = |address, parent| Part {
+        address,
+        parent,
+        projected: PartCounts::default(),
+        rest: None,
+        sizes: [0; 2],
+    };
+    let (mut parts, mut part_of_path) = (vec![new(paths.value(base), None)], vec![0]);
+    let mut known = FxHashMap::default();
+    let is_opened = |it| body.defined_by(it, Opcode::OpenExistentialAddr).is_some();
+    for path in paths.below(base).skip(1) {
+        let parent = part_of_path[index(paths.parent(path)?) - index(base)];
+        let field = paths.step(path).filter(|it| matches!(it, Step::Field(_) | Step::Element(_)));
+        let part = *known.entry((parent, field)).or_insert(parts.len());
+        if part == parts.len() {
+            parts.push(new(paths.value(path), Some(parent)));
+        }
+        part_of_path.push(part);
+        let projections = paths.values_at(path).iter().filter(|&&it| {
+            let projection = body.defining_inst(it).and_then(|it| body[it].opcode().projection());
+            !is_opened(it) && projection.is_some_and(|it| !it.is_identity())
+        });
+        for &address in projections {
+            let named = &mut parts[part].address;
+            if is_opened(*named) {
+                *named = address;
+            } else if body.ty(*named) != body.ty(address) {
+                return None;
+            }
+        }
     }
+    Some((parts, part_of_path))
 }
 
-/// Counts the fields that are not empty.
-fn count_fields(checker: &Checker<'_>, ty: Ty) -> Option<Count> {
-    field_counts(
-        checker.db,
-        checker.signature.generics.filter(|_| ty.summary(checker.db).has_param),
-        ty,
-    )
+/// Counts the leaves of a location whose parts have been counted. `None` if it cannot be followed.
+fn measure(checker: &Checker<'_>, parts: &mut [Part], at: usize) -> Option<()> {
+    let Part { address, parent, projected, .. } = parts[at];
+    let ty = checker.body.ty(address).ty;
+    if is_empty(checker, ty)? {
+        return None;
+    }
+    let facts = checker.types.facts(ty);
+    let is_trivial = facts.trivial?;
+    let fields = match checker.types.decl(ty) {
+        // Its fields may all be trivial, and the module that declares it knows so.
+        Some(decl) if decl.has_hidden_layout && decl.kind == DeclKind::Struct => {
+            PartCounts { occupied: u32::MAX, nontrivial: 0 }
+        }
+        _ if projected.occupied > 0 || facts.noncopyable != Some(false) => {
+            part_counts(checker, ty)?
+        }
+        _ => PartCounts::default().plus_one(is_trivial),
+    };
+    if fields.occupied > projected.occupied {
+        let is_rest_trivial = fields.nontrivial <= projected.nontrivial;
+        parts[at].rest = Some(is_rest_trivial);
+        parts[at].sizes[usize::from(is_rest_trivial)] += 1;
+    }
+    let sizes = parts[at].sizes;
+    if let Some(parent) = parent.map(|parent| &mut parts[parent]) {
+        parent.sizes = [parent.sizes[0] + sizes[0], parent.sizes[1] + sizes[1]];
+        parent.projected = parent.projected.plus_one(is_trivial);
+    }
+    Some(())
+}
+
+fn part_counts(checker: &Checker<'_>, ty: Ty) -> Option<PartCounts> {
+    // Without its signature, a type that names no parameter is shared by all functions.
+    let generics = checker.signature.generics.filter(|_| ty.summary(checker.db).has_param);
+    Subelements::of(checker.db, generics, ty, Split::Stored).ok()?.part_counts()
 }
 
 /// Whether the type is a struct or tuple with nothing in it, which needs no initializing.
@@ -317,25 +280,5 @@ pub(super) fn is_empty(checker: &Checker<'_>, ty: Ty) -> Option<bool> {
     if facts.trivial == Some(false) && facts.noncopyable == Some(false) {
         return Some(false);
     }
-    Some(count_fields(checker, ty)?.all == 0)
-}
-
-/// Any type but a struct or a tuple counts as its own only field. Keyed by the type, which many
-/// functions share.
-#[salsa::tracked(returns(copy))]
-fn field_counts(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Option<Count> {
-    let types = TypeEnv::new(db, generics);
-    // A type that nests too deeply has no facts, which bounds the depth of the queries below.
-    let is_trivial = types.is_trivial(ty)?;
-    let is_class = types.decl(ty).is_some_and(|decl| decl.is_class());
-    let Some(parts) = types.parts(ty).filter(|_| !is_class) else {
-        let is_known = !matches!(ty.kind(db), TyKind::Unknown);
-        return is_known.then(|| Count::default().plus_one(is_trivial));
-    };
-    parts.iter().try_fold(Count::default(), |count, part| {
-        Some(match field_counts(db, generics, part.ty)?.all {
-            0 => count,
-            _ => count.plus_one(types.is_trivial(part.ty)?),
-        })
-    })
+    Some(part_counts(checker, ty)?.occupied == 0)
 }

@@ -1,6 +1,6 @@
 //! Which instructions and qualifiers suit a function's stage, its ownership, and a value's type.
 
-use crate::ir::{Flag, Inst, InstId, Opcode, Stage, ValueDef};
+use crate::ir::{Flag, Inst, InstId, Opcode, Stage, Trait, ValueDef};
 use crate::verify::checker::Checker;
 
 pub(super) fn check(checker: &Checker<'_>, id: InstId) {
@@ -19,25 +19,13 @@ fn placement_fault(checker: &Checker<'_>, id: InstId) -> Option<&'static str> {
     use Opcode::*;
     let (header, inst) = (checker.header, &checker.body[id]);
     Some(match inst.opcode() {
-        CopyValue | DestroyValue | BeginBorrow | EndBorrow | LoadBorrow | StoreBorrow
-            if !header.is_ossa && !header.opaque_values =>
-        {
+        opcode if opcode.has(Trait::OssaOnly) && !header.is_ossa && !header.opaque_values => {
             "needs a function with `[ossa]`"
         }
-        StrongRetain | StrongRelease | RetainValue | ReleaseValue | StrongRetainUnowned
-        | UnownedRetain | UnownedRelease
-            if header.is_ossa =>
-        {
+        opcode if header.is_ossa && opcode.has(Trait::NonOssaOnly) => {
             "is not allowed in a function with `[ossa]`"
         }
-        MarkUninitialized
-        | MarkFunctionEscape
-        | Assign
-        | AssignByWrapper
-        | AssignOrInit
-        | MarkUnresolvedNonCopyableValue
-            if header.stage != Stage::Raw =>
-        {
+        opcode if header.stage != Stage::Raw && opcode.has(Trait::RawOnly) => {
             "is only allowed in raw SIL"
         }
         BeginAccess if inst.has(Flag::Unknown) && header.stage != Stage::Raw => {
@@ -68,7 +56,7 @@ fn qualifier_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
 fn operand_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
     use Opcode::*;
     let header = checker.header;
-    let must_not_copy = header.stage != Stage::Raw && copies(inst);
+    let must_not_copy = header.stage != Stage::Raw && inst.copied().is_some();
     if !must_not_copy
         && !matches!(
             inst.opcode(),
@@ -101,15 +89,6 @@ fn operand_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
         _ if facts.trivial == Some(true) => "a type that is not trivial",
         _ => return None,
     })
-}
-
-/// Whether an instruction copies its first operand, and the source program has not asked it to.
-fn copies(inst: &Inst) -> bool {
-    match inst.opcode() {
-        Opcode::Load => inst.has(Flag::Copy),
-        Opcode::CopyAddr => !inst.has(Flag::Take),
-        opcode => opcode == Opcode::CopyValue,
-    }
 }
 
 /// What the first operand should have been made by.

@@ -15,7 +15,7 @@ pub(super) use edges::only_unlisted_case;
 use super::checker::Checker;
 use crate::analysis::Use;
 use crate::ir::opcode::{Results, Role};
-use crate::ir::{DeclKind, InstId, Opcode, SilType, Ty, TyKind, ValueId, result_types};
+use crate::ir::{DeclKind, InstId, Opcode, SilType, Trait, Ty, TyKind, ValueId, result_types};
 
 pub(super) fn check(checker: &Checker<'_>) {
     edges::check_arguments(checker);
@@ -88,28 +88,17 @@ impl Checker<'_> {
 
 /// Whether an operand must be an address, or must be an object.
 fn needs_address(opcode: Opcode, operand: usize) -> Option<bool> {
-    use Opcode::*;
-    Some(match (opcode, operand) {
-        (LoadBorrow | BeginAccess | EndAccess | MarkUnresolvedMoveAddr, _)
-        | (StructElementAddr | TupleElementAddr | IndexAddr | TailAddr | UncheckedAddrCast, 0)
-        | (InitEnumDataAddr | UncheckedTakeEnumDataAddr | SelectEnumAddr | SwitchEnumAddr, 0)
-        | (InitExistentialAddr | OpenExistentialAddr | DeinitExistentialAddr, 0)
-        | (AddressToPointer | RetainValueAddr | ReleaseValueAddr, 0) => true,
-        (Store | StoreBorrow | Assign | BeginBorrow | CopyValue | ExplicitCopyValue, 0)
-        | (
-            MoveValue | DestroyValue | RetainValue | ReleaseValue | StrongRetain | StrongRelease,
-            0,
-        )
-        | (StructExtract | TupleExtract | DestructureStruct | DestructureTuple, 0)
-        | (UncheckedEnumData | SelectEnum | SwitchEnum | RefElementAddr | RefTailAddr, 0)
-        | (ProjectBox | DeallocBox | DeallocRef | PointerToAddress | UncheckedRefCast, 0)
-        | (Struct | Tuple | Enum, _) => false,
-        _ => match opcode.role(operand) {
-            Role::Take | Role::Init | Role::Assign | Role::Modify => true,
-            Role::Source | Role::Destination => true,
-            _ => return None,
-        },
-    })
+    match opcode.role(operand) {
+        Role::Take
+        | Role::Init
+        | Role::Assign
+        | Role::Modify
+        | Role::Source
+        | Role::Destination => Some(true),
+        _ if operand == 0 && opcode.has(Trait::OnAddress) => Some(true),
+        _ if operand == 0 && opcode.has(Trait::OnObject) => Some(false),
+        _ => opcode.has(Trait::Aggregates).then_some(false),
+    }
 }
 
 fn check_categories(checker: &Checker<'_>, inst: InstId) {

@@ -1,5 +1,6 @@
 //! Borrow scopes and liveness.
 
+mod access_paths;
 mod borrows;
 mod dataflow;
 mod liveness;
