@@ -138,13 +138,7 @@ fn a_circle_of_projections_in_unreachable_code_has_a_root() {
         let paths = access_paths(db, function);
         function.body(db).values().all(|it| paths.path(it).is_some()).to_string()
     };
-    Fixture::new(module("", blocks)).unverified().check_query(
-        has_paths,
-        expect![[r#"
-        16: invalid_ir: `%1` is used where its definition does not dominate
-          17: it is defined here
-    "#]],
-    );
+    Fixture::new(module("", blocks)).unverified().check_query(has_paths, expect!["@f: true"]);
 }
 
 const NESTED: &str = "bb0(%0 : $*(Pair, (), Optional<Pair>)):
