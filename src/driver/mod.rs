@@ -33,8 +33,8 @@ pub use report::{Location, Remark, Report};
 use rustc_hash::FxHashSet;
 use salsa::plumbing::current_revision;
 use salsa::{Database as _, Durability, Setter};
+use snapshot::Shared;
 pub use snapshot::Snapshot;
-use snapshot::State;
 
 use crate::ir::Name;
 use crate::profile::locked;
@@ -83,7 +83,7 @@ impl Driver {
     pub fn new(pipeline: Pipeline) -> Self {
         let threads = thread::available_parallelism().map_or(1, usize::from);
         let (module, results) = Default::default();
-        let state = Arc::new(State { module, pipeline, threads, progress: None, results });
+        let state = Arc::new(Shared { module, pipeline, threads, progress: None, results });
         let snapshot = Snapshot { state, db: Database::new(None) };
         let published = Arc::new(Some(snapshot.fork()).into());
         Driver { snapshot, inputs: Inputs::default(), published, changed: FxHashSet::default() }
@@ -272,7 +272,7 @@ impl Driver {
     }
 
     /// Cancels the readers, and keeps them out until the change is made.
-    fn edit<T>(&mut self, change: impl FnOnce(&mut Database, &mut State, &mut Inputs) -> T) -> T {
+    fn edit<T>(&mut self, change: impl FnOnce(&mut Database, &mut Shared, &mut Inputs) -> T) -> T {
         let _span = tracing::info_span!("edit").entered();
         let mut published = locked(&self.published);
         *published = None;

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::database::Database;
 use super::parallel::{contained, in_order};
 use super::report::source_of;
-use super::snapshot::{Snapshot, State, run};
+use super::snapshot::{Shared, Snapshot, run};
 use crate::Timer;
 use crate::ir::Function;
 use crate::pipeline::{Links, Unit};
@@ -119,7 +119,7 @@ impl Snapshot {
 }
 
 struct ModulePrinter<'a> {
-    state: &'a State,
+    state: &'a Shared,
     links: &'a Links,
     dialect: Dialect,
     /// The units that are printed as they came.

@@ -1,10 +1,11 @@
 //! Each function's last result, so that an edit does not cost a question to salsa per function.
 //!
 //! Invariant: a summary is kept only while salsa would give the same. Every summary is asked of
-//! salsa again in a new revision, with one exception: if nothing but the texts of functions has been
-//! set, and all passes are the library's, only the functions that lead to those by name are. The
-//! library's queries reach a function only through a name in a body; a host's may read anything. A
-//! refresh that is cancelled half way leaves its edits on record.
+//! salsa again in a new revision, with one exception: if nothing but the texts of functions has
+//! been set, and all passes are the library's, only the functions that lead to those by name are.
+//! The library's queries reach a function only through a name in a body, or to see whether the name
+//! for a closure's copy is free; a host's may read anything. A refresh that is cancelled half way
+//! leaves its edits on record.
 
 use std::sync::Arc;
 
@@ -17,10 +18,11 @@ use super::database::Database;
 use super::module::Module;
 use super::parallel::{contained, in_order};
 use super::report::Finding;
-use super::snapshot::State;
+use super::snapshot::Shared;
 use crate::ir::Name;
 use crate::pipeline::{Links, Runs, Unit};
 use crate::text::{ItemKind, SourceDb, parse_function};
+use crate::transform::may_name_a_copy;
 use crate::{Code, Pipeline};
 
 /// What the pipeline made of one unit, without the database's lifetime.
@@ -159,12 +161,14 @@ impl Results {
         })
     }
 
-    pub fn refresh(&mut self, db: &Database, state: &State) {
+    pub fn refresh(&mut self, db: &Database, state: &Shared) {
         let revision = Some(current_revision(db));
         if self.edited.is_empty() && self.revision == revision {
             return;
         }
-        let stale = if self.revision == revision && state.pipeline.is_built_in() {
+        let are_readers_known = state.pipeline.is_built_in()
+            && !self.edited.iter().any(|name| may_name_a_copy(name.as_str(db)));
+        let stale = if self.revision == revision && are_readers_known {
             self.functions_that_lead_to_edits(&state.module)
         } else {
             self.all_functions(&state.module)
@@ -199,7 +203,7 @@ impl Results {
         stale
     }
 
-    fn summarize(&mut self, db: &Database, state: &State, units: &[Unit]) {
+    fn summarize(&mut self, db: &Database, state: &Shared, units: &[Unit]) {
         let work = |db: &Database, units: &[Unit]| -> Vec<_> {
             units.iter().map(|&unit| (unit, Summary::new(db, &state.pipeline, unit))).collect()
         };
@@ -227,7 +231,7 @@ impl Results {
         self.summaries.insert(unit, new);
     }
 
-    fn relink(&mut self, db: &Database, state: &State, stale: &FxHashSet<Name>) {
+    fn relink(&mut self, db: &Database, state: &Shared, stale: &FxHashSet<Name>) {
         let is_source = |unit: &Unit| matches!(unit, Unit::Source(_));
         self.summaries.retain(|unit, _| is_source(unit) || !stale.contains(&unit.source_name(db)));
         let links = Links::find(db, state.module.functions(), |units| {

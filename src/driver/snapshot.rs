@@ -20,8 +20,8 @@ use crate::{Db, Pipeline, Run};
 /// Is told how many functions of a batch are done, and how many it has.
 pub(super) type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
 
-/// All that a snapshot has beside its database handle.
-pub(super) struct State {
+/// What the snapshots of one module share, beside the database.
+pub(super) struct Shared {
     pub module: Module,
     pub pipeline: Pipeline,
     pub threads: usize,
@@ -36,7 +36,7 @@ pub(super) struct State {
 pub struct Snapshot {
     // An edit waits for the other database handles and then needs the state for itself, so the
     // state must be dropped first.
-    pub(super) state: Arc<State>,
+    pub(super) state: Arc<Shared>,
     pub(super) db: Database,
 }
 

@@ -12,6 +12,7 @@ pub(crate) mod no_return;
 pub(crate) mod stack_nesting;
 
 pub use address_lowering::lower_addresses;
+pub(crate) use boxes::may_name_a_copy;
 pub use boxes::{box_to_stack, specialized_closure};
 pub use destroy_hoisting::hoist_destroys;
 pub use initialization::definite_init;

@@ -18,6 +18,9 @@ const LONGEST_LINE: usize = 2000;
 /// Two excerpts with no more than this many lines between them are shown as one.
 const NEAR_LINES: usize = 3;
 
+/// The places of one error that are drawn. The rest are listed, since miette compares each with each.
+const MOST_DRAWN: usize = 16;
+
 /// A file with the offset of each line.
 struct Lines {
     name: String,
@@ -127,7 +130,7 @@ impl Excerpts {
         for (position, remark) in std::iter::once(&report.primary).chain(&report.labels).enumerate()
         {
             let span = Some(place(remark))
-                .filter(|it| *it.file == lines.name)
+                .filter(|it| position < MOST_DRAWN && *it.file == lines.name)
                 .and_then(|it| lines.span(&it));
             let Location { file, line, column, .. } = &remark.location;
             match span {

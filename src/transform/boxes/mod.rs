@@ -8,6 +8,7 @@ mod promote;
 
 use escapes::{BoxUses, local_boxes};
 use promote::Promoter;
+pub(crate) use promote::may_name_a_copy;
 
 use super::Outcome;
 use super::stack_nesting::fix_stack_nesting;

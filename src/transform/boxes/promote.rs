@@ -229,6 +229,11 @@ pub(super) fn specialized_type(
     Some(function.intern(db))
 }
 
+/// Whether [`specialized_name`] may ask if this name is taken, though no body has it.
+pub(crate) fn may_name_a_copy(name: &str) -> bool {
+    name.contains("Tf0")
+}
+
 /// Swift's mangling of such a copy: `Tf0`, then `s` or `n` for each parameter, then `_n`.
 ///
 /// If the module has a function or a global of that name, a number follows. Such a function may be

@@ -122,3 +122,14 @@ fn keeping_going_prints_a_faulty_copy_as_it_was_made() {
     assert!(text.contains(&inner) && heads(&text).ends_with("@innerTf0s_n\n"), "{text}");
     assert_eq!(text.matches("mark_unresolved_non_copyable_value").count(), 2);
 }
+
+#[test]
+fn a_copy_changes_its_name_when_a_function_takes_it_and_when_that_goes() {
+    let mut driver = nested();
+    assert_eq!(driver.check(), []);
+    driver.set_function(&constant("outerTf0s_n", 0)).unwrap();
+    assert!(heads(&driver.print(Dialect::default())).contains("@outerTf0s_n_1\n"));
+    assert_equals_fresh(&driver);
+    driver.remove_function("outerTf0s_n");
+    assert_equals_fresh(&driver);
+}

@@ -23,7 +23,8 @@ fn any_name(rng: &mut Rng, prefix: &str) -> String {
 fn any_function(rng: &mut Rng) -> String {
     let (closure_name, owner_name) = (any_name(rng, "closure"), any_name(rng, "owner"));
     let callee = call(&any_name(rng, "closure"));
-    match rng.usize(..12) {
+    match rng.usize(..13) {
+        12 => constant(&format!("{closure_name}Tf0s_n"), 0),
         0 => closure(&closure_name, ""),
         1 | 2 => closure(&closure_name, &refill()),
         3 => closure(&closure_name, &callee),
