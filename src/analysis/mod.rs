@@ -14,7 +14,6 @@ mod dominator_tree;
 mod elements;
 mod lexical;
 mod live;
-pub(crate) mod moves;
 mod operands;
 mod regions;
 

@@ -14,6 +14,20 @@ impl Lattice for bool {
     }
 }
 
+/// The greatest value that any path brings.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Max<T>(pub T);
+
+impl<T: Ord + Clone> Lattice for Max<T> {
+    fn join(&mut self, other: &Self) -> bool {
+        let changes = self.0 < other.0;
+        if changes {
+            self.0 = other.0.clone();
+        }
+        changes
+    }
+}
+
 /// Two problems that are solved together.
 impl<A: Lattice, B: Lattice> Lattice for (A, B) {
     fn join(&mut self, other: &Self) -> bool {

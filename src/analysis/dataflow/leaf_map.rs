@@ -71,9 +71,20 @@ impl<T: Lattice> LeafMap<T> {
     /// Gives some leaves a state.
     pub fn set(&mut self, leaves: Range<u32>, state: T) {
         // A map that stays as it is must stay shared with its copies.
-        if !self.root.is_all(0..self.len, &leaves, &state) {
+        if !self.is_all(leaves.clone(), &state) {
             self.root.set(0..self.len, &leaves, &state);
         }
+    }
+
+    /// Whether each of some leaves has a state.
+    pub fn is_all(&self, leaves: Range<u32>, state: &T) -> bool {
+        self.root.is_all(0..self.len, &leaves, state)
+    }
+
+    /// The first of some leaves whose state passes a test, which is as for
+    /// [`runs_where`](Self::runs_where).
+    pub fn find(&self, leaves: Range<u32>, test: impl Fn(&T) -> bool) -> Option<(u32, &T)> {
+        self.root.find(0..self.len, &leaves, &test)
     }
 
     /// The join of the states of some leaves, unless there are none.
@@ -222,6 +233,24 @@ impl<T: Lattice> Node<T> {
         }
     }
 
+    fn find(
+        &self,
+        span: Range<u32>,
+        leaves: &Range<u32>,
+        test: &impl Fn(&T) -> bool,
+    ) -> Option<(u32, &T)> {
+        let inside = common(&span, leaves);
+        match self {
+            _ if inside.is_empty() || !test(self.summary()) => None,
+            Node::Uniform(state) => Some((inside.start, state)),
+            Node::Fork(fork) => fork
+                .halves
+                .iter()
+                .zip(halve(&span))
+                .find_map(|(half, it)| half.find(it, leaves, test)),
+        }
+    }
+
     fn visit_runs(
         &self,
         span: Range<u32>,
@@ -338,6 +367,9 @@ mod tests {
             assert_eq!(spread(map.runs(leaves.clone())), states);
             let partial: Vec<_> = states.iter().copied().filter(|it| it.1 == Partial).collect();
             assert_eq!(spread(map.runs_where(leaves.clone(), |&it| it == Partial)), partial);
+            let first = map.find(leaves.clone(), |&it| it == Partial);
+            assert_eq!(first.map(|(leaf, &state)| (leaf, state)), partial.first().copied());
+            assert_eq!(map.is_all(leaves.clone(), &Yes), states.iter().all(|it| it.1 == Yes));
             let summary =
                 states.iter().map(|it| it.1).reduce(|a, b| if a == b { a } else { Partial });
             assert_eq!(map.summary(leaves.clone()), summary);

@@ -40,6 +40,6 @@ mod solve;
 
 pub(crate) use frontiers::dominance_frontiers;
 pub use graph::FlowGraph;
-pub use lattice::{Availability, Lattice};
+pub use lattice::{Availability, Lattice, Max};
 pub use leaf_map::LeafMap;
 pub use solve::Solution;

@@ -181,28 +181,21 @@ impl LiveRange {
 
     /// A nearest use among those that make [`is_live_after`](Self::is_live_after) true.
     pub fn next_user(&self, body: &Body, inst: InstId) -> Option<InstId> {
-        self.next_users(body, inst).next()
-    }
-
-    /// The first such use on each path, nearest first.
-    pub(crate) fn next_users(&self, body: &Body, inst: InstId) -> impl Iterator<Item = InstId> {
         let start = body.block_of(inst);
         let mut queue = VecDeque::from([(start, point_at(inst) + 1..points_of(body, start).end)]);
         let mut seen = FxHashSet::default();
-        std::iter::from_fn(move || {
-            while let Some((block, points)) = queue.pop_front() {
-                match self.first_event(points) {
-                    Some(Event::Use(user)) => return Some(user),
-                    Some(Event::Def(_)) => {}
-                    None => queue.extend(
-                        body.successors(block)
-                            .filter(|&to| self.is_live_in(to) && seen.insert(to))
-                            .map(|to| (to, points_of(body, to))),
-                    ),
-                }
+        while let Some((block, points)) = queue.pop_front() {
+            match self.first_event(points) {
+                Some(Event::Use(user)) => return Some(user),
+                Some(Event::Def(_)) => {}
+                None => queue.extend(
+                    body.successors(block)
+                        .filter(|&to| self.is_live_in(to) && seen.insert(to))
+                        .map(|to| (to, points_of(body, to))),
+                ),
             }
-            None
-        })
+        }
+        None
     }
 
     /// Finds where the range ends.

@@ -46,4 +46,6 @@ pub use memory::{
     Assign, AssignByWrapper, AssignKind, AssignOrInit, CastAddr, Consumption, CopyAddr, Load,
     LoadKind, OpenExistentialAddr, Store, StoreKind, TupleAddrConstructor,
 };
-pub use scopes::{AccessKind, BeginAccess, DependenceKind, Enforcement, MarkDependence};
+pub use scopes::{
+    AccessKind, BeginAccess, DependenceKind, Enforcement, MarkDependence, NoncopyableMark,
+};

@@ -72,8 +72,23 @@ pub struct MarkDependence {
     pub kind: DependenceKind,
 }
 
+/// `mark_unresolved_non_copyable_value`.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct NoncopyableMark {
+    /// The object or address that is to be checked.
+    pub value: ValueId,
+    /// Whether it may be consumed through the result.
+    pub is_consumable: bool,
+}
+
 /// The views of instructions that open scopes.
 impl Inst {
+    /// The view of a `mark_unresolved_non_copyable_value`.
+    pub fn as_noncopyable_mark(&self) -> Option<NoncopyableMark> {
+        let [value] = self.operands_of(Opcode::MarkUnresolvedNonCopyableValue)?;
+        Some(NoncopyableMark { value, is_consumable: self.has(Flag::ConsumableAndAssignable) })
+    }
     /// The view of a `begin_access`.
     pub fn as_begin_access(&self) -> Option<BeginAccess> {
         let [address] = self.operands_of(Opcode::BeginAccess)?;

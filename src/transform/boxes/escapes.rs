@@ -9,8 +9,8 @@
 //! box that reaches such a call moves only if nothing consumes its value, and so no verdict
 //! depends on it.
 
+use super::consumed::may_be_consumed;
 use crate::Db;
-use crate::analysis::moves::may_be_consumed;
 use crate::analysis::{
     Definition, LiveRange, Operands, Use, argument_position, dead_end_blocks, direct_callee, uses,
 };

@@ -3,6 +3,7 @@
 //! A closure that captures such a variable and does not escape is specialized to take its address.
 //! The caller names the specialization by a key, so it does not depend on the closure's body.
 
+mod consumed;
 mod escapes;
 mod promote;
 

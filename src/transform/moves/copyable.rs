@@ -5,15 +5,14 @@
 
 use std::collections::BTreeMap;
 
+use super::bindings::{declares_binding, uses_after};
 use super::names;
-use crate::analysis::moves::{binding_range, declares_binding, is_mark};
+use super::roots::is_mark;
+use crate::ir::opcode::Trait;
 use crate::ir::{
-    Body, Convention, Flag, Function, InstId, Opcode, Stage, TypeEnv, ValueDef, ValueId,
+    Body, Convention, Flag, Function, InstId, Opcode, Projection, Stage, TypeEnv, ValueDef, ValueId,
 };
 use crate::{Code, Db, Diagnostic};
-
-/// Each of many consumes may spoil all the later ones, so naming them all would be quadratic.
-const MAX_USES_SHOWN: usize = 4;
 
 /// Whether [`check`] has anything to look at.
 pub(super) fn has_consumes(db: &dyn Db, function: Function<'_>) -> bool {
@@ -47,21 +46,23 @@ fn check_binding(
     if let Some((code, problem)) = obstacle(db, function, binding, name.is_some()) {
         return consumes.iter().map(|&consume| error(code, consume, problem)).collect();
     }
-    let range = binding_range(db, function, binding);
-    let spoiled_use = |&consume: &InstId| {
-        let mut users = range.next_users(body, consume).take(MAX_USES_SHOWN);
-        let first = users.next()?;
-        let problem = match body[first].opcode().is_terminator()
-            && body[first].targets().next().is_none()
-        {
-            true if body.ty(binding).is_address => "goes back to the caller after it was consumed",
-            _ => "is used after it was consumed",
+    let spoiled_use = |(consume, users): (InstId, Vec<InstId>)| {
+        let (&first, others) = users.split_first()?;
+        let is_handed_back = body[first].opcode().has(Trait::Exits) && body.ty(binding).is_address;
+        let (problem, label) = match is_handed_back {
+            true => ("goes back to the caller after it was consumed", "goes back here"),
+            false => ("is used after it was consumed", "used here"),
         };
         let error = error(Code::UseAfterConsume, first, problem)
+            .with_primary_label(label)
             .with_label(body.origin(consume), "consumed here");
-        Some(users.fold(error, |error, user| error.with_label(body.origin(user), "also used here")))
+        Some(
+            others
+                .iter()
+                .fold(error, |error, &it| error.with_label(body.origin(it), "also used here")),
+        )
     };
-    consumes.iter().filter_map(spoiled_use).collect()
+    uses_after(db, function, binding, consumes).into_iter().filter_map(spoiled_use).collect()
 }
 
 /// Why a binding cannot be consumed on any path.
@@ -149,13 +150,10 @@ fn object_of(body: &Body, mut value: ValueId) -> Option<ValueId> {
 
 /// The memory that an address gives access to, unless it is marked and so checked as noncopyable.
 fn variable_of(body: &Body, mut address: ValueId) -> Option<ValueId> {
-    use Opcode::{BeginAccess, MarkUninitialized, MoveOnlyWrapperToCopyableAddr};
     while let Some(inst) = body.defining_inst(address).map(|it| &body[it]) {
-        match inst.opcode() {
+        match inst.projection() {
             _ if is_mark(inst) => return None,
-            BeginAccess | MarkUninitialized | MoveOnlyWrapperToCopyableAddr => {
-                address = inst.operand()
-            }
+            Some((outer, Projection::Access | Projection::Marker)) => address = outer,
             _ => break,
         }
     }

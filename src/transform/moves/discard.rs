@@ -1,9 +1,10 @@
 //! The rules of `discard self`: a method that skips the `deinit` on one path must say on each of
 //! the others what becomes of `self`, and may not bring `self` back.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::moves::{Action, DropSite, Event, PathId, Root};
+use super::roots::{Action, DropSite, Event, PathId, Root};
+use crate::analysis::dataflow::FlowGraph;
 use crate::analysis::uses;
 use crate::ir::{Body, Function, InstId, Opcode};
 use crate::{Code, Db, Diagnostic};
@@ -30,8 +31,10 @@ pub(super) fn check(db: &dyn Db, function: Function<'_>, root: &Root) -> Vec<Dia
         )
         .with_help("write `_ = consume self` to run its `deinit`, or `discard self`")
     });
-    let refilled = refills(body, root, &discards)
-        .map(|inst| error(Code::UseAfterConsume, inst, "`self` is assigned after `discard self`"));
+    let refilled = refills(db, function, root, &discards).into_iter().map(|inst| {
+        error(Code::UseAfterConsume, inst, "`self` is assigned after `discard self`")
+            .with_primary_label("assigned here")
+    });
     dropped.chain(refilled).collect()
 }
 
@@ -52,16 +55,21 @@ fn implicit_destroys(body: &Body, root: &Root) -> impl Iterator<Item = InstId> {
 }
 
 /// The assignments to the whole root that a discard leads to.
-fn refills(body: &Body, root: &Root, discards: &[InstId]) -> impl Iterator<Item = InstId> {
-    let mut later = FxHashSet::default();
-    let mut pending: Vec<_> = discards.iter().map(|&it| body.block_of(it)).collect();
-    while let Some(block) = pending.pop() {
-        pending.extend(body.successors(block).filter(|&next| later.insert(next)));
+fn refills(db: &dyn Db, function: Function<'_>, root: &Root, discards: &[InstId]) -> Vec<InstId> {
+    let body = function.body(db);
+    let Some(home) = body.defining_block(root.value) else { return Vec::new() };
+    let mut firsts = FxHashMap::default();
+    for &discard in discards {
+        let first = firsts.entry(body.block_of(discard)).or_insert(discard);
+        *first = discard.min(*first);
     }
+    let graph = FlowGraph::new(db, function, home, firsts.keys().copied());
+    let is_discarded = graph.forward(false, |block, state| *state |= firsts.contains_key(&block));
     let is_refill =
         |it: &&Event| matches!(it.action, Action::Assign(_)) && it.path == PathId::WHOLE;
-    root.events.iter().filter(is_refill).map(|it| it.inst).filter(move |&inst| {
+    let follows_discard = |&inst: &InstId| {
         let block = body.block_of(inst);
-        later.contains(&block) || discards.iter().any(|&it| it < inst && body.block_of(it) == block)
-    })
+        is_discarded.entry(block) == Some(&true) || firsts.get(&block).is_some_and(|&it| it < inst)
+    };
+    root.events.iter().filter(is_refill).map(|it| it.inst).filter(follows_discard).collect()
 }

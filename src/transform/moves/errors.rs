@@ -2,10 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{self, Home};
-use crate::analysis::moves::{
-    Action, Container, Event, Fault, Lender, PathId, Reason, Refusal, Root,
-};
+use super::names::{self, StorageKind};
+use super::roots::{Action, Container, Event, Fault, Lender, PathId, Reason, Refusal, Root};
 use crate::analysis::rpo;
 use crate::ir::{BlockId, Body, Function, InstId, Opcode, Origin, TypeEnv};
 use crate::{Code, Db, Diagnostic};
@@ -63,7 +61,10 @@ impl<'a, 'db> Reporter<'a, 'db> {
         if let (None, Some(Container { root: parent, path })) = (&variable.name, root.container) {
             let outer = names::variable(db, function, roots[parent].value).name;
             let fields = names::fields(db, &roots[parent], PathId::WHOLE, path);
-            variable.name = outer.map(|outer| format!("{outer}{fields}!"));
+            let is_opened =
+                function.body(db).defined_by(root.value, Opcode::OpenExistentialAddr).is_some();
+            let unwrapping = if is_opened { "" } else { "!" };
+            variable.name = outer.map(|outer| format!("{outer}{fields}{unwrapping}"));
         }
         let body = function.body(db);
         let exits = root.events.iter().filter(|it| it.action == Action::HandBack);
@@ -119,6 +120,18 @@ impl<'a, 'db> Reporter<'a, 'db> {
             Reason::UnknownCopyability => unknown(path, "whether {} can be copied"),
             Reason::BadType(fault) => fault.diagnostic(self.db, self.root.paths.ty(path), origin),
             Reason::UnknownFields => unknown(path, "the types of the fields of {}"),
+            Reason::UnknownTriviality(ty) => {
+                TypeEnv::of(self.db, self.function).unknown(ty, origin, "whether {} is trivial")
+            }
+            Reason::ImmutableOpening => {
+                let message = format!(
+                    "cannot move the value out of {}, which is opened only to be read",
+                    part.text
+                );
+                part.error(Code::Unsupported, origin, message)
+                    .with_primary_label("consumed here")
+                    .with_help("pass the existential itself to a `consuming` parameter")
+            }
             Reason::NotFrozen(outer) => {
                 let (text, outer) = (&part.text, self.mention(outer).text);
                 let message =
@@ -139,22 +152,25 @@ impl<'a, 'db> Reporter<'a, 'db> {
         let variable = names::variable(self.db, self.function, lender.value);
         let part = self.mention_within(variable.name.as_deref(), lender.path, path);
         let swap = "`swap` another value in, or make it optional and `take()` it";
-        let (why, help) = match variable.home {
-            Home::Parameter => ("it is borrowed", Some("a `consuming` parameter can be consumed")),
-            Home::Capture => ("the closure only borrows it", None),
-            Home::Box => ("an escaping closure shares it", None),
-            Home::ClassField => ("it is stored in a class", Some(swap)),
-            Home::Global => ("it is global, or behind a pointer", Some(swap)),
-            Home::Binding => {
+        let (why, help) = match variable.storage {
+            StorageKind::Parameter => {
+                ("it is borrowed", Some("a `consuming` parameter can be consumed"))
+            }
+            StorageKind::Capture => ("the closure only borrows it", None),
+            StorageKind::Box => ("an escaping closure shares it", None),
+            StorageKind::ClassField => ("it is stored in a class", Some(swap)),
+            StorageKind::Global => ("it is global, or behind a pointer", Some(swap)),
+            StorageKind::Binding => {
                 ("it is borrowed", Some("`switch consume` gives its patterns their payloads"))
             }
-            Home::Other => ("it is borrowed", None),
+            StorageKind::Other => ("it is borrowed", None),
         };
         let is_capture = self.body[inst].opcode() == Opcode::PartialApply;
         let what = if is_capture { "captured by an escaping closure" } else { "consumed" };
         let message = format!("{} cannot be {what}, since {why}", part.text);
         let error = part
             .error(Code::ConsumeBorrowed, self.origin(inst), message)
+            .with_primary_label(if is_capture { "captured here" } else { "consumed here" })
             .with_label(self.body.origin_of_value(lender.value), "borrowed here");
         let is_copyable = self.root.paths.ty(path).is_move_only_wrapped(self.db);
         let help =
@@ -238,20 +254,41 @@ impl<'a, 'db> Reporter<'a, 'db> {
         };
         let other = if cause.path == victim.path { "it" } else { &gone.text };
         let is_loop = self.is_next_iteration(cause, victim);
-        let message = match victim.since {
-            _ if is_loop => format!(
+        let is_second_consume = matches!(victim.action, Action::Take(_));
+        let is_same_consume = is_second_consume && cause.path == victim.path;
+        let is_still_borrowed = victim.since.is_some() && victim.action == Action::Read;
+        let message = match is_loop {
+            true if is_same_consume => {
+                format!("{} is consumed again in the next iteration of a loop", used.text)
+            }
+            true if is_second_consume => format!(
+                "{} is consumed in the next iteration of a loop, when {other} is already gone",
+                used.text
+            ),
+            true => format!(
                 "{} is {verb} in the next iteration of a loop, after {other} was consumed",
                 used.text
             ),
             _ if cause.inst == victim.inst => {
                 format!("{} is {verb} by the instruction that also consumes {other}", used.text)
             }
-            Some(_) if victim.action == Action::Read => {
+            _ if is_same_consume => format!("{} is consumed twice", used.text),
+            _ if is_second_consume => {
+                format!("{} cannot be consumed, since {other} is already gone", used.text)
+            }
+            _ if is_still_borrowed => {
                 format!("{} is still borrowed after {other} was consumed", used.text)
             }
             _ => format!("{} is {verb} after {other} was consumed", used.text),
         };
-        let mut error = used.error(Code::UseAfterConsume, self.origin(victim.inst), message);
+        let label = match (is_same_consume, is_still_borrowed) {
+            (true, _) => "consumed again here".to_owned(),
+            (_, true) => "still borrowed here".to_owned(),
+            _ => format!("{verb} here"),
+        };
+        let mut error = used
+            .error(Code::UseAfterConsume, self.origin(victim.inst), message)
+            .with_primary_label(label);
         if cause.inst != victim.inst {
             let when = if is_loop { ", in the iteration before" } else { "" };
             error = error.with_label(self.origin(cause.inst), format!("consumed here{when}"));
@@ -280,19 +317,21 @@ impl<'a, 'db> Reporter<'a, 'db> {
         };
         let message = format!("{} would have to be copied for this use, since {why}", part.text);
         part.error(code, self.origin(victim.inst), message)
+            .with_primary_label("used here")
             .with_label(self.origin(cause.inst), label)
     }
 
     fn missing_reinit(&self, cause: &Event, exits: &[&Event]) -> Diagnostic {
         let (part, whole) = (self.mention(cause.path), self.mention(PathId::WHOLE).text);
-        let owner = match self.variable.home {
-            Home::Parameter => "is `inout`",
-            Home::Capture | Home::Box => "is captured",
+        let owner = match self.variable.storage {
+            StorageKind::Parameter => "is `inout`",
+            StorageKind::Capture | StorageKind::Box => "is captured",
             _ => "is only lent for this access",
         };
         let message = format!("{} is consumed and not given a new value", part.text);
         let error = part
             .error(Code::MissingReinit, self.origin(cause.inst), message)
+            .with_primary_label("consumed here")
             .with_help(format!("{whole} {owner}, so assign to it on every path out"));
         exits
             .iter()

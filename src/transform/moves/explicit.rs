@@ -1,7 +1,7 @@
 //! Makes a function valid without checking it, by asking for each of its copies.
 
+use super::roots::{copied_type, is_mark};
 use crate::Db;
-use crate::analysis::moves::{copied_type, is_mark};
 use crate::ir::{Editor, Flag, Function, Inst, Opcode, TypeEnv};
 
 /// Removes the marks, and turns the copies of noncopyable values into explicit ones.

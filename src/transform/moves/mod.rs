@@ -3,6 +3,7 @@
 //! Invariant: a function that passes has no mark, no `@moveOnly` wrapper and no implicit copy of a
 //! noncopyable value, and destroys each part of such a value exactly once.
 
+mod bindings;
 mod closures;
 mod copyable;
 mod discard;
@@ -11,11 +12,14 @@ mod explicit;
 mod names;
 mod pieces;
 mod rewrite;
+mod roots;
 mod wrappers;
+
+use roots::{Reason, Root, Selection, copied_type, is_mark};
 
 use super::Outcome;
 use super::no_return::cut_unreachable;
-use crate::analysis::moves::{Selection, copied_type, is_mark, move_roots};
+
 use crate::ir::{Editor, Function, Opcode, Stage, TypeEnv};
 use crate::{Db, Diagnostic};
 
@@ -83,19 +87,34 @@ fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
         })
 }
 
+/// The roots of a function that has no errors.
+fn check(
+    db: &dyn Db,
+    function: Function<'_>,
+    selection: Selection,
+) -> Result<Vec<Root>, Vec<Diagnostic>> {
+    let roots = roots::find(db, function, selection);
+    let errors = errors::diagnose(db, function, &roots);
+    if errors.is_empty() {
+        return Ok(roots);
+    }
+    // A function that can do without copying a field is right whether or not that could be copied.
+    let mut refusals = roots.iter().flat_map(|root| &root.refusals);
+    if selection == Selection::All && refusals.any(|it| it.reason == Reason::UnknownCopyability) {
+        return check(db, function, Selection::AllUnlessCopyable).map_err(|_| errors);
+    }
+    Err(errors)
+}
+
 fn resolve<'db>(
     db: &'db dyn Db,
     function: Function<'db>,
     selection: Selection,
 ) -> Result<Function<'db>, Vec<Diagnostic>> {
-    let roots = move_roots(db, function, selection);
-    let errors = errors::diagnose(db, function, roots);
-    if !errors.is_empty() {
-        return Err(errors);
-    }
+    let roots = check(db, function, selection)?;
     let mut editor = Editor::new(db, function);
-    rewrite::rewrite(&mut editor, function, roots);
-    if selection == Selection::All {
+    rewrite::rewrite(&mut editor, function, &roots);
+    if selection != Selection::Destructured {
         let marks = function.body(db).insts_with(Opcode::MarkUnresolvedNonCopyableValue);
         for mark in marks {
             if editor.block_of(mark).is_some() {

@@ -1,13 +1,13 @@
 //! What errors call a root and its parts.
 
+use super::roots::{PathId, Root};
 use crate::Db;
-use crate::analysis::moves::{PathId, Root};
 use crate::analysis::uses;
-use crate::ir::{Flag, Function, InstId, Opcode, ParamAttributes, ValueDef, ValueId};
+use crate::ir::{Flag, Function, InstId, Opcode, ParamAttributes, Projection, ValueDef, ValueId};
 
 /// What kind of place a value is kept in, as far as that decides how to mend an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Home {
+pub(super) enum StorageKind {
     Parameter,
     /// A variable of an enclosing function.
     Capture,
@@ -24,7 +24,7 @@ pub(super) enum Home {
 /// The variable that a value belongs to.
 pub(super) struct Variable {
     pub name: Option<String>,
-    pub home: Home,
+    pub storage: StorageKind,
 }
 
 /// Goes from a value towards its storage, and notes the first name on the way.
@@ -44,47 +44,40 @@ pub(super) fn variable(db: &dyn Db, function: Function<'_>, mut value: ValueId) 
         let inst = match body[value].def() {
             ValueDef::Result(inst, _) => inst,
             _ if body[value].attributes().contains(ParamAttributes::CLOSURE_CAPTURE) => {
-                return Variable { name, home: Home::Capture };
+                return Variable { name, storage: StorageKind::Capture };
             }
             _ if body.arguments().contains(&value) => {
-                return Variable { name, home: Home::Parameter };
+                return Variable { name, storage: StorageKind::Parameter };
             }
-            _ => return Variable { name, home: Home::Other },
+            _ => return Variable { name, storage: StorageKind::Other },
         };
         let data = &body[inst];
         name = name.or_else(|| named(inst));
-        let home = match data.opcode() {
-            MarkUnresolvedNonCopyableValue if data.has(Flag::Strict) => Home::Binding,
-            MarkUnresolvedNonCopyableValue
-            | MarkUninitialized
-            | BeginAccess
-            | BeginBorrow
-            | CopyValue
-            | MoveValue
-            | CopyableToMoveOnlyWrapper
-            | CopyableToMoveOnlyWrapperAddr => {
+        let storage = match data.opcode() {
+            MarkUnresolvedNonCopyableValue if data.has(Flag::Strict) => StorageKind::Binding,
+            // This leads from the slot of a `store_borrow` to the value in it, too.
+            opcode if opcode.projection().is_some_and(Projection::is_identity) => {
                 value = data.operand();
                 continue;
             }
             ProjectBox => {
                 let mut owner = data.operand();
-                while let Some(outer) = body
-                    .defined_by(owner, BeginBorrow)
-                    .or(body.defined_by(owner, MarkUninitialized))
+                while let Some((outer, Projection::Borrow | Projection::Marker)) =
+                    body.defining_inst(owner).and_then(|it| body[it].projection())
                 {
-                    owner = outer.operand();
+                    owner = outer;
                 }
                 name = name.or_else(|| named(body.defining_inst(owner)?));
-                Home::Box
+                StorageKind::Box
             }
             RefElementAddr => {
                 name = data.member().map(|member| member.as_str(db).to_owned());
-                Home::ClassField
+                StorageKind::ClassField
             }
-            GlobalAddr | PointerToAddress => Home::Global,
-            _ => Home::Other,
+            GlobalAddr | PointerToAddress => StorageKind::Global,
+            _ => StorageKind::Other,
         };
-        return Variable { name, home };
+        return Variable { name, storage };
     }
 }
 

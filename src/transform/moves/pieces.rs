@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::roots::{PathId, Paths, Root};
 use crate::Db;
 use crate::analysis::dataflow::dominance_frontiers;
-use crate::analysis::moves::{PathId, Paths, Root};
 use crate::analysis::{Dominators, dominators};
 use crate::ir::{Body, Cursor, Editor, Function, InstId, Ty, ValueId};
 
@@ -39,12 +39,10 @@ impl<'a> Pieces<'a> {
         let mut fields = FxHashMap::default();
         let mut pending = vec![(PathId::WHOLE, root.value)];
         while let Some((path, value)) = pending.pop() {
-            let tracked = root.paths.tracked_fields(path);
-            if !tracked.is_empty() {
+            if root.paths.is_split(path) {
                 let values = editor.before(at).destructure(value);
-                pending.extend(
-                    tracked.iter().filter_map(|&it| Some((it, *values.get(root.paths.index(it))?))),
-                );
+                let mentioned = |(index, &value)| Some((root.paths.field(path, index)?, value));
+                pending.extend(values.iter().enumerate().filter_map(mentioned));
                 fields.insert(path, (editor.ty(value).ty, values));
             }
         }

@@ -5,19 +5,21 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::pieces::{Piece, Pieces};
-use crate::analysis::moves::{
-    Action, Borrower, Drop, DropSite, Event, Loan, PathId, Point, Root, StandIn, Storage, Taker,
+use super::roots::{
+    Action, Borrower, Consumer, Drop, DropSite, Event, Loan, PathId, Point, Root, Storage,
+    Temporary,
 };
-use crate::analysis::{Dominators, Use, dominators};
+use crate::analysis::{Dominators, Use, access_paths, dominators};
+use crate::ir::view::{AccessKind, BeginAccess, CopyAddr, Load, LoadKind, Store, StoreKind};
 use crate::ir::{
-    BlockId, Body, Cursor, Editor, Flag, Function, Inst, InstId, Opcode, Ownership, ValueDef,
-    ValueId,
+    BlockId, Body, Cursor, Editor, Flag, Function, InstId, Opcode, Ownership, ValueId,
 };
 
 pub(super) fn rewrite<'db>(editor: &mut Editor<'db>, function: Function<'db>, roots: &[Root]) {
     let db = editor.db();
     let mut rewriter = Rewriter {
         editor,
+        function,
         body: function.body(db),
         tree: dominators(db, function),
         edge_blocks: FxHashMap::default(),
@@ -30,17 +32,18 @@ pub(super) fn rewrite<'db>(editor: &mut Editor<'db>, function: Function<'db>, ro
         })
         .collect();
     // What goes before one instruction must come in this order, whichever root it is for.
-    let all =
-        || roots.iter().zip(&pieces).map(|(root, pieces)| Holder { root, pieces: pieces.as_ref() });
-    for holder in all() {
-        holder.root.loans.iter().for_each(|loan| rewriter.lend(holder, loan));
+    let all = || {
+        roots.iter().zip(&pieces).map(|(root, pieces)| Subject { root, pieces: pieces.as_ref() })
+    };
+    for subject in all() {
+        subject.root.loans.iter().for_each(|loan| rewriter.lend(subject, loan));
     }
-    for holder in all() {
-        holder.root.events.iter().for_each(|event| rewriter.take(holder, event));
+    for subject in all() {
+        subject.root.events.iter().for_each(|event| rewriter.take(subject, event));
     }
     // Variables are destroyed in the reverse order of their declarations.
-    for holder in all().rev() {
-        holder.root.flow.drops.iter().for_each(|drop| rewriter.drop(holder, drop));
+    for subject in all().rev() {
+        subject.root.flow.drops.iter().for_each(|drop| rewriter.drop(subject, drop));
     }
     roots.iter().for_each(|root| rewriter.retire_views(root));
     rewriter.obsolete.into_iter().for_each(|inst| editor.remove(inst));
@@ -48,13 +51,14 @@ pub(super) fn rewrite<'db>(editor: &mut Editor<'db>, function: Function<'db>, ro
 
 /// A root, with its pieces if it has any.
 #[derive(Clone, Copy)]
-struct Holder<'a> {
+struct Subject<'a> {
     root: &'a Root,
     pieces: Option<&'a Pieces<'a>>,
 }
 
 struct Rewriter<'a, 'db> {
     editor: &'a mut Editor<'db>,
+    function: Function<'db>,
     body: &'db Body,
     tree: &'db Dominators,
     /// The blocks that were put on critical edges.
@@ -64,20 +68,20 @@ struct Rewriter<'a, 'db> {
 }
 
 impl Rewriter<'_, '_> {
-    fn pieces_at<'a>(&self, holder: Holder<'a>, inst: InstId) -> Option<&'a Pieces<'a>> {
-        holder.pieces.filter(|pieces| pieces.exist_at(self.body, self.tree, inst))
+    fn pieces_at<'a>(&self, subject: Subject<'a>, inst: InstId) -> Option<&'a Pieces<'a>> {
+        subject.pieces.filter(|pieces| pieces.exist_at(self.body, self.tree, inst))
     }
 
     fn set_operand(&mut self, operand: Use, value: ValueId) {
         self.editor.inst_mut(operand.inst).operands_mut()[operand.operand()] = value;
     }
 
-    fn lend(&mut self, holder: Holder<'_>, loan: &Loan) {
-        let root = holder.root;
+    fn lend(&mut self, subject: Subject<'_>, loan: &Loan) {
+        let root = subject.root;
         if root.flow.stale.binary_search(&loan.event).is_ok() {
             return self.obsolete.push(loan.start);
         }
-        let pieces = self.pieces_at(holder, loan.start);
+        let pieces = self.pieces_at(subject, loan.start);
         let mut cursor = self.editor.before(loan.start);
         let mut borrows = Borrows::new();
         let value = match loan.source {
@@ -114,9 +118,9 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    fn take(&mut self, holder: Holder<'_>, event: &Event) {
-        let Action::Take(Taker { operand, source }) = event.action else { return };
-        let (inst, paths) = (operand.inst, &holder.root.paths);
+    fn take(&mut self, subject: Subject<'_>, event: &Event) {
+        let Action::Take(Consumer { operand, source }) = event.action else { return };
+        let (inst, paths) = (operand.inst, &subject.root.paths);
         let given = operand.value(self.body);
         if self.body.ty(given).is_address {
             self.allow_writing(given);
@@ -131,9 +135,9 @@ impl Rewriter<'_, '_> {
                 cursor.load(Flag::Take, address)
             }
             None => {
-                let pieces = self.pieces_at(holder, inst);
+                let pieces = self.pieces_at(subject, inst);
                 let steps = paths.steps(PathId::WHOLE, event.path);
-                take_object(&mut self.editor.before(inst), holder.root, pieces, &steps)
+                take_object(&mut self.editor.before(inst), subject.root, pieces, &steps)
             }
         };
         self.set_operand(operand, value);
@@ -166,24 +170,22 @@ impl Rewriter<'_, '_> {
 
     /// Makes the accesses around an address that is moved from exclusive.
     fn allow_writing(&mut self, mut address: ValueId) {
-        while let ValueDef::Result(inst, _) = self.body[address].def() {
-            let data = &self.body[inst];
-            if data.opcode() == Opcode::BeginAccess && data.has(Flag::Read) {
-                let flags =
-                    data.flags().iter().map(|it| if it == Flag::Read { Flag::Modify } else { it });
-                *self.editor.inst_mut(inst).flags_mut() = flags.collect();
+        let paths = access_paths(self.editor.db(), self.function);
+        while let Some(inst) = paths.enclosing_access(address)
+            && let Some(access) = self.body[inst].as_begin_access()
+        {
+            if access.kind == AccessKind::Read {
+                *self.editor.inst_mut(inst) =
+                    BeginAccess { kind: AccessKind::Modify, ..access }.into();
             }
-            match data.operands().first() {
-                Some(&outer) if self.body.ty(outer).is_address => address = outer,
-                _ => break,
-            }
+            address = access.address;
         }
     }
 
-    fn drop(&mut self, holder: Holder<'_>, drop: &Drop) {
-        let root = holder.root;
+    fn drop(&mut self, subject: Subject<'_>, drop: &Drop) {
+        let root = subject.root;
         let Some(mut inst) = drop.site.inst(self.body, root) else { return };
-        let pieces = self.pieces_at(holder, inst);
+        let pieces = self.pieces_at(subject, inst);
         let mut base = root.value;
         match drop.site {
             DropSite::Before { .. } => {}
@@ -195,7 +197,9 @@ impl Rewriter<'_, '_> {
                 }
                 Event { action: Action::Destroy(address), point, .. } => {
                     base = address;
-                    self.obsolete.extend((point == Point::At(inst)).then_some(inst));
+                    if point == Point::At(inst) {
+                        self.obsolete.push(inst);
+                    }
                 }
                 _ => {}
             },
@@ -227,7 +231,7 @@ impl Rewriter<'_, '_> {
 
     fn retire_views(&mut self, root: &Root) {
         self.obsolete.extend(&root.views);
-        for &StandIn { temporary, address } in &root.stand_ins {
+        for &Temporary { temporary, address } in &root.temporaries {
             self.editor.replace_uses(temporary, address);
         }
     }
@@ -300,23 +304,28 @@ fn take_object(
 /// Makes a copy out of memory a move.
 fn make_taking(editor: &mut Editor<'_>, inst: InstId) {
     let data = &editor[inst];
-    let flags = match data.opcode() {
-        Opcode::Load if data.has(Flag::Copy) => vec![Flag::Take],
-        Opcode::CopyAddr if !data.has(Flag::Init) => vec![Flag::Take],
-        Opcode::CopyAddr | Opcode::MarkUnresolvedMoveAddr => vec![Flag::Take, Flag::Init],
-        _ => return,
+    let taking = if let Some(Load { address, kind: LoadKind::Copy }) = data.as_load() {
+        Load { address, kind: LoadKind::Take }.into()
+    } else if let Some(copy) = data.as_copy_addr().filter(|it| !it.is_explicit) {
+        CopyAddr { takes: true, ..copy }.into()
+    } else if let (Opcode::MarkUnresolvedMoveAddr, Some(moved)) =
+        (data.opcode(), data.as_transfer())
+    {
+        let (source, destination) = (moved.source, moved.destination);
+        CopyAddr { source, destination, takes: true, initializes: true, is_explicit: false }.into()
+    } else {
+        return;
     };
-    let opcode = if data.opcode() == Opcode::Load { Opcode::Load } else { Opcode::CopyAddr };
-    *editor.inst_mut(inst) = Inst::new(opcode, data.operands().to_vec()).with_flags(flags);
+    *editor.inst_mut(inst) = taking;
 }
 
 /// Makes an assignment expect its destination to be empty.
 fn make_initializing(editor: &mut Editor<'_>, inst: InstId) {
     let is_trivial = editor.types().is_trivial(editor.ty(editor[inst].operand()).ty) == Some(true);
     let data = editor.inst_mut(inst);
-    if matches!(data.opcode(), Opcode::Assign | Opcode::Store) {
-        let qualifier = if is_trivial { Flag::Trivial } else { Flag::Init };
-        *data = Inst::new(Opcode::Store, data.operands().to_vec()).with_flags([qualifier]);
+    if let (Opcode::Assign | Opcode::Store, Some(stored)) = (data.opcode(), data.as_transfer()) {
+        let kind = if is_trivial { StoreKind::Trivial } else { StoreKind::Init };
+        *data = Store { source: stored.source, destination: stored.destination, kind }.into();
     } else {
         data.flags_mut().remove(Flag::Assign);
         data.flags_mut().insert(Flag::Init);

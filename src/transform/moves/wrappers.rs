@@ -1,11 +1,13 @@
 //! Removes `@moveOnly` from the types of a checked function.
 //!
-//! A wrapped value has ownership even if its type is trivial, so what kept the books on such a
-//! value goes with the wrapper.
+//! A wrapped value has ownership even if its type is trivial, so the copies, borrows and destroys
+//! of such a value go with the wrapper.
 
 use crate::Db;
+use crate::ir::opcode::Trait;
+use crate::ir::view::{Load, LoadKind, Store, StoreKind};
 use crate::ir::{
-    Editor, Flag, Function, Inst, InstId, Opcode, Ownership, Ty, TyKind, TypeEnv, ValueDef,
+    Editor, Flag, Function, InstId, Opcode, Ownership, Projection, Ty, TyKind, TypeEnv, ValueDef,
 };
 
 /// Whether an instruction puts the wrapper on or takes it off.
@@ -70,19 +72,24 @@ fn unwrapped(db: &dyn Db, ty: Ty) -> Ty {
 
 /// Rewrites an instruction whose first operand has become trivial.
 fn drop_ownership(editor: &mut Editor<'_>, inst: InstId) {
-    use Opcode::*;
-    let operands = editor[inst].operands().to_vec();
-    let trivial = |opcode| Inst::new(opcode, operands.iter().copied()).with_flags([Flag::Trivial]);
-    match editor[inst].opcode() {
-        CopyValue | ExplicitCopyValue | MoveValue | BeginBorrow => editor.bypass(inst),
-        DestroyValue | DestroyAddr | EndBorrow | EndLifetime => editor.remove(inst),
-        Load | LoadBorrow => *editor.inst_mut(inst) = trivial(Load),
-        Store => *editor.inst_mut(inst) = trivial(Store),
-        StoreBorrow => {
-            editor.before(inst).push(trivial(Store));
-            editor.results(inst).for_each(|result| editor.replace_uses(result, operands[1]));
-            editor.remove(inst);
-        }
-        _ => editor.inst_mut(inst).clear_forwarding(),
+    let data = editor[inst].clone();
+    let opcode = data.opcode();
+    if let Some(Load { address, .. }) = data.as_load() {
+        *editor.inst_mut(inst) = Load { address, kind: LoadKind::Trivial }.into();
+    } else if let (Opcode::Store | Opcode::StoreBorrow, Some(stored)) = (opcode, data.as_transfer())
+    {
+        let (source, destination) = (stored.source, stored.destination);
+        editor.before(inst).push(Store { source, destination, kind: StoreKind::Trivial }.into());
+        editor.results(inst).for_each(|result| editor.replace_uses(result, destination));
+        editor.remove(inst);
+    } else if matches!(
+        opcode.projection(),
+        Some(Projection::Copy | Projection::Move | Projection::Borrow)
+    ) {
+        editor.bypass(inst);
+    } else if opcode.has(Trait::Destroys) || opcode == Opcode::EndBorrow {
+        editor.remove(inst);
+    } else {
+        editor.inst_mut(inst).clear_forwarding();
     }
 }

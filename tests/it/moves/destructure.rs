@@ -120,8 +120,8 @@ fn a_block_that_branches_to_itself_is_a_loop() {
         Pass::BORROW_TO_DESTRUCTURE,
         "br again; again:; take a; br again",
         expect![[r#"
-        18: use_after_consume: `p.a` is consumed in the next iteration of a loop, after it was consumed
-    "#]],
+            18: use_after_consume: `p.a` is consumed again in the next iteration of a loop
+        "#]],
     );
 }
 
@@ -179,7 +179,7 @@ fn every_error_is_reported() {
         expect![[r#"
             25: use_after_consume: `p.a` is used after it was consumed
               16: consumed here
-            30: use_after_consume: `p.b` is consumed after it was consumed
+            30: use_after_consume: `p.b` is consumed twice
               21: consumed here
         "#]],
     );

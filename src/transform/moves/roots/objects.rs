@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::gather::{Gatherer, View, is_lending_mark};
 use super::{Action, Borrower, Lender, Loan, Point, Reason, Storage};
 use crate::analysis::{OperandOwnership, Use};
-use crate::ir::{InstId, Opcode, Ownership, ValueId};
+use crate::ir::{InstId, Opcode, Ownership, Projection, ValueId};
 
 impl Gatherer<'_> {
     pub(super) fn start_object(&mut self, value: ValueId, storage: Storage) {
@@ -47,10 +47,16 @@ impl Gatherer<'_> {
             (_, Some(marked)) if is_lending_mark(data) => {
                 self.look_through(inst, self.marked(view, inst, marked));
             }
-            (Opcode::StructExtract | Opcode::TupleExtract, _) => match self.projected(view, inst) {
-                Some(field) => self.visit_fields(view, inst, [field]),
-                None => self.lend(view, operand),
-            },
+            _ if matches!(
+                data.opcode().projection(),
+                Some(Projection::Field | Projection::Element)
+            ) =>
+            {
+                match self.projected(view, inst) {
+                    Some(field) => self.visit_fields(view, inst, [field]),
+                    None => self.lend(view, operand),
+                }
+            }
             (Opcode::DestructureStruct | Opcode::DestructureTuple, _) if is_borrowed => {
                 self.visit_destructure(view, operand);
             }

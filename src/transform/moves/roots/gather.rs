@@ -1,4 +1,4 @@
-//! Finds the roots, and keeps the books while their views are walked.
+//! Finds the roots, and records their events while their views are walked.
 
 use std::rc::Rc;
 
@@ -7,36 +7,45 @@ use rustc_hash::FxHashSet;
 
 use super::payloads::Opening;
 use super::{
-    Action, Event, Lender, PathId, Point, Reason, Refusal, Root, Selection, Source, Storage, Taker,
+    Action, Consumer, Event, Lender, PathId, Point, Reason, Refusal, Root, Selection, Source,
+    Storage,
 };
 use crate::analysis::{
-    Borrows, Dominators, Operands, Ownerships, Use, Uses, dominators, ownership, rpo, uses,
+    AccessPaths, Borrows, Dominators, Operands, Ownerships, Use, Uses, access_paths, dominators,
+    ownership, rpo, uses,
 };
+use crate::ir::opcode::Trait;
 use crate::ir::{
-    Body, Flag, Function, Inst, InstId, Name, Opcode, Ownership, Ty, TypeEnv, ValueId, index,
+    Body, Function, Inst, InstId, Name, Opcode, Ownership, Projection, Ty, TypeEnv, ValueId, index,
 };
 use crate::{Db, limits};
 
 /// Whether an instruction asks for its operand to be checked.
 pub(crate) fn is_mark(inst: &Inst) -> bool {
-    inst.opcode() == Opcode::MarkUnresolvedNonCopyableValue
+    inst.as_noncopyable_mark().is_some()
 }
 
 /// The type that an instruction copies without the source asking for it.
 pub(crate) fn copied_type(body: &Body, inst: InstId) -> Option<Ty> {
     let data = &body[inst];
-    let is_copy = match data.opcode() {
-        Opcode::CopyValue | Opcode::MarkUnresolvedMoveAddr => true,
-        Opcode::Load => data.has(Flag::Copy),
-        Opcode::CopyAddr => !data.has(Flag::Take),
-        _ => false,
+    let source = match data.opcode() {
+        Opcode::MarkUnresolvedMoveAddr => data.as_transfer()?.source,
+        _ => data.copied()?,
     };
-    is_copy.then(|| body.ty(data.operand()).ty)
+    Some(body.ty(source).ty)
+}
+
+/// Whether an instruction copies memory that is `@moveOnly` under the plain type that it names.
+/// As in Swift that consumes the value, though loading it there would not.
+pub(super) fn copies_unwrapped_memory(body: &Body, inst: InstId) -> bool {
+    let source =
+        body[inst].as_transfer().filter(|_| copied_type(body, inst).is_some()).map(|it| it.source);
+    source.is_some_and(|it| body.defined_by(it, Opcode::MoveOnlyWrapperToCopyableAddr).is_some())
 }
 
 /// Whether an instruction is a mark that lets its value be used but not consumed.
 pub(super) fn is_lending_mark(inst: &Inst) -> bool {
-    is_mark(inst) && !inst.has(Flag::ConsumableAndAssignable)
+    inst.as_noncopyable_mark().is_some_and(|mark| !mark.is_consumable)
 }
 
 /// A value that stands for a part of a root.
@@ -46,6 +55,8 @@ pub(super) struct View {
     pub value: ValueId,
     pub path: PathId,
     pub lender: Option<Lender>,
+    /// Whether it lies within an existential that was opened only to be read.
+    pub is_in_immutable_opening: bool,
     /// The innermost borrow or access.
     pub scope: Option<Rc<Scope>>,
     pub source: Option<Source>,
@@ -76,6 +87,7 @@ pub(super) struct Gatherer<'db> {
     pub operands: Operands<'db>,
     pub borrows: Borrows<'db>,
     pub tree: &'db Dominators,
+    selection: Selection,
     pub roots: Vec<Root>,
     pub pending: Vec<View>,
     /// The instructions that leave the function.
@@ -89,15 +101,14 @@ pub(super) struct Gatherer<'db> {
 }
 
 pub(super) fn roots(db: &dyn Db, function: Function<'_>, selection: Selection) -> Vec<Root> {
-    let mut gatherer = Gatherer::new(db, function);
+    let mut gatherer = Gatherer::new(db, function, selection);
     let body = gatherer.body;
     let insts = || rpo(db, function).blocks().iter().flat_map(|&block| body.insts_of(block));
     for mark in insts().filter(|&inst| is_mark(&body[inst])) {
-        gatherer.follow_mark(mark, selection);
+        gatherer.follow_mark(mark);
     }
-    for copy in insts().filter(|_| selection == Selection::All) {
-        if copied_type(body, copy).is_some_and(|ty| gatherer.types.is_noncopyable(ty) == Some(true))
-        {
+    for copy in insts().filter(|_| selection != Selection::Destructured) {
+        if gatherer.must_go(copy) {
             gatherer.follow_operand_of(copy);
         }
     }
@@ -105,7 +116,7 @@ pub(super) fn roots(db: &dyn Db, function: Function<'_>, selection: Selection) -
 }
 
 impl<'db> Gatherer<'db> {
-    fn new(db: &'db dyn Db, function: Function<'db>) -> Self {
+    fn new(db: &'db dyn Db, function: Function<'db>, selection: Selection) -> Self {
         let body = function.body(db);
         Gatherer {
             db,
@@ -117,6 +128,7 @@ impl<'db> Gatherer<'db> {
             operands: Operands::of(db, function),
             borrows: Borrows::of(db, function),
             tree: dominators(db, function),
+            selection,
             roots: Vec::new(),
             pending: Vec::new(),
             exits: body.exits().collect(),
@@ -126,20 +138,38 @@ impl<'db> Gatherer<'db> {
         }
     }
 
-    fn follow_mark(&mut self, mark: InstId, selection: Selection) {
+    /// Most roots are objects or plain slots, which never need this analysis.
+    pub fn access_paths(&self) -> &'db AccessPaths {
+        access_paths(self.db, self.function)
+    }
+
+    /// Whether an instruction is a copy that must be removed even if no mark leads to it.
+    fn must_go(&self, inst: InstId) -> bool {
+        let Some(ty) = copied_type(self.body, inst) else { return false };
+        let copies_borrow = || {
+            let paths = self.access_paths();
+            let aliases =
+                paths.path(self.body[inst].operand()).map_or(&[][..], |it| paths.values_at(it));
+            let slot = aliases.first().map_or(&[][..], |&it| self.uses.of(it));
+            slot.iter().any(|it| self.body[it.inst].opcode() == Opcode::StoreBorrow)
+        };
+        self.types.is_noncopyable(ty) == Some(true)
+            || (copies_unwrapped_memory(self.body, inst) && copies_borrow())
+    }
+
+    fn follow_mark(&mut self, mark: InstId) {
+        let is_destructuring = self.selection == Selection::Destructured;
         let (data, Some(marked)) = (&self.body[mark], self.body.result(mark)) else { return };
         let is_address = self.body.ty(marked).is_address;
         let is_variable = !is_address && !is_lending_mark(data);
-        if (self.visited[index(mark)] && !is_variable)
-            || (is_address && selection != Selection::All)
-        {
+        if (self.visited[index(mark)] && !is_variable) || (is_address && is_destructuring) {
             return;
         }
         if is_address && self.body.defined_by(data.operand(), Opcode::AllocStack).is_some() {
             self.start_in_memory(data.operand());
         } else if is_address {
             self.start_in_memory(marked);
-        } else if is_variable || selection == Selection::Destructured {
+        } else if is_variable || is_destructuring {
             self.start_object(marked, Storage::Owned);
         } else {
             return self.follow_operand_of(mark);
@@ -165,38 +195,47 @@ impl<'db> Gatherer<'db> {
         }
     }
 
+    /// Whether the walk from an instruction's operand would go on with its result.
     fn makes_view(&self, inst: InstId) -> bool {
-        use Opcode::*;
         let data = &self.body[inst];
-        !self.visited[index(inst)]
-            && match data.opcode() {
-                CopyValue | BeginBorrow | LoadBorrow | StructExtract | TupleExtract => true,
-                StructElementAddr | TupleElementAddr | UncheckedTakeEnumDataAddr | BeginAccess => {
-                    true
-                }
-                DestructureStruct | DestructureTuple | UncheckedEnumData => {
-                    self.ownerships.of(data.operand()) == Ownership::Guaranteed
-                }
-                Load => data.has(Flag::Copy),
-                _ => false,
+        let is_address = || self.body.ty(data.operand()).is_address;
+        let is_borrowed = || self.ownerships.of(data.operand()) == Ownership::Guaranteed;
+        let is_view = match (data.opcode(), data.opcode().projection()) {
+            (Opcode::BeginBorrow | Opcode::LoadBorrow, _) => true,
+            (_, Some(Projection::Access | Projection::Field | Projection::Element)) => true,
+            (_, Some(Projection::Payload)) if is_address() => {
+                !data.opcode().has(Trait::PreparesInit)
             }
+            (_, Some(Projection::Payload))
+            | (Opcode::DestructureStruct | Opcode::DestructureTuple, _) => is_borrowed(),
+            _ => data.copied().is_some(),
+        };
+        is_view && !self.visited[index(inst)]
     }
 
     /// Adds a root, and returns the view of all of it.
     pub fn add_root(&mut self, value: ValueId, storage: Storage) -> View {
-        let mut root = Root::new(value, self.body.ty(value).ty, storage);
+        let mut root = Root::new(&self.types, value, self.body.ty(value).ty, storage);
         if self.body.defined_by(value, Opcode::DropDeinit).is_some() {
-            root.paths.disarm(PathId::WHOLE);
+            root.paths.drop_deinit(PathId::WHOLE);
         }
         self.roots.push(root);
         let root = self.roots.len() - 1;
-        View { root, value, path: PathId::WHOLE, lender: None, scope: None, source: None }
+        View {
+            root,
+            value,
+            path: PathId::WHOLE,
+            lender: None,
+            is_in_immutable_opening: false,
+            scope: None,
+            source: None,
+        }
     }
 
     fn walk(&mut self) {
         while let Some(view) = self.pending.pop() {
             for &operand in self.uses.of(view.value) {
-                let is_known = operand.operand() == 0 && self.visited.put(index(operand.inst));
+                let is_known = operand.is_first() && self.visited.put(index(operand.inst));
                 if self.scaffolding.contains(&operand.inst) {
                     continue;
                 }
@@ -248,8 +287,8 @@ impl<'db> Gatherer<'db> {
         match self.obstacle(view) {
             Some(reason) => self.refuse(view, operand.inst, reason),
             None => {
-                let taker = Taker { operand, source: view.source };
-                self.record_use(view, Action::Take(taker), operand.inst);
+                let consumer = Consumer { operand, source: view.source };
+                self.record_use(view, Action::Take(consumer), operand.inst);
             }
         }
     }
@@ -259,12 +298,15 @@ impl<'db> Gatherer<'db> {
         if let Some(lender) = view.lender {
             return Some(Reason::NotOwned(lender));
         }
-        if paths.is_disarmed(view.path) && self.roots[view.root].storage != Storage::Owned {
+        if view.is_in_immutable_opening {
+            return Some(Reason::ImmutableOpening);
+        }
+        if paths.has_dropped_deinit(view.path) && self.roots[view.root].storage != Storage::Owned {
             return Some(Reason::InDeinit);
         }
         paths.lineage(view.path).skip(1).find_map(|outer| {
             let decl = self.types.decl(paths.ty(outer))?;
-            if decl.has_deinit && !paths.is_disarmed(outer) {
+            if decl.has_deinit && !paths.has_dropped_deinit(outer) {
                 return Some(Reason::HasDeinit(outer));
             }
             decl.has_hidden_layout.then_some(Reason::NotFrozen(outer))
@@ -273,15 +315,19 @@ impl<'db> Gatherer<'db> {
 
     /// Whether a copy of a view must go. A type that nothing tells about is refused.
     pub fn is_noncopyable(&mut self, view: &View, copy: InstId) -> bool {
-        if self.body.defined_by(view.value, Opcode::MoveOnlyWrapperToCopyableAddr).is_some() {
-            return true;
+        let is_whole = self.roots[view.root].container.is_none() && view.path == PathId::WHOLE;
+        let is_unwrapped =
+            self.body.defined_by(view.value, Opcode::MoveOnlyWrapperToCopyableAddr).is_some();
+        match self.types.is_noncopyable(self.body.ty(view.value).ty) {
+            Some(true) => true,
+            _ if is_unwrapped => copies_unwrapped_memory(self.body, copy),
+            Some(false) => false,
+            None if is_whole || self.selection == Selection::AllUnlessCopyable => true,
+            None => {
+                self.refuse(view, copy, Reason::UnknownCopyability);
+                false
+            }
         }
-        let is_marked = self.roots[view.root].container.is_none() && view.path == PathId::WHOLE;
-        let known = self.types.is_noncopyable(self.body.ty(view.value).ty);
-        if known.is_none() && !is_marked {
-            self.refuse(view, copy, Reason::UnknownCopyability);
-        }
-        known.unwrap_or(is_marked)
     }
 
     /// The view of the field that a projection names, if the field is known.
@@ -307,7 +353,13 @@ impl<'db> Gatherer<'db> {
         name: Option<Name>,
         value: ValueId,
     ) -> View {
-        let path = self.roots[view.root].paths.add(view.path, index, name, self.body.ty(value).ty);
+        let path = self.roots[view.root].paths.add(
+            &self.types,
+            view.path,
+            index,
+            name,
+            self.body.ty(value).ty,
+        );
         View { path, ..view.renamed(value) }
     }
 

@@ -2,14 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::gather::{is_lending_mark, is_mark};
 use crate::Db;
 use crate::analysis::{MemoryEffect, OperandOwnership, Operands, Use, uses};
 use crate::ir::{Body, Flag, Function, Inst, Opcode, TypeEnv, ValueId};
 
 /// Whether a marked access to one of these addresses may consume the value, or a noncopyable part.
 /// Raw SIL marks every access to a noncopyable value in a box.
-pub(crate) fn may_be_consumed(
+pub(super) fn may_be_consumed(
     db: &dyn Db,
     function: Function<'_>,
     addresses: impl Iterator<Item = ValueId>,
@@ -21,7 +20,8 @@ pub(crate) fn may_be_consumed(
     };
     let is_access = |inst: &Inst| inst.opcode() == Opcode::BeginAccess;
     let accesses = addresses.flat_map(|it| results(it, is_access).chain([it]));
-    let mut pending: Vec<ValueId> = accesses.flat_map(|it| results(it, is_mark)).collect();
+    let mut pending: Vec<ValueId> =
+        accesses.flat_map(|it| results(it, |inst| inst.as_noncopyable_mark().is_some())).collect();
     if pending.is_empty() {
         return false;
     }
@@ -86,7 +86,7 @@ fn fate_of_object(body: &Body, operands: Operands<'_>, at: Use) -> Fate {
     match (inst.opcode(), operands.ownership(at)) {
         (Opcode::DestroyValue, _) => Fate::Kept,
         (Opcode::CopyValue | Opcode::BeginBorrow, _) => Fate::Same,
-        _ if is_lending_mark(inst) => Fate::Same,
+        _ if inst.as_noncopyable_mark().is_some_and(|mark| !mark.is_consumable) => Fate::Same,
         (_, OperandOwnership::GuaranteedForwarding) => Fate::Parts,
         (_, kind) if kind.is_consuming() => Fate::Consumed,
         _ => Fate::Kept,

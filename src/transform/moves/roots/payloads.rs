@@ -27,6 +27,9 @@ impl Gatherer<'_> {
         for &value in values {
             let mut inner = self.add_root(value, storage);
             inner.lender = view.lender.map(|it| Lender { path: PathId::WHOLE, ..it });
+            let opening = self.body[operand.inst].as_open_existential_addr(self.db);
+            inner.is_in_immutable_opening =
+                view.is_in_immutable_opening || opening.is_some_and(|it| !it.is_mutable);
             inner.scope = view.scope.as_ref().and_then(|outer| self.narrowed(outer, value));
             self.roots[inner.root].container = Some(Container { root: view.root, path: view.path });
             self.pending.push(inner.clone());

@@ -2,37 +2,33 @@
 //!
 //! Raw SIL reaches a noncopyable value through borrows, projections and copies. These *views* mean
 //! nothing by themselves, so the analysis looks through them and lists what is done at their far
-//! ends as [`Event`]s on the [`Paths`] of a [`Root`]. [`flow`] then tells which parts are still
+//! ends as [`Event`]s on the [`Paths`] of a [`Root`]. [`availability`] then tells which parts are still
 //! there at each event. Objects and memory differ only in how their events are found.
 //!
 //! Invariant: each view belongs to one root, so the walks together visit each use once.
 
 mod addresses;
-mod bindings;
-mod consumed;
+mod availability;
 mod drops;
-mod early;
-mod flow;
-mod frontiers;
+mod faults;
 mod gather;
+mod last_uses;
 mod objects;
 mod paths;
 mod payloads;
-mod versions;
+mod schedule;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-pub(crate) use bindings::{binding_range, declares_binding};
-pub(crate) use consumed::may_be_consumed;
-pub(crate) use drops::{Drop, DropSite};
-pub(crate) use flow::{Fault, Flow};
+pub(super) use availability::Flow;
+pub(super) use drops::{Drop, DropSite};
+pub(super) use faults::Fault;
+pub(super) use gather::{copied_type, is_mark};
+pub(super) use paths::{PathId, Paths, Steps};
 
-pub(crate) use gather::{copied_type, is_mark};
-pub(crate) use paths::{PathId, Paths, Steps};
-
-use super::{Use, subelements, uses};
 use crate::Db;
+use crate::analysis::{Use, subelements, uses};
 use crate::ir::{Body, Function, InstId, Ty, TypeEnv, TypeFault, ValueId, index};
 
 /// Which roots are looked for.
@@ -40,33 +36,30 @@ use crate::ir::{Body, Function, InstId, Ty, TypeEnv, TypeFault, ValueId, index};
 pub(crate) enum Selection {
     /// Whatever is marked, or is the source of a noncopyable copy.
     All,
+    /// The same, and a field that is not known to be copyable is not copied either.
+    AllUnlessCopyable,
     /// Marked objects that lose a field, each taken to own its value whatever its mark says.
     Destructured,
 }
 
 /// Finds the roots of a function that has no unreachable blocks, and follows each.
-#[salsa::tracked(returns(deref))]
-pub(crate) fn move_roots<'db>(
-    db: &'db dyn Db,
-    function: Function<'db>,
-    selection: Selection,
-) -> Box<[Root]> {
-    let _timer = crate::Timer::start(db, "move_roots");
+pub(super) fn find(db: &dyn Db, function: Function<'_>, selection: Selection) -> Vec<Root> {
+    let types = TypeEnv::of(db, function);
     let mut roots = gather::roots(db, function, selection);
     if selection == Selection::Destructured {
-        keep_destructured(&mut roots);
+        keep_destructured(&types, &mut roots);
     }
-    roots.iter_mut().for_each(|root| root.follow(db, function));
-    roots.into()
+    roots.iter_mut().for_each(|root| root.follow(&types, function));
+    roots
 }
 
 /// Forgets the events of the roots that lose no field and have nothing to do with a payload.
-fn keep_destructured(roots: &mut [Root]) {
+fn keep_destructured(types: &TypeEnv<'_>, roots: &mut [Root]) {
     let containers: FxHashSet<usize> =
         roots.iter().filter_map(|it| Some(it.container?.root)).collect();
     for (index, root) in roots.iter_mut().enumerate() {
         if !root.loses_a_field() && root.container.is_none() && !containers.contains(&index) {
-            *root = Root::new(root.value, root.paths.ty(PathId::WHOLE), Storage::Borrowed);
+            *root = Root::new(types, root.value, root.paths.ty(PathId::WHOLE), Storage::Borrowed);
         }
     }
 }
@@ -79,7 +72,6 @@ fn next_inst(body: &Body, inst: InstId) -> Option<InstId> {
 }
 
 /// A variable, or another value or piece of memory that is followed as a whole.
-#[derive(Clone, PartialEq, Eq, Debug)]
 pub(crate) struct Root {
     /// The object or the address.
     pub value: ValueId,
@@ -91,22 +83,22 @@ pub(crate) struct Root {
     pub loans: Vec<Loan>,
     /// The instructions that make and end its views. None is needed once the loans are made anew.
     pub views: Vec<InstId>,
-    pub stand_ins: Vec<StandIn>,
+    pub temporaries: Vec<Temporary>,
     pub refusals: Vec<Refusal>,
     pub flow: Flow,
 }
 
 impl Root {
-    fn new(value: ValueId, ty: Ty, storage: Storage) -> Self {
+    fn new(types: &TypeEnv<'_>, value: ValueId, ty: Ty, storage: Storage) -> Self {
         Root {
             value,
             storage,
             container: None,
-            paths: Paths::new(ty),
+            paths: Paths::new(types, ty),
             events: Vec::new(),
             loans: Vec::new(),
             views: Vec::new(),
-            stand_ins: Vec::new(),
+            temporaries: Vec::new(),
             refusals: Vec::new(),
             flow: Flow::default(),
         }
@@ -122,9 +114,9 @@ impl Root {
     }
 
     /// Works out the flow from the events.
-    fn follow(&mut self, db: &dyn Db, function: Function<'_>) {
-        let generics = function.header(db).generics(db);
-        if let Err(&fault) = subelements(db, generics, self.paths.ty(PathId::WHOLE)) {
+    fn follow(&mut self, types: &TypeEnv<'_>, function: Function<'_>) {
+        let db = types.db();
+        if let Err(&fault) = subelements(db, types.generics(), self.paths.ty(PathId::WHOLE)) {
             let first = uses(db, function).of(self.value).first().map(|it| it.inst);
             let inst = function.body(db).defining_inst(self.value).or(first);
             let refuse =
@@ -132,55 +124,38 @@ impl Root {
             self.refusals = Vec::from_iter(inst.map(refuse));
             return;
         }
-        let types = TypeEnv::of(db, function);
-        self.track_changed_parts();
-        self.flow = flow::solve(db, function, self);
-        if self.flow.ends_early() && self.track_used_parts(&types) {
-            self.flow = flow::solve(db, function, self);
+        for event in self.events.iter().filter(|_| self.storage == Storage::Owned) {
+            if let Action::Take(_) = event.action {
+                self.paths.split_above(event.path);
+            }
         }
-        // A fault is one whatever the other fields are.
+        self.flow = availability::solve(db, function, self);
+        // What is not known matters only for the rewrite, so it must not hide an error.
         if self.flow.faults.is_empty() && self.refusals.is_empty() {
-            self.refuse_unknown_fields(&types);
+            self.refuse_unknown_fields(types);
         }
     }
 
-    /// A part can only be moved out if its siblings can be named, to destroy them.
+    /// A part can only be moved out if its siblings can be named, to destroy them. In memory that
+    /// is enough, but an object must be destroyed just if it is not trivial.
     fn refuse_unknown_fields(&mut self, types: &TypeEnv<'_>) {
         let mut seen = FxHashSet::default();
-        let is_known = |ty| {
-            types.parts(ty).is_some_and(|all| all.iter().all(|it| !it.ty.has_unknown(types.db())))
+        let obstacle = |ty| {
+            let fields =
+                types.parts(ty).filter(|all| all.iter().all(|it| !it.ty.has_unknown(types.db())));
+            let Some(fields) = fields else { return Some(Reason::UnknownFields) };
+            let mut objects = fields.into_iter().filter(|_| self.storage == Storage::Owned);
+            objects
+                .find(|it| types.is_trivial(it.ty).is_none())
+                .map(|it| Reason::UnknownTriviality(it.ty))
         };
         let refusal = self.takes().find_map(|take| {
             let mut outer = self.paths.lineage(take.path).skip(1).filter(|&it| seen.insert(it));
-            let unknown = outer.find(|&it| !is_known(self.paths.ty(it)))?;
-            Some(Refusal { inst: take.inst, path: unknown, reason: Reason::UnknownFields })
+            outer.find_map(|path| {
+                Some(Refusal { inst: take.inst, path, reason: obstacle(self.paths.ty(path))? })
+            })
         });
         self.refusals.extend(refusal);
-    }
-
-    /// Tracks on their own the parts whose state can differ from that of their siblings.
-    fn track_changed_parts(&mut self) {
-        for event in &self.events {
-            let is_take = matches!(event.action, Action::Take(_));
-            if is_take || (self.storage.is_memory() && event.action.is_change()) {
-                self.paths.track(event.path);
-            }
-        }
-    }
-
-    /// Lets each part have a last use of its own, but divides nothing that has a `deinit`. Says
-    /// whether that tracks more.
-    fn track_used_parts(&mut self, types: &TypeEnv<'_>) -> bool {
-        let mut is_finer = false;
-        for event in &self.events {
-            let paths = &self.paths;
-            let has_deinit =
-                |&it: &PathId| types.decl(paths.ty(it)).is_some_and(|it| it.has_deinit);
-            let path = paths.lineage(event.path).filter(has_deinit).last().unwrap_or(event.path);
-            is_finer |= !paths.is_tracked(path);
-            self.paths.track(path);
-        }
-        is_finer
     }
 }
 
@@ -194,7 +169,7 @@ pub(crate) struct Container {
 
 /// A temporary that only holds a copy of a part, and is only read.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) struct StandIn {
+pub(crate) struct Temporary {
     pub temporary: ValueId,
     /// The address of that part.
     pub address: ValueId,
@@ -238,7 +213,7 @@ pub(crate) enum Action {
     /// Needs the part, and may change it.
     Modify,
     /// Moves the part out.
-    Take(Taker),
+    Take(Consumer),
     /// Fills the part, which is empty.
     Init,
     /// Destroys what is left of the part at this address, and fills it.
@@ -261,21 +236,11 @@ impl Action {
     fn is_change(self) -> bool {
         !matches!(self, Action::Read | Action::Describe | Action::HandBack)
     }
-
-    /// The order among the events of one instruction. Taking comes first, so that an instruction
-    /// which also borrows the part is found out.
-    fn rank(self) -> u8 {
-        match self {
-            Action::Take(_) => 0,
-            Action::Read | Action::Describe | Action::HandBack => 1,
-            _ => 2,
-        }
-    }
 }
 
 /// The operand through which a part is moved out.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) struct Taker {
+pub(crate) struct Consumer {
     pub operand: Use,
     /// Where it was loaded from, if the operand is an object and the root is memory.
     pub source: Option<Source>,
@@ -349,6 +314,10 @@ pub(crate) enum Reason {
     UnknownCopyability,
     /// It is not known what fields the part has.
     UnknownFields,
+    /// It is not known whether a field of the part, which has this type, is trivial.
+    UnknownTriviality(Ty),
+    /// The value in an existential is consumed, though that was opened only to be read.
+    ImmutableOpening,
     /// The type holds itself, or is past a limit.
     BadType(TypeFault),
     /// A field is moved out of this path, whose module may change its layout.

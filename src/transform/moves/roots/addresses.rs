@@ -5,16 +5,18 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::gather::{Gatherer, Scope, View, copied_type, is_lending_mark, is_mark};
-use super::{Action, Lender, Point, Source, StandIn, Storage};
-use crate::analysis::{MemoryEffect, Use};
-use crate::ir::{Convention, Flag, InstId, Opcode, ValueDef, ValueId};
+use super::{Action, Lender, Point, Source, Storage, Temporary};
+use crate::analysis::{Base, MemoryEffect, Use, liveness};
+use crate::ir::opcode::Trait;
+use crate::ir::view::AccessKind;
+use crate::ir::{Convention, InstId, Opcode, Projection, ValueDef, ValueId};
 
 /// Whose memory a root is.
-enum Tenure {
+enum Owner {
     /// The function's: it destroys what is left.
-    Own { starts_empty: bool },
+    Function { starts_empty: bool },
     /// Somebody else's, who expects it full at these instructions.
-    Until(Vec<InstId>),
+    LentUntil(Vec<InstId>),
     /// An indirect result, which a return hands over.
     Result,
     /// Somebody else's, who may look at any time.
@@ -23,21 +25,21 @@ enum Tenure {
 
 impl Gatherer<'_> {
     pub(super) fn start_in_memory(&mut self, address: ValueId) {
-        let tenure = self.tenure(address);
-        let starts_empty = matches!(tenure, Tenure::Own { starts_empty: true } | Tenure::Result);
+        let owner = self.owner(address);
+        let starts_empty = matches!(owner, Owner::Function { starts_empty: true } | Owner::Result);
         let mut view = self.add_root(address, Storage::Memory { starts_empty });
         let is_lent =
             self.body.defining_inst(address).is_some_and(|it| is_lending_mark(&self.body[it]));
-        match tenure {
-            Tenure::Own { .. } if !is_lent => view.scope = self.lifetime(address),
-            Tenure::Result if !is_lent => {
+        match owner {
+            Owner::Function { .. } if !is_lent => view.scope = self.lifetime(address),
+            Owner::Result if !is_lent => {
                 if let Some(exit) =
                     self.exits.iter().copied().find(|&it| self.body[it].opcode() == Opcode::Return)
                 {
                     self.record(&view, Action::HandBack, exit);
                 }
             }
-            Tenure::Until(ends) if !is_lent => {
+            Owner::LentUntil(ends) if !is_lent => {
                 for end in ends {
                     self.record(&view, Action::HandBack, end);
                 }
@@ -47,12 +49,12 @@ impl Gatherer<'_> {
         self.pending.push(view);
     }
 
-    fn tenure(&self, mut address: ValueId) -> Tenure {
+    fn owner(&self, mut address: ValueId) -> Owner {
         use Opcode::*;
         let users = |value: ValueId| self.uses.of(value).iter().map(|it| it.inst);
         loop {
             let ValueDef::Result(inst, position) = self.body[address].def() else {
-                return self.tenure_of_argument(address);
+                return self.owner_of_argument(address);
             };
             let data = &self.body[inst];
             match data.opcode() {
@@ -61,32 +63,36 @@ impl Gatherer<'_> {
                 | CopyableToMoveOnlyWrapperAddr => {
                     address = data.operand();
                 }
-                AllocStack => return Tenure::Own { starts_empty: true },
-                BeginAccess if data.has(Flag::Modify) => {
+                AllocStack => return Owner::Function { starts_empty: true },
+                BeginAccess
+                    if data.as_begin_access().is_some_and(|it| it.kind == AccessKind::Modify) =>
+                {
                     let ends = users(address).filter(|&it| self.body[it].opcode() == EndAccess);
-                    return Tenure::Until(ends.collect());
+                    return Owner::LentUntil(ends.collect());
                 }
                 BeginApply => {
                     let callee = self.body.ty(data.operand()).ty.as_function(self.db);
                     return match callee.and_then(|it| it.yields.get(position as usize)) {
-                        Some(it) if it.convention.is_inout() => Tenure::Until(self.last_ends(inst)),
-                        Some(it) if it.convention == Convention::In => {
-                            Tenure::Own { starts_empty: false }
+                        Some(it) if it.convention.is_inout() => {
+                            Owner::LentUntil(self.last_ends(inst))
                         }
-                        _ => Tenure::Shared,
+                        Some(it) if it.convention == Convention::In => {
+                            Owner::Function { starts_empty: false }
+                        }
+                        _ => Owner::Shared,
                     };
                 }
-                _ => return Tenure::Shared,
+                _ => return Owner::Shared,
             }
         }
     }
 
-    fn tenure_of_argument(&self, address: ValueId) -> Tenure {
+    fn owner_of_argument(&self, address: ValueId) -> Owner {
         match self.function.convention_of(self.db, address) {
-            Some(Convention::Out) => Tenure::Result,
-            Some(Convention::In) => Tenure::Own { starts_empty: false },
-            Some(convention) if convention.is_inout() => Tenure::Until(self.exits.clone()),
-            _ => Tenure::Shared,
+            Some(Convention::Out) => Owner::Result,
+            Some(Convention::In) => Owner::Function { starts_empty: false },
+            Some(convention) if convention.is_inout() => Owner::LentUntil(self.exits.clone()),
+            _ => Owner::Shared,
         }
     }
 
@@ -103,69 +109,85 @@ impl Gatherer<'_> {
     }
 
     pub(super) fn visit_address(&mut self, view: &View, operand: Use) {
-        use Opcode::*;
         let (inst, data) = (operand.inst, &self.body[operand.inst]);
-        let is_first = operand.operand() == 0;
-        match (data.opcode(), self.body.result(inst)) {
-            (DebugValue | MarkFunctionEscape | EndAccess | EndBorrow | InitEnumDataAddr, _) => {}
-            (MarkDependence, _) if !is_first => {}
-            (DeallocStack | DeinitExistentialAddr, _) => {
-                _ = self.record(view, Action::Deallocate, inst)
+        let opcode = data.opcode();
+        if let Some((result, projection)) = operand.projected(self.body) {
+            return self.visit_projection(view, operand, result, projection);
+        }
+        let is_copy = operand.is_first() && copied_type(self.body, inst).is_some();
+        match (opcode, self.body.result(inst)) {
+            _ if opcode.has(Trait::Describes) || opcode.has(Trait::ClosesScope) => {}
+            (Opcode::MarkDependence, _) => {}
+            _ if opcode.has(Trait::Deallocates) => _ = self.record(view, Action::Deallocate, inst),
+            (Opcode::DestroyAddr, _) => _ = self.record(view, Action::Destroy(view.value), inst),
+            (Opcode::LoadBorrow, Some(borrow)) if !self.is_reborrowed(borrow) => {
+                self.visit_load(
+                    view,
+                    inst,
+                    borrow,
+                    Some(self.scope(inst, borrow, Opcode::EndBorrow)),
+                );
             }
-            (DestroyAddr, _) => _ = self.record(view, Action::Destroy(view.value), inst),
-            (InitExistentialAddr, _) => _ = self.record(view, Action::Init, inst),
-            (MarkUnresolvedNonCopyableValue, Some(marked)) => {
-                self.pending.push(self.marked(view, inst, marked));
-            }
-            (BeginAccess, Some(access)) => {
-                let scope = self.scope(inst, access, EndAccess);
-                // The subject of a borrowing `switch` is in use throughout, whatever the cases do.
-                if data.has(Flag::Read) && data.has(Flag::NoNestedConflict) {
-                    let start = self.record(view, Action::Read, inst);
-                    for &end in &scope.ends {
-                        self.record_at(view, Action::Read, Point::At(end), end, Some(start));
-                    }
-                }
-                self.pending.push(View { scope: Some(scope), ..view.renamed(access) });
-            }
-            (DropDeinit, Some(plain)) => {
-                self.roots[view.root].paths.disarm(view.path);
-                self.pending.push(view.renamed(plain));
-            }
-            (StoreBorrow, Some(borrowed)) => {
-                let lender = view.lender.or(Some(Lender { value: borrowed, path: view.path }));
-                self.pending.push(View { lender, ..view.renamed(borrowed) });
-            }
-            (
-                MoveOnlyWrapperToCopyableAddr
-                | CopyableToMoveOnlyWrapperAddr
-                | MarkUninitialized
-                | MarkDependence,
-                Some(same),
-            ) => self.pending.push(view.renamed(same)),
-            (StructElementAddr | TupleElementAddr, _) => match self.projected(view, inst) {
-                Some(field) => self.pending.push(field),
-                None => self.visit_opaque_projection(view, operand),
-            },
-            (UncheckedTakeEnumDataAddr | OpenExistentialAddr, Some(payload)) => {
-                self.open(view, operand, &[payload], Storage::Memory { starts_empty: false });
-            }
-            (LoadBorrow, Some(borrow)) if !self.is_reborrowed(borrow) => {
-                self.visit_load(view, inst, borrow, Some(self.scope(inst, borrow, EndBorrow)));
-            }
-            (PartialApply, Some(closure))
+            (Opcode::PartialApply, Some(closure))
                 if self.operands.effect(operand) != MemoryEffect::Take =>
             {
                 self.visit_capture(view, inst, closure);
             }
-            _ if is_first
-                && copied_type(self.body, inst).is_some()
-                && self.is_noncopyable(view, inst) =>
-            {
-                self.visit_copy(view, operand);
-            }
+            _ if is_copy && self.is_noncopyable(view, inst) => self.visit_copy(view, operand),
             _ => self.visit_access(view, operand),
         }
+    }
+
+    fn visit_projection(
+        &mut self,
+        view: &View,
+        operand: Use,
+        result: ValueId,
+        projection: Projection,
+    ) {
+        let (inst, data) = (operand.inst, &self.body[operand.inst]);
+        match projection {
+            // An enum is initialized when it gets its case, and an existential when it gets its type.
+            Projection::Payload if data.opcode().has(Trait::PreparesInit) => {}
+            Projection::Existential if data.opcode().has(Trait::PreparesInit) => {
+                self.record(view, Action::Init, inst);
+            }
+            Projection::Payload | Projection::Existential => {
+                self.open(view, operand, &[result], Storage::Memory { starts_empty: false });
+            }
+            Projection::Marker if is_mark(data) => {
+                self.pending.push(self.marked(view, inst, result))
+            }
+            Projection::Marker => {
+                if data.opcode() == Opcode::DropDeinit {
+                    self.roots[view.root].paths.drop_deinit(view.path);
+                }
+                self.pending.push(view.renamed(result));
+            }
+            Projection::Access => self.visit_formal_access(view, inst, result),
+            Projection::Borrow => {
+                let lender = view.lender.or(Some(Lender { value: result, path: view.path }));
+                self.pending.push(View { lender, ..view.renamed(result) });
+            }
+            Projection::Field | Projection::Element => match self.projected(view, inst) {
+                Some(field) => self.pending.push(field),
+                None => self.visit_opaque_projection(view, operand),
+            },
+            _ => self.visit_opaque_projection(view, operand),
+        }
+    }
+
+    fn visit_formal_access(&mut self, view: &View, inst: InstId, address: ValueId) {
+        let scope = self.scope(inst, address, Opcode::EndAccess);
+        let access = self.body[inst].as_begin_access();
+        // The subject of a borrowing `switch` is in use throughout, whatever the cases do.
+        if access.is_some_and(|it| it.kind == AccessKind::Read && it.has_no_nested_conflict) {
+            let start = self.record(view, Action::Read, inst);
+            for &end in &scope.ends {
+                self.record_at(view, Action::Read, Point::At(end), end, Some(start));
+            }
+        }
+        self.pending.push(View { scope: Some(scope), ..view.renamed(address) });
     }
 
     fn visit_load(&mut self, view: &View, load: InstId, object: ValueId, scope: Option<Rc<Scope>>) {
@@ -178,11 +200,11 @@ impl Gatherer<'_> {
         if let Some(copy) = self.body.result(inst).filter(|&copy| !self.is_moved(view, copy)) {
             return self.visit_load(view, inst, copy, None);
         }
-        let Some((temporary, scaffolding)) = self.stand_in(view, inst) else {
+        let Some((temporary, scaffolding)) = self.read_only_temporary(view, inst) else {
             return self.take(view, operand);
         };
         let root = &mut self.roots[view.root];
-        root.stand_ins.push(StandIn { temporary, address: view.value });
+        root.temporaries.push(Temporary { temporary, address: view.value });
         root.views.extend(&scaffolding);
         self.scaffolding.extend(scaffolding);
         self.record(view, Action::Read, inst);
@@ -191,7 +213,7 @@ impl Gatherer<'_> {
 
     /// The temporary that a copy fills, if it is nameless and only read or copied from, with the
     /// instructions that keep it.
-    fn stand_in(&self, view: &View, copy: InstId) -> Option<(ValueId, Vec<InstId>)> {
+    fn read_only_temporary(&self, view: &View, copy: InstId) -> Option<(ValueId, Vec<InstId>)> {
         let temporary = self.body[copy].as_transfer()?.destination;
         let allocation = self.body.defining_inst(temporary)?;
         let data = &self.body[allocation];
@@ -199,7 +221,8 @@ impl Gatherer<'_> {
             return None;
         }
         let mut scaffolding = vec![allocation];
-        for operand in self.uses_within(temporary) {
+        let addresses = self.access_paths().derived_from(temporary);
+        for &operand in addresses.flat_map(|it| self.uses.of(it)) {
             let user = &self.body[operand.inst];
             let is_direct = operand.value(self.body) == temporary;
             match (user.opcode(), self.operands.effect(operand)) {
@@ -210,32 +233,34 @@ impl Gatherer<'_> {
                 // Swift moves an existential out of a variable to open it.
                 (Opcode::OpenExistentialAddr, _) if view.lender.is_none() => return None,
                 (_, MemoryEffect::None | MemoryEffect::Project | MemoryEffect::Read)
-                    if !is_mark(user) => {}
+                    if !is_mark(user) && self.is_accessible(view.value, operand.inst) => {}
                 _ => return None,
             }
         }
         Some((temporary, scaffolding))
     }
 
-    /// The uses of an address and of its projections.
-    fn uses_within(&self, address: ValueId) -> Vec<Use> {
-        let mut all = self.uses.of(address).to_vec();
-        let mut next = 0;
-        while let Some(&operand) = all.get(next) {
-            if self.operands.effect(operand) == MemoryEffect::Project {
-                all.extend(self.body.results(operand.inst).flat_map(|it| self.uses.of(it)));
-            }
-            next += 1;
-        }
-        all
+    /// Whether an instruction may use an address. Memory that others can reach may change as soon as
+    /// the access to it has ended.
+    fn is_accessible(&self, address: ValueId, inst: InstId) -> bool {
+        let paths = self.access_paths();
+        let base = paths.path(address).and_then(|path| paths.base_kind(path));
+        let is_shared = !matches!(base, Some(Base::Stack | Base::Argument));
+        let access = paths.enclosing_access(address).filter(|_| is_shared);
+        access.and_then(|it| self.body.result(it)).is_none_or(|access| {
+            let ends = self.uses.of(access).iter().map(|it| it.inst);
+            let mut ends =
+                ends.filter(|&it| self.body[it].opcode() == Opcode::EndAccess).peekable();
+            ends.peek().is_none()
+                || liveness(self.db, self.function, access).range.is_live_before(self.body, inst)
+        })
     }
 
     /// A cast, or a field that is not known: all that happens within counts for the whole part.
     fn visit_opaque_projection(&mut self, view: &View, operand: Use) {
         self.record(view, Action::Read, operand.inst);
-        for inner in
-            self.body.results(operand.inst).flat_map(|it| self.uses_within(it)).collect::<Vec<_>>()
-        {
+        let (body, uses, paths) = (self.body, self.uses, self.access_paths());
+        for inner in body.results(operand.inst).flat_map(|it| paths.uses_within(body, uses, it)) {
             match self.operands.effect(inner) {
                 MemoryEffect::None | MemoryEffect::Project => {}
                 MemoryEffect::Take => self.take(view, inner),
@@ -249,26 +274,22 @@ impl Gatherer<'_> {
 
     /// A closure that holds the address needs the part wherever it may be called.
     fn visit_capture(&mut self, view: &View, capture: InstId, closure: ValueId) {
-        use Opcode::*;
         self.record(view, Action::Read, capture);
         let mut seen = FxHashSet::default();
         let mut pending = vec![closure];
         while let Some(closure) = pending.pop() {
             for operand in self.uses.of(closure).iter().filter(|it| seen.insert(it.inst)) {
-                match self.body[operand.inst].opcode() {
-                    DestroyValue | EndBorrow | DebugValue | DeallocStack => {}
-                    CopyValue
-                    | BeginBorrow
-                    | MoveValue
-                    | ConvertFunction
-                    | ConvertEscapeToNoEscape
-                    | MarkDependence
-                    | PartialApply
-                    | Enum => pending.extend(self.body.results(operand.inst)),
-                    _ => {
-                        self.record(view, Action::Read, operand.inst);
-                        self.record_ends(view, operand.inst, None);
-                    }
+                let opcode = self.body[operand.inst].opcode();
+                let is_bookkeeping =
+                    [Trait::Destroys, Trait::ClosesScope, Trait::Describes, Trait::Deallocates];
+                let holds_closure = opcode.projection().is_some_and(Projection::is_identity)
+                    || opcode.has(Trait::ConvertsFunction)
+                    || matches!(opcode, Opcode::PartialApply | Opcode::Enum);
+                if holds_closure {
+                    pending.extend(self.body.results(operand.inst));
+                } else if !is_bookkeeping.into_iter().any(|it| opcode.has(it)) {
+                    self.record(view, Action::Read, operand.inst);
+                    self.record_ends(view, operand.inst, None);
                 }
             }
         }
@@ -287,14 +308,12 @@ impl Gatherer<'_> {
             MemoryEffect::Take => self.take(view, operand),
             MemoryEffect::Modify => self.access(view, Action::Modify, inst),
             MemoryEffect::Assign => {
-                let is_plain = matches!(
-                    self.body[inst].opcode(),
-                    Opcode::Store
-                        | Opcode::CopyAddr
-                        | Opcode::ExplicitCopyAddr
-                        | Opcode::Assign
-                        | Opcode::TupleAddrConstructor
-                );
+                // These are the assignments that can be made to initialize.
+                let data = &self.body[inst];
+                let is_plain = data.as_store().is_some()
+                    || data.as_copy_addr().is_some()
+                    || data.as_assign().is_some()
+                    || data.as_tuple_addr_constructor().is_some();
                 self.record(
                     view,
                     if is_plain { Action::Assign(view.value) } else { Action::Modify },
@@ -303,8 +322,7 @@ impl Gatherer<'_> {
             }
             MemoryEffect::Init => {
                 // A terminator has filled its result only on its first edge.
-                let success = self.body.successors(self.body.block_of(inst)).next();
-                let success = success.filter(|_| self.body[inst].opcode().is_terminator());
+                let success = self.body[inst].success_block();
                 let first = success.and_then(|block| self.body.insts_of(block).next());
                 self.record_at(
                     view,

@@ -1,0 +1,176 @@
+//! The parts of a root that the code mentions, each with its name and its
+//! [leaves](crate::analysis::subelements).
+//!
+//! Unlike an [access path](crate::analysis::AccessPaths), such a path goes on through a load, since
+//! raw SIL reaches a field of a variable by loading all of it.
+
+use std::iter::successors;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::{Subelements, subelements};
+use crate::ir::{Name, Ty, TypeEnv};
+
+/// The indices of the fields that lead from one part to another.
+pub(crate) type Steps = SmallVec<[usize; 4]>;
+
+/// A part of a root. A parent's id is smaller than those of its fields.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub(crate) struct PathId(u32);
+
+impl PathId {
+    /// The root itself.
+    pub const WHOLE: PathId = PathId(0);
+}
+
+struct Node {
+    /// The parent, and the index among its fields.
+    parent: Option<(PathId, usize)>,
+    name: Option<Name>,
+    ty: Ty,
+    leaves: Range<u32>,
+    /// Whether the leaves are its own. A field of a type that is not frozen has those of that type.
+    is_exact: bool,
+    /// Whether it is an object that is taken apart, because something within it is moved out.
+    is_split: bool,
+    /// Whether `drop_deinit` has made it a plain aggregate.
+    has_dropped_deinit: bool,
+}
+
+/// The paths of one root.
+pub(crate) struct Paths {
+    nodes: Vec<Node>,
+    fields: FxHashMap<(PathId, usize), PathId>,
+}
+
+/// The fields of a type, each with its leaves. A type that is past a limit has none.
+pub(super) fn level<'db>(types: &TypeEnv<'db>, ty: Ty) -> Option<&'db Subelements> {
+    subelements(types.db(), types.generics(), ty).ok()
+}
+
+impl Paths {
+    pub(super) fn new(types: &TypeEnv<'_>, ty: Ty) -> Self {
+        let whole = Node {
+            parent: None,
+            name: None,
+            ty,
+            leaves: 0..level(types, ty).map_or(1, Subelements::count),
+            is_exact: true,
+            is_split: false,
+            has_dropped_deinit: false,
+        };
+        Paths { nodes: vec![whole], fields: FxHashMap::default() }
+    }
+
+    fn node(&self, path: PathId) -> &Node {
+        &self.nodes[path.0 as usize]
+    }
+
+    pub(super) fn add(
+        &mut self,
+        types: &TypeEnv<'_>,
+        parent: PathId,
+        index: usize,
+        name: Option<Name>,
+        ty: Ty,
+    ) -> PathId {
+        if let Some(path) = self.field(parent, index) {
+            return path;
+        }
+        let outer = self.node(parent);
+        let start = outer.leaves.start;
+        let own = level(types, outer.ty)
+            .filter(|it| outer.is_exact && it.count() == outer.leaves.end - start);
+        let own = own
+            .and_then(|it| it.parts().get(index))
+            .map(|(_, it)| start + it.start..start + it.end);
+        let path = PathId(self.nodes.len() as u32);
+        self.nodes.push(Node {
+            parent: Some((parent, index)),
+            name,
+            ty,
+            is_exact: own.is_some(),
+            leaves: own.unwrap_or_else(|| self.leaves(parent)),
+            is_split: false,
+            has_dropped_deinit: false,
+        });
+        self.fields.insert((parent, index), path);
+        path
+    }
+
+    /// Notes that all above a path must be taken apart.
+    pub(super) fn split_above(&mut self, mut path: PathId) {
+        while let Some(parent) = self.parent(path) {
+            self.nodes[parent.0 as usize].is_split = true;
+            path = parent;
+        }
+    }
+
+    pub fn is_split(&self, path: PathId) -> bool {
+        self.node(path).is_split
+    }
+
+    /// The path itself if it is split, and otherwise the piece of a split object that holds it.
+    pub(super) fn piece(&self, path: PathId) -> PathId {
+        let is_piece = |&it: &PathId| self.parent(it).is_none_or(|parent| self.is_split(parent));
+        self.lineage(path).find(is_piece).unwrap_or(PathId::WHOLE)
+    }
+
+    pub(super) fn drop_deinit(&mut self, path: PathId) {
+        self.nodes[path.0 as usize].has_dropped_deinit = true;
+    }
+
+    pub fn has_dropped_deinit(&self, path: PathId) -> bool {
+        self.node(path).has_dropped_deinit
+    }
+
+    /// The path of a field, if the code mentions it.
+    pub fn field(&self, parent: PathId, index: usize) -> Option<PathId> {
+        self.fields.get(&(parent, index)).copied()
+    }
+
+    pub fn parent(&self, path: PathId) -> Option<PathId> {
+        Some(self.node(path).parent?.0)
+    }
+
+    /// Its index among the fields of its parent.
+    pub fn index(&self, path: PathId) -> usize {
+        self.node(path).parent.map_or(0, |(_, index)| index)
+    }
+
+    /// The name of its field, or the label of its element.
+    pub fn name(&self, path: PathId) -> Option<Name> {
+        self.node(path).name
+    }
+
+    pub fn ty(&self, path: PathId) -> Ty {
+        self.node(path).ty
+    }
+
+    pub(super) fn leaves(&self, path: PathId) -> Range<u32> {
+        self.node(path).leaves.clone()
+    }
+
+    /// The number of the root's leaves.
+    pub(super) fn leaf_count(&self) -> u32 {
+        self.node(PathId::WHOLE).leaves.end
+    }
+
+    /// The path and those above it, innermost first.
+    pub fn lineage(&self, path: PathId) -> impl Iterator<Item = PathId> {
+        successors(Some(path), |&path| self.parent(path))
+    }
+
+    /// The paths below `outer` that lead to `inner`, outermost first.
+    pub fn between(&self, outer: PathId, inner: PathId) -> SmallVec<[PathId; 4]> {
+        let mut paths: SmallVec<_> = self.lineage(inner).take_while(|&it| it != outer).collect();
+        paths.reverse();
+        paths
+    }
+
+    pub fn steps(&self, outer: PathId, inner: PathId) -> Steps {
+        self.between(outer, inner).into_iter().map(|path| self.index(path)).collect()
+    }
+}
