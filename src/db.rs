@@ -17,6 +17,18 @@ pub trait Db: salsa::Database {
     /// The declaration of a type. A nested type's name is its path, such as `Array.Index`.
     fn type_decl(&self, name: Name) -> Option<Arc<TypeDecl>>;
 
+    /// The declaration of the type of `self` in a method, where the type's name does not tell. SIL
+    /// prints a type that is local to a function, or has the name of an imported one, by that name
+    /// alone. The default suits a host that gives each type a name of its own.
+    fn self_type_decl(&self, _method: Name, _ty: Name) -> Option<Arc<TypeDecl>> {
+        None
+    }
+
+    /// What a user could do about a type that has no declaration, for the help of a diagnostic.
+    fn advice_on_type(&self, _name: Name) -> Option<String> {
+        None
+    }
+
     /// A function as its author wrote it, before any pass.
     fn function(&self, name: Name) -> Option<Function<'_>>;
 

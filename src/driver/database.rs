@@ -54,6 +54,14 @@ impl Db for Database {
         text::type_decl(self, name.0).clone()
     }
 
+    fn self_type_decl(&self, method: Name, ty: Name) -> Option<Arc<TypeDecl>> {
+        text::self_type_decl(self, method, ty)
+    }
+
+    fn advice_on_type(&self, name: Name) -> Option<String> {
+        text::advice_on_type(self, name)
+    }
+
     fn function(&self, name: Name) -> Option<Function<'_>> {
         *source_version(self, self.function_source(name))
     }
@@ -84,7 +92,8 @@ impl SourceDb for Database {
     }
 
     fn decl_source(&self, root: Name) -> DeclSource {
-        let empty = || DeclSource::builder(Vec::new()).durability(Durability::HIGH).new(self);
+        let empty =
+            || DeclSource::builder(Vec::new(), Vec::new()).durability(Durability::HIGH).new(self);
         *locked(&self.sources.decls).entry(root).or_insert_with(empty)
     }
 

@@ -11,7 +11,8 @@ use super::database::Database;
 use super::module::Module;
 use crate::ir::{Name, Stage};
 use crate::text::{
-    Interface, ItemKind, SourceDb, SymbolSource, imports_of, normalized, texts_by_root,
+    Home, Interface, ItemKind, SourceDb, SymbolSource, TypeMentions, imports_of, is_foreign,
+    normalized, texts_by_root,
 };
 
 /// Finds the text of a module's `.swiftinterface`.
@@ -34,6 +35,7 @@ pub(super) struct Inputs {
     pub roots: Vec<Name>,
     /// The interface of each module that has been looked for.
     pub interfaces: FxHashMap<String, Option<Interface>>,
+    pub mentions: TypeMentions,
 }
 
 impl Inputs {
@@ -63,7 +65,34 @@ impl Inputs {
         if has_settings || has_types {
             self.set_decls(db, module, &mut changed);
         }
+        self.set_mentioned(db, has_settings || has_types, &mut changed);
         changed
+    }
+
+    /// Sets what functions show of types: the declarations of local ones, and the namesakes of all.
+    fn set_mentioned(&mut self, db: &mut Database, are_roots_new: bool, changed: &mut Vec<Input>) {
+        for (symbol, text) in self.mentions.take_declarations() {
+            set_texts(db, Name::new(db, &symbol), Vec::from_iter(text.map(Arc::from)), changed);
+        }
+        let mut names: Vec<Name> =
+            self.mentions.take_touched().iter().map(|it| Name::new(db, it)).collect();
+        if are_roots_new {
+            names.extend(&self.roots);
+        }
+        for name in names {
+            let (source, text) = (db.decl_source(name), name.as_str(db));
+
+            // Of the types that other modules declare, only one that is local here can hide any.
+            let is_own = !source.texts(db).is_empty();
+            let hides = |home: &&Home| {
+                matches!(home, Home::Function { .. }) || (is_own && is_foreign(db, home))
+            };
+            let namesakes: Vec<Home> = self.mentions.homes(text).filter(hides).cloned().collect();
+            if *source.namesakes(db) != namesakes {
+                source.set_namesakes(db).with_durability(Durability::HIGH).to(namesakes);
+                changed.push(Input::Type(name));
+            }
+        }
     }
 
     fn set_decls(&mut self, db: &mut Database, module: &Module, changed: &mut Vec<Input>) {
@@ -75,14 +104,12 @@ impl Inputs {
         });
         texts.extend(texts_by_root(db, items));
         for (root, texts) in texts {
-            if !texts.is_empty() {
+            if texts.is_empty() {
+                self.mentions.touch(root.as_str(db));
+            } else {
                 self.roots.push(root);
             }
-            let source = db.decl_source(root);
-            if *source.texts(db) != texts {
-                source.set_texts(db).with_durability(Durability::HIGH).to(texts);
-                changed.push(Input::Type(root));
-            }
+            set_texts(db, root, texts, changed);
         }
     }
 
@@ -139,19 +166,31 @@ impl Inputs {
     }
 }
 
+fn set_texts(db: &mut Database, root: Name, texts: Vec<Arc<str>>, changed: &mut Vec<Input>) {
+    let source = db.decl_source(root);
+    if *source.texts(db) != texts {
+        source.set_texts(db).with_durability(Durability::HIGH).to(texts);
+        changed.push(Input::Type(root));
+    }
+}
+
 /// Brings the texts of the touched functions up to date, and returns those that changed.
 ///
 /// It must set no other input: only after these edits does the driver skip functions.
 pub(super) fn set_functions(
     db: &mut Database,
+    mentions: &mut TypeMentions,
     module: &Module,
     touched: &[ItemKind<Name>],
 ) -> Vec<Name> {
-    let set = |&kind| match kind {
-        ItemKind::Function(name) if set_symbol(db, db.function_source(name), module, kind) => {
-            Some(name)
-        }
-        _ => None,
+    let set = |&kind| {
+        let ItemKind::Function(name) = kind else { return None };
+        let source = db.function_source(name);
+        let old = source.text(db).clone();
+        set_symbol(db, source, module, kind).then(|| {
+            mentions.replace(name.as_str(db), old.as_deref(), source.text(db).as_deref());
+            name
+        })
     };
     touched.iter().filter_map(set).collect()
 }

@@ -260,7 +260,8 @@ impl Driver {
             let touched = change(db, &mut state.module);
             drop(timer);
             let before = current_revision(db);
-            let functions = inputs::set_functions(db, &state.module, &touched);
+            let functions =
+                inputs::set_functions(db, &mut inputs.mentions, &state.module, &touched);
             locked(&state.results).note_edits(&functions, before, current_revision(db));
             let mut changed = inputs.update(db, &state.module, &touched);
             changed.extend(functions.into_iter().map(Input::Function));

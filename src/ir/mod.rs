@@ -13,6 +13,7 @@ mod function;
 mod immediate_list;
 mod infer;
 mod inst;
+pub(crate) mod mangling;
 mod name;
 pub(crate) mod opcode;
 mod operand_list;

@@ -16,7 +16,10 @@ mod split;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use decl::{DeclaredTypes, imports_of, texts_by_root, type_decl};
+pub(crate) use decl::{
+    DeclaredTypes, Home, TypeMentions, advice_on_type, imports_of, is_foreign, self_type_decl,
+    texts_by_root, type_decl,
+};
 pub(crate) use error::SyntaxError;
 pub(crate) use foreign::foreign_text;
 pub(crate) use lexical::unescaped;

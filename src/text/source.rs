@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::decl::Home;
 use crate::Db;
 use crate::ir::{Name, Stage};
 
@@ -42,6 +43,8 @@ pub(crate) struct SymbolSource {
 #[salsa::input(debug)]
 pub(crate) struct DeclSource {
     pub texts: Vec<Arc<str>>,
+    /// Where the other types of this name that the module uses are declared.
+    pub namesakes: Vec<Home>,
 }
 
 /// What holds for the whole module.

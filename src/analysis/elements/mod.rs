@@ -7,7 +7,6 @@
 mod address;
 mod captures;
 mod layout;
-mod mangling;
 mod names;
 mod patterns;
 mod reference;

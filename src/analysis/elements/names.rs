@@ -1,6 +1,6 @@
 //! What the source calls a marked object, and whether it is a `let`.
 
-use super::mangling;
+use crate::ir::mangling;
 use crate::ir::{
     Body, Field, Function, InitAccessor, InstId, Name, Opcode, TyKind, TypeEnv, ValueId,
 };
@@ -19,7 +19,7 @@ impl Binding {
             body.defining_inst(mark.map_or(storage, |it| it.operand())).map(|it| &body[it]);
         if let Some(global) = source.and_then(|inst| inst.symbol()) {
             // The first identifier is the module's.
-            let name = mangling::identifiers(global.as_str(db)).into_iter().nth(1);
+            let name = mangling::identifiers(global.as_str(db)).nth(1).map(String::from);
             return Binding {
                 name: name.unwrap_or_else(|| global.as_str(db).to_owned()),
                 is_let: db.global(global).is_some_and(|it| it.is_let),
@@ -67,7 +67,7 @@ fn result_properties(
     };
     let (decl, position) =
         (types.decl(*owner)?, body.arguments().iter().position(|&it| it == result)?);
-    let names = mangling::identifiers(function.name(db).as_str(db));
+    let names: Vec<_> = mangling::identifiers(function.name(db).as_str(db)).collect();
     let is_named =
         |it: &&InitAccessor| names.iter().skip(1).any(|name| name == it.property.as_str(db));
     let is_any_named = decl.init_accessors.iter().any(|it| is_named(&it));

@@ -5,6 +5,7 @@
 //! Rewriting is not completed as Swift's is, so two reduced associated types may still be equal.
 
 use super::constraints::{Requirements, superclass};
+use super::protocols::Constraints;
 use super::subst::Position;
 use super::{DeclKind, Generics, Substitution, Ty, TyKind};
 use crate::ir::Name;
@@ -33,7 +34,9 @@ impl<'db> Reducer<'db> {
         }
         let ty = ty.map_parts(db, position, |part, position| self.reduce(part, position));
         let TyKind::Member(base, name) = *ty.kind(db) else { return ty };
-        let replacement = witness(db, base, name).or_else(|| self.simplest_equal(ty));
+        let replacement = witness(db, base, name)
+            .or_else(|| self.simplest_equal(ty))
+            .or_else(|| self.hidden_by_parameter(base, name));
         let Some(replacement) = replacement.filter(|_| self.steps > 0) else { return ty };
         self.steps -= 1;
         let formal = self.reduce(replacement, Position::Formal);
@@ -41,6 +44,22 @@ impl<'db> Reducer<'db> {
             _ if formal.is_oversized(db) => Ty::unknown(db),
             Position::Lowered => formal.lowered_abstractly(db),
             Position::Formal => formal,
+        }
+    }
+
+    /// The type `A.B`, where a generic parameter `A` hides the type `A` and has no associated type `B`.
+    fn hidden_by_parameter(&self, base: Ty, member: Name) -> Option<Ty> {
+        let db = self.db;
+        let TyKind::Param(name) = *base.kind(db) else { return None };
+        db.type_decl(name).filter(|it| it.generics.is_none())?;
+        let nested = witness(db, Ty::nominal(db, name.as_str(db), &[]), member)?;
+        let constraints = Constraints::of(db, self.generics, base);
+        let mut protocols = constraints.protocols.iter().filter_map(|&it| db.type_decl(it));
+        let is_associated = protocols.any(|it| it.associated_types.contains(&member));
+        match (is_associated, constraints.is_incomplete) {
+            (true, _) => None,
+            (false, true) => Some(Ty::unknown(db)),
+            (false, false) => Some(nested),
         }
     }
 

@@ -21,6 +21,10 @@ impl TypeEnv<'_> {
             (Nominal { name: x, .. }, Nominal { name: y, .. }) => {
                 self.are_distinct(*x, *y).then_some(false)
             }
+            // A generic parameter is printed like a type that it hides.
+            (Param(x), Nominal { name: y, .. }) | (Nominal { name: y, .. }, Param(x)) if x == y => {
+                None
+            }
             (Function(x), Function(y)) => self.same_function(x, y),
             (Box(_), Box(_)) => self.same(self.box_field(a, 0)?.ty, self.box_field(b, 0)?.ty),
             (Tuple(_), Tuple(_)) | (Pack(_), Pack(_)) => self.same_parts(a, b),

@@ -2,24 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{DeclKind, Generics, Relation, Requirement, Substitution, Ty, TyKind};
-use crate::ir::Name;
+use super::protocols::Constraints;
+use super::{Generics, Relation, Requirement, Substitution, Ty, TyKind};
 use crate::{Db, limits};
-
-/// Everything that a type is known to conform to, with inherited protocols.
-#[derive(Default)]
-pub(super) struct Constraints {
-    pub protocols: Vec<Name>,
-    pub is_class: bool,
-    pub is_trivial: bool,
-    pub has_fixed_size: bool,
-    /// It is marked `~Copyable`.
-    pub suppresses_copyable: bool,
-    /// One of its protocols needs `Copyable`.
-    pub needs_copyable: bool,
-    /// A protocol is not declared, so there may be more to know.
-    pub is_incomplete: bool,
-}
 
 /// The requirements of a signature, and those that its protocols add.
 ///
@@ -88,10 +73,10 @@ impl<'db> Requirements<'db> {
 
     fn constraints(&mut self, ty: Ty, mut equals: Vec<Ty>) -> Constraints {
         let db = self.db;
-        let (mut found, mut pending) = (Constraints::default(), Vec::new());
+        let (mut is_incomplete, mut pending) = (false, Vec::new());
         equals.push(ty);
         for &equal in &equals {
-            found.is_incomplete |= self.expand_base(equal);
+            is_incomplete |= self.expand_base(equal);
         }
         let subjects: FxHashSet<Ty> = equals.iter().map(|&it| without_packs(db, it)).collect();
         let on_type = self.known.iter().filter(|it| {
@@ -101,11 +86,11 @@ impl<'db> Requirements<'db> {
         match ty.kind(db) {
             TyKind::Existential(_) => pending.push(ty),
             TyKind::Opened(_, existential) => pending.push(*existential),
-            TyKind::Opaque(..) | TyKind::Unknown => found.is_incomplete = true,
+            TyKind::Opaque(..) | TyKind::Unknown => is_incomplete = true,
             _ => {}
         }
-        found.close_over(db, pending);
-        found
+        let found = Constraints::implied_by(db, pending);
+        Constraints { is_incomplete: is_incomplete || found.is_incomplete, ..found }
     }
 }
 
@@ -121,55 +106,6 @@ impl Constraints {
         let mut requirements = Requirements::new(db, generics);
         let equals = requirements.all_equal_to(ty);
         requirements.constraints(ty, equals)
-    }
-
-    fn close_over(&mut self, db: &dyn Db, mut pending: Vec<Ty>) {
-        let mut seen = FxHashSet::default();
-        while let Some(constraint) = pending.pop() {
-            if !seen.insert(constraint) {
-                continue;
-            }
-            match constraint.kind(db) {
-                TyKind::AnyObject => self.is_class = true,
-                TyKind::Inverse(name) => self.suppresses_copyable |= name.as_str(db) == "Copyable",
-                TyKind::Existential(members) => pending.extend(members),
-                TyKind::ExistentialMetatype(_, instance) => pending.push(*instance),
-                TyKind::Nominal { name, .. } => match (name.as_str(db), db.type_decl(*name)) {
-                    ("Copyable", _) => self.needs_copyable = true,
-                    ("Escapable", _) => {}
-                    (layout, None) if layout.starts_with("_Trivial") => {
-                        self.is_trivial = true;
-                        self.has_fixed_size |= layout.starts_with("_Trivial(");
-                    }
-                    (
-                        "_Class" | "_NativeClass" | "_RefCountedObject" | "_NativeRefCountedObject",
-                        None,
-                    ) => {
-                        self.is_class = true;
-                    }
-                    (_, Some(decl)) if decl.kind == DeclKind::Protocol => {
-                        self.protocols.push(decl.name);
-                        self.needs_copyable |= decl.copyability == super::Copyability::Always;
-                        let on_self = decl.requirements.iter().filter(|it| {
-                            it.relation == Relation::Conforms
-                                && matches!(it.subject.kind(db), TyKind::Param(_))
-                        });
-                        let inherited =
-                            on_self.map(|it| it.constraint).chain(decl.inherits.iter().copied());
-                        pending.extend(
-                            inherited.filter(|it| !matches!(it.kind(db), TyKind::Inverse(_))),
-                        );
-                    }
-                    (_, Some(decl)) => self.is_class |= decl.is_class(),
-                    (_, None) => self.is_incomplete = true,
-                },
-                _ => self.is_incomplete = true,
-            }
-        }
-    }
-
-    pub fn is_noncopyable(&self) -> bool {
-        self.suppresses_copyable && !self.needs_copyable && !self.is_class
     }
 }
 

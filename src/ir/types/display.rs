@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::facts::is_error;
+use super::lower::has_specifier;
 use super::{
     BoxType, CalleeConvention, Convention, Coroutine, FormalFunction, FunctionType,
     GenericParamKind, Generics, MetatypeRepr, Param, Relation, SilType, Ty, TyKind, Wrapper,
@@ -45,6 +46,16 @@ impl TypePrinter<'_> {
 
     fn name(&mut self, name: Name) {
         self.out.push_str(name.as_str(self.db));
+    }
+
+    /// A name that is no plain identifier stands in backticks. A layout such as `_Trivial(64)` does not.
+    fn path(&mut self, path: &str) {
+        let is_plain = |it: char| !it.is_ascii() || it.is_alphanumeric() || matches!(it, '_' | '$');
+        self.list(path.split('.'), ".", |this, name| {
+            let is_bare = name.chars().all(is_plain) || name.starts_with("_Trivial");
+            let quote = if is_bare { "" } else { "`" };
+            this.out.extend([quote, name, quote]);
+        });
     }
 
     fn attribute(&mut self, name: Option<&str>) {
@@ -93,9 +104,10 @@ impl TypePrinter<'_> {
                 match parent {
                     Some(parent) => {
                         self.ty(*parent);
-                        self.out.extend([".", name.last_segment(db)]);
+                        self.text(".");
+                        self.path(name.last_segment(db));
                     }
-                    None => self.name(*name),
+                    None => self.path(name.as_str(db)),
                 }
                 // A nominal type's pack argument is written as its elements.
                 let args = args.iter().flat_map(|arg| match arg.kind(db) {
@@ -339,7 +351,15 @@ impl TypePrinter<'_> {
             };
             (Some(role), Param { convention: Convention::Unowned, ..it })
         });
-        let outputs: smallvec::SmallVec<[_; 2]> = yields.chain(results).chain(error).collect();
+        let mut outputs: smallvec::SmallVec<[_; 2]> = yields.chain(results).chain(error).collect();
+        // The first output holds the lifetime dependence of them all, which stands before the list.
+        if let Some((_, first)) = outputs.first_mut()
+            && let Some(attributes) = first.attributes
+            && let Some((dependence, rest)) = attributes.as_str(self.db).split_once(')')
+        {
+            self.out.extend([dependence, ") "]);
+            first.attributes = rest.strip_prefix(' ').map(|it| Name::new(self.db, it));
+        }
         // Without parentheses, an inner function would take our `for <…>`, and a tuple would
         // read as several results.
         let is_bare = matches!(&*outputs, [(role, only)]
@@ -358,7 +378,7 @@ impl TypePrinter<'_> {
         self.text("(");
         self.list(&function.params, ", ", |this, param| {
             this.words(param.specifier);
-            let is_inout = param.specifier.is_some_and(|it| it.as_str(this.db) == "inout");
+            let is_inout = has_specifier(this.db, param.specifier, "inout");
             let is_function = matches!(param.ty.kind(this.db), TyKind::FormalFunction(_));
             let is_escaping = is_function && !param.is_noescape && !is_inout && !param.is_variadic;
             this.attribute(is_escaping.then_some("escaping"));

@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::associated::reduced_type;
 use super::constraints::superclass;
-use super::evidence::proven_facts;
+use super::evidence::{proven_facts, underlying_types};
 use super::facts::declared_facts;
 use super::{DeclKind, Facts, FunctionType, Generics, Relation, Ty, TyKind, TypeDecl, Wrapper};
-use crate::ir::{Function, Origin};
+use crate::ir::{Function, Name, Origin};
 use crate::{Code, Db, Diagnostic};
 
 /// Answers questions about types within one generic signature. Cheap to make.
@@ -54,7 +54,11 @@ impl<'db> TypeEnv<'db> {
             return facts;
         }
         let mut facts = declared_facts(self.db, self.generics, ty);
-        if facts.fault.is_none() && (facts.trivial.is_none() || facts.address_only.is_none()) {
+        if self.has_namesake_in_use(ty) {
+            facts = Facts::default();
+        }
+        let is_open = [facts.trivial, facts.address_only, facts.noncopyable].contains(&None);
+        if facts.fault.is_none() && is_open {
             let found = [self.proven(ty), self.through_parts(ty)];
             for more in found.into_iter().flatten() {
                 facts.trivial = facts.trivial.or(more.trivial);
@@ -68,6 +72,22 @@ impl<'db> TypeEnv<'db> {
 
     fn proven(&self, ty: Ty) -> Option<Facts> {
         proven_facts(self.db, self.function?).get(&ty).copied()
+    }
+
+    /// Whether a generic parameter hides a declared type that the function uses too. SIL prints
+    /// both alike, and only the declared one can be loadable.
+    fn has_namesake_in_use(&self, ty: Ty) -> bool {
+        let db = self.db;
+        let TyKind::Param(name) = *ty.kind(db) else { return false };
+        db.type_decl(name).is_some_and(|it| it.kind != DeclKind::Protocol)
+            && declared_facts(db, self.generics, ty).address_only == Some(true)
+            && self.proven(ty).is_some_and(|it| it.address_only == Some(false))
+    }
+
+    /// What the function's instructions have in place of a type that is written with `some P`.
+    pub(super) fn underlying(&self, ty: Ty) -> Ty {
+        let function = self.function.filter(|_| ty.summary(self.db).has_opaque);
+        function.and_then(|it| underlying_types(self.db, it).get(&ty).copied()).unwrap_or(ty)
     }
 
     /// A tuple or optional of types that only the instructions tell about.
@@ -100,10 +120,11 @@ impl<'db> TypeEnv<'db> {
             return fault.diagnostic(self.db, ty, origin);
         }
         let question = question.replace("{}", &format!("`{}`", ty.display(self.db)));
-        let message = format!(
-            "cannot tell {question}: declare the type, or give its module's folder with -I"
-        );
-        Diagnostic::new(Code::Unsupported, origin, message)
+        let error = Diagnostic::new(Code::Unsupported, origin, format!("cannot tell {question}"));
+        match undeclared_part(self.db, ty).and_then(|name| self.db.advice_on_type(name)) {
+            Some(advice) => error.with_help(advice),
+            None => error,
+        }
     }
 
     /// The type with its associated types reduced.
@@ -118,6 +139,7 @@ impl<'db> TypeEnv<'db> {
     pub fn decl(&self, ty: Ty) -> Option<Arc<TypeDecl>> {
         match ty.kind(self.db) {
             TyKind::Nominal { .. } => declaration(self.db, ty),
+            TyKind::Member(..) => declaration(self.db, self.reduce(ty)),
             TyKind::Wrapped(Wrapper::MoveOnly | Wrapper::DynamicSelf, inner) => self.decl(*inner),
             _ => None,
         }
@@ -151,6 +173,16 @@ impl<'db> TypeEnv<'db> {
         });
         applied_type(db, generics, callee, args.into()).as_function(db)
     }
+}
+
+/// The first name in a type that nothing declares.
+fn undeclared_part(db: &dyn Db, ty: Ty) -> Option<Name> {
+    let mut found = match *ty.kind(db) {
+        TyKind::Nominal { name, .. } if declaration(db, ty).is_none() => Some(name),
+        _ => None,
+    };
+    ty.kind(db).for_each_part(|part, _| found = found.or_else(|| undeclared_part(db, part)));
+    found
 }
 
 /// The declaration of a nominal type. A generic one's name without arguments means another type,

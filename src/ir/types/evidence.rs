@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Convention, Facts, Param, Ty, TypeEnv};
+use super::{Convention, Facts, FunctionType, Ty, TypeEnv};
 use crate::Db;
 use crate::ir::{Body, Flag, Function, Header, Opcode, Ownership, Stage};
 
@@ -11,66 +11,114 @@ use crate::ir::{Body, Flag, Function, Header, Opcode, Ownership, Stage};
 pub(super) fn proven_facts<'db>(db: &'db dyn Db, function: Function<'db>) -> FxHashMap<Ty, Facts> {
     let (header, body) = (function.header(db), function.body(db));
     let mut proofs = Proofs { db, header, body, proven: FxHashMap::default() };
+    let signatures = proofs.signatures();
     if header.opaque_values {
-        proofs.direct_conventions();
+        // With opaque values any type may be an object, but only a loadable one is passed directly.
+        let components = signatures.iter().flat_map(FunctionType::components);
+        for direct in components.filter(|it| !it.convention.is_indirect()) {
+            proofs.loadable(direct.ty);
+        }
     } else {
         let objects = body.values().map(|value| body.ty(value)).filter(|it| !it.is_address);
         objects.for_each(|object| proofs.loadable(object.ty));
     }
     if header.is_ossa {
         proofs.ownership_of_values();
-        proofs.ownership_of_callees();
+        signatures.iter().for_each(|signature| proofs.conventions(signature));
     }
-    proofs.proven
+    let proven = proofs.proven.into_iter().filter(|(ty, _)| !ty.has_unknown(db));
+    proven.map(|(ty, proof)| (ty, proof.facts())).collect()
+}
+
+/// The type that each `some P` in a box stands for. Where the compiler can see it, it writes that
+/// type everywhere but in the type of the box.
+#[salsa::tracked]
+pub(super) fn underlying_types<'db>(db: &'db dyn Db, function: Function<'db>) -> FxHashMap<Ty, Ty> {
+    let body = function.body(db);
+    let types = TypeEnv::new(db, function.header(db).generics(db));
+    let pairs = body.insts_with(Opcode::ProjectBox).filter_map(|inst| {
+        let field = types.box_field(body.ty(body[inst].operand()).ty, body[inst].index()?)?;
+        Some((field.ty, body.ty(body.result(inst)?).ty))
+    });
+    pairs.filter(|&(written, actual)| written != actual && !actual.has_unknown(db)).collect()
+}
+
+bitflags::bitflags! {
+    /// What has been seen of the values of one type.
+    #[derive(Clone, Copy, Default)]
+    struct Proof: u8 {
+        const LOADABLE = 1;
+        const TRIVIAL = 1 << 1;
+        const NONTRIVIAL = 1 << 2;
+        /// It is passed with ownership, as a specialized function may pass a trivial type too.
+        const PASSED_WITH_OWNERSHIP = 1 << 3;
+        const NONCOPYABLE = 1 << 4;
+/// Its lifetime is extended, which SILGen does in place of a destroy for a trivial variable.
+const EXTENDED = 1 << 5;
+    }
+}
+
+impl Proof {
+    fn facts(self) -> Facts {
+        let trivial = match (self.contains(Proof::TRIVIAL), self.contains(Proof::NONTRIVIAL)) {
+            // These are two types that are printed alike.
+            (true, true) => None,
+            (true, false) => Some(true),
+            (false, true) => Some(false),
+            _ if self.contains(Proof::PASSED_WITH_OWNERSHIP) => Some(false),
+            _ => self.contains(Proof::EXTENDED).then_some(true),
+        };
+        let noncopyable = match trivial {
+            Some(true) => Some(false),
+            _ => self.contains(Proof::NONCOPYABLE).then_some(true),
+        };
+        let address_only = self.contains(Proof::LOADABLE).then_some(false);
+        Facts { trivial, address_only, noncopyable, fault: None }
+    }
 }
 
 struct Proofs<'db> {
     db: &'db dyn Db,
     header: &'db Header,
     body: &'db Body,
-    proven: FxHashMap<Ty, Facts>,
+    proven: FxHashMap<Ty, Proof>,
 }
 
 impl Proofs<'_> {
-    /// The elements of a tuple, or the payload of an optional.
-    fn parts(&self, ty: Ty) -> Vec<Ty> {
-        let elements = ty.as_tuple(self.db).into_iter().flatten().map(|element| element.ty);
-        elements.chain(ty.optional_payload(self.db)).collect()
+    /// What holds of an optional holds of its payload. A tuple is trivial or loadable only if each of its elements is.
+    fn prove(&mut self, ty: Ty, proof: Proof) {
+        let known = self.proven.entry(ty).or_default();
+        if known.contains(proof) {
+            return;
+        }
+        known.insert(proof);
+        if let Some(payload) = ty.optional_payload(self.db) {
+            self.prove(payload, proof);
+        }
+        for element in ty.as_tuple(self.db).into_iter().flatten() {
+            self.prove(element.ty, proof & (Proof::LOADABLE | Proof::TRIVIAL | Proof::EXTENDED));
+        }
     }
 
     fn loadable(&mut self, ty: Ty) {
-        if self.proven.entry(ty).or_default().address_only.replace(false).is_none() {
-            self.parts(ty).into_iter().for_each(|part| self.loadable(part));
-        }
+        self.prove(ty, Proof::LOADABLE);
     }
 
-    /// The first proof counts.
     fn trivial(&mut self, ty: Ty, is_trivial: bool) {
-        let facts = self.proven.entry(ty).or_default();
-        if facts.trivial.is_some() {
-            return;
-        }
-        facts.trivial = Some(is_trivial);
-        if is_trivial {
-            facts.noncopyable = Some(false);
-            self.parts(ty).into_iter().for_each(|part| self.trivial(part, true));
-        }
+        self.prove(ty, if is_trivial { Proof::TRIVIAL } else { Proof::NONTRIVIAL });
     }
 
-    /// With opaque values any type may be an object, but only a loadable one is passed directly.
-    fn direct_conventions(&mut self) {
+    /// The function's own type and those of its callees, in the types of its values.
+    fn signatures(&self) -> Vec<FunctionType> {
         let (db, body) = (self.db, self.body);
         let types = TypeEnv::new(db, self.header.generics(db));
-        let own = self.header.signature(db).map(|it| it.clone().without_pattern(db));
+        let mut seen = FxHashSet::default();
         let callees = body.insts().filter_map(|inst| {
             let call = body[inst].as_call()?;
             call.applied_type(&types, body.ty(call.callee()).ty)
         });
-        for component in callees.chain(&own).flat_map(|function| function.components()) {
-            if !component.convention.is_indirect() && !component.ty.has_unknown(db) {
-                self.loadable(component.ty);
-            }
-        }
+        let distinct = callees.filter(|&callee| seen.insert(std::ptr::from_ref(callee)));
+        distinct.chain(self.header.signature(db)).map(|it| it.clone().without_pattern(db)).collect()
     }
 
     fn ownership_of_values(&mut self) {
@@ -80,7 +128,13 @@ impl Proofs<'_> {
             match inst.opcode() {
                 Opcode::Load | Opcode::Store => self.trivial(ty, inst.has(Flag::Trivial)),
                 Opcode::CopyValue | Opcode::DestroyValue | Opcode::LoadBorrow => {
-                    self.trivial(ty, false)
+                    self.trivial(ty, false);
+                }
+                Opcode::ExtendLifetime if self.header.stage == Stage::Raw => {
+                    self.prove(ty, Proof::EXTENDED)
+                }
+                Opcode::MarkUnresolvedNonCopyableValue | Opcode::DropDeinit => {
+                    self.prove(ty, Proof::NONTRIVIAL | Proof::NONCOPYABLE);
                 }
                 _ => {}
             }
@@ -98,21 +152,18 @@ impl Proofs<'_> {
     }
 
     /// Swift's own conventions pass a value without ownership only if it is trivial.
-    fn ownership_of_callees(&mut self) {
-        let (db, body) = (self.db, self.body);
-        let types: FxHashSet<Ty> = body.values().map(|value| body.ty(value).ty).collect();
-        let callees = types.iter().filter_map(|ty| ty.as_function(db)).filter(|callee| {
-            callee.representation.is_some_and(|it| matches!(it.as_str(db), "thin" | "method"))
+    fn conventions(&mut self, signature: &FunctionType) {
+        let is_native = signature.representation.is_none_or(|it| {
+            let name = it.as_str(self.db);
+            matches!(name, "thin" | "method") || name.starts_with("witness_method")
         });
-        let components = callees.flat_map(|callee| callee.params.iter().chain(&callee.results));
-        let mut passed: Vec<&Param> =
-            components.filter(|it| !it.ty.summary(db).has_param).collect();
-        // A specialized function may pass a trivial type as `@owned`, and never the other way round.
-        passed.sort_by_key(|it| it.convention != Convention::Unowned);
-        for param in passed {
+        let passed = signature.params.iter().chain(&signature.results).chain(&signature.yields);
+        for param in passed.filter(|_| is_native) {
             match param.convention {
-                Convention::Unowned => self.trivial(param.ty, true),
-                Convention::Owned | Convention::Guaranteed => self.trivial(param.ty, false),
+                Convention::Unowned => self.prove(param.ty, Proof::TRIVIAL),
+                Convention::Owned | Convention::Guaranteed => {
+                    self.prove(param.ty, Proof::PASSED_WITH_OWNERSHIP);
+                }
                 _ => {}
             }
         }

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::associated::reduced_type;
-use super::constraints::Constraints;
 use super::env::declaration;
 use super::lower::representation;
+use super::protocols::Constraints;
 use super::ty::TyId;
 use super::{Copyability, DeclKind, Generics, Substitution, Ty, TyKind, TypeDecl, Wrapper};
 use crate::ir::Origin;
@@ -189,9 +189,9 @@ impl Classifier<'_> {
             }
             TyKind::Wrapped(Wrapper::Unmanaged, _) => Facts::TRIVIAL,
             TyKind::Wrapped(Wrapper::Unowned | Wrapper::DynamicSelf, _) => Facts::REFERENCE,
-            TyKind::Wrapped(..) | TyKind::Pack(_) | TyKind::Repeat(_) | TyKind::Opaque(..) => {
-                Facts::IN_MEMORY
-            }
+            TyKind::Wrapped(..) | TyKind::Pack(_) | TyKind::Repeat(_) => Facts::IN_MEMORY,
+            // The text does not say what a `some P` conforms to, and that may be `~Copyable`.
+            TyKind::Opaque(..) => Facts::IN_MEMORY.with_noncopyable(None),
             TyKind::Inverse(_) | TyKind::Unknown => Facts::default(),
         })
     }

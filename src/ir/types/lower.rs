@@ -153,9 +153,14 @@ fn noescape(db: &dyn Db, function: Ty) -> Ty {
     }
 }
 
-/// The attribute that SIL has for a word before a parameter's type.
-fn lowered_specifier(db: &dyn Db, specifier: &str) -> Option<Name> {
-    matches!(specifier, "sending" | "isolated").then(|| Name::new(db, &format!("@sil_{specifier}")))
+pub(super) fn has_specifier(db: &dyn Db, specifiers: Option<Name>, word: &str) -> bool {
+    specifiers.is_some_and(|it| it.as_str(db).split(' ').any(|it| it == word))
+}
+
+/// The attribute that SIL has for the words before a parameter's type.
+fn lowered_specifier(db: &dyn Db, specifiers: &str) -> Option<Name> {
+    let word = specifiers.split(' ').find(|it| matches!(*it, "sending" | "isolated"))?;
+    Some(Name::new(db, &format!("@sil_{word}")))
 }
 
 /// A tuple is passed element by element.
@@ -175,10 +180,12 @@ enum Passing {
 
 impl Passing {
     fn of(db: &dyn Db, specifier: Option<Name>) -> Passing {
-        match specifier.map(|specifier| specifier.as_str(db)) {
-            Some("inout") => Passing::Inout,
-            Some("__owned" | "consuming" | "sending") => Passing::Consumed,
-            _ => Passing::Borrowed,
+        let has = |word| has_specifier(db, specifier, word);
+        match () {
+            () if has("inout") => Passing::Inout,
+            () if has("__shared") || has("borrowing") => Passing::Borrowed,
+            () if has("__owned") || has("consuming") || has("sending") => Passing::Consumed,
+            () => Passing::Borrowed,
         }
     }
 }
@@ -189,11 +196,17 @@ pub(super) fn representation<'db>(db: &'db dyn Db, formal: &FormalFunction) -> O
     text.strip_suffix(')').filter(|&text| text != "swift")
 }
 
-/// The lowered function without its components.
+/// The lowered function without its written components.
 fn skeleton(db: &dyn Db, formal: &FormalFunction) -> FunctionType {
     let has = |wanted: &str| formal.attributes.iter().find(|it| it.as_str(db) == wanted).copied();
     let representation = representation(db, formal).map(|text| Name::new(db, text));
+    // A function that runs on its caller's actor is told which that is.
+    let isolation = has("nonisolated(nonsending)").map(|_| Param {
+        attributes: Some(Name::new(db, "@sil_isolated @sil_implicit_leading_param")),
+        ..Param::new(Convention::Guaranteed, Ty::builtin(db, "ImplicitActor"))
+    });
     FunctionType {
+        params: Vec::from_iter(isolation),
         representation,
         callee: representation.map_or(CalleeConvention::Guaranteed, |_| CalleeConvention::Unowned),
         is_sendable: has("@Sendable").is_some(),

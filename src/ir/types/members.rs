@@ -121,6 +121,7 @@ impl TypeEnv<'_> {
                 Substitution::new(self.db(), Some(*generics), args).apply(self.db(), field.ty),
             );
         }
+        field.ty = self.underlying(field.ty);
         Some(field)
     }
 }

@@ -14,6 +14,7 @@ mod function_type;
 mod generics;
 mod lower;
 mod members;
+mod protocols;
 mod subst;
 mod ty;
 

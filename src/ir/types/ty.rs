@@ -153,6 +153,7 @@ pub(crate) struct Summary {
     pub has_param: bool,
     pub has_member: bool,
     pub has_opened: bool,
+    pub has_opaque: bool,
     pub has_unknown: bool,
     /// It has a part that lowering may change.
     pub has_formal: bool,
@@ -215,6 +216,7 @@ impl Ty {
             has_param: matches!(kind, TyKind::Param(_)),
             has_member: matches!(kind, TyKind::Member(..)),
             has_opened: matches!(kind, TyKind::Opened(..) | TyKind::PackElement(..)),
+            has_opaque: matches!(kind, TyKind::Opaque(..)),
             has_unknown: matches!(kind, TyKind::Unknown),
             has_formal: matches!(
                 kind,
@@ -231,6 +233,7 @@ impl Ty {
             summary.has_param |= part.has_param && !is_bound;
             summary.has_member |= part.has_member && !is_bound;
             summary.has_opened |= part.has_opened;
+            summary.has_opaque |= part.has_opaque;
             summary.has_unknown |= part.has_unknown;
             summary.has_formal |= part.has_formal;
             summary.depth = summary.depth.max(part.depth + 1);

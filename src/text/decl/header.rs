@@ -50,6 +50,12 @@ impl<'t> Prefix<'t> {
         })
     }
 
+    /// The requirement that `@_implements(Protocol, requirement)` names.
+    pub fn implemented(&self) -> Option<&'t str> {
+        let arguments = self.0.iter().find_map(|it| it.strip_prefix("@_implements("))?;
+        Some(arguments.strip_suffix(')')?.rsplit(',').next()?.trim())
+    }
+
     /// How a property holds its object, unless that is strongly.
     pub fn storage(&self) -> Option<Wrapper> {
         match () {

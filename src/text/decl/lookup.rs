@@ -110,7 +110,7 @@ pub(crate) fn imports_of(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The C modules under the standard library, which have no interface and which it does not export.
-fn is_shim(module: &str) -> bool {
+pub(super) fn is_shim(module: &str) -> bool {
     matches!(module, "SwiftShims" | "_SwiftConcurrencyShims")
 }
 
@@ -122,7 +122,7 @@ pub(crate) fn all_imported_names(db: &dyn SourceDb) -> Option<impl Iterator<Item
     (!interfaces.is_empty() && interfaces.len() == wanted).then(|| names.map(|name| &**name))
 }
 
-fn root_of(path: &str) -> &str {
+pub(super) fn root_of(path: &str) -> &str {
     path.split('.').next().unwrap_or(path).trim_matches('`')
 }
 

@@ -4,20 +4,25 @@
 //! their types still as text; resolving those needs only the [`Head`]s of other declarations. So
 //! declarations that refer to each other make no cycle of queries.
 
+mod ambiguity;
 mod header;
+mod local_types;
 mod lookup;
+mod namesakes;
 mod outline;
 mod properties;
 mod reader;
 mod resolve;
 mod slips;
 
+pub(crate) use ambiguity::{advice_on_type, is_foreign, self_type_decl};
 pub(super) use header::param_names;
 pub(super) use lookup::{
     Head, all_imported_names, enclosing, head, hidden_by, is_module, params_in_scope,
     qualifies_members,
 };
 pub(crate) use lookup::{imports_of, texts_by_root};
+pub(crate) use namesakes::{Home, TypeMentions};
 pub(super) use outline::OutlineKind;
 pub(super) use reader::check_declaration;
 pub(crate) use resolve::type_decl;

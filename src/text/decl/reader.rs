@@ -217,6 +217,8 @@ impl<'t> Reader<'_, 't> {
         outer: Container<'_>,
     ) -> Parsed<()> {
         let name = self.scanner.expect_word("a name")?.trim_matches('`');
+        // An associated type's witness goes by another name where a generic parameter has its own.
+        let name = prefix.implemented().filter(|_| kind == OutlineKind::Alias).unwrap_or(name);
         let path =
             if outer.path.is_empty() { name.to_owned() } else { format!("{}.{name}", outer.path) };
         let head = self.scanner;

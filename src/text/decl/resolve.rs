@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ambiguity::is_ambiguous;
 use super::lookup::{enclosing, outline, params_in_scope};
 use super::outline::{Clauses, Outline, OutlineKind};
 use crate::ir::{
@@ -13,9 +14,19 @@ use crate::text::error::Parsed;
 use crate::text::parse::TypeParser;
 
 /// The declaration at a path. A member whose type cannot be read has an unknown type, and a
-/// declaration that cannot be read counts as none.
+/// declaration that cannot be read counts as none. So does one whose name has another meaning too.
 #[salsa::tracked]
 pub(crate) fn type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>> {
+    if is_ambiguous(db, Name(path)) { None } else { resolve(db, path) }
+}
+
+/// The declaration at a path, whatever else its name means.
+#[salsa::tracked]
+pub(super) fn hidden_type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>> {
+    resolve(db, path)
+}
+
+fn resolve(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>> {
     let (name, outline) = outline(db, Name(path)).filter(|(_, it)| !it.is_uncertain)?;
     let scope = Scope { db, path: name, params: params_in_scope(db, name) };
     let kind = match outline.kind? {

@@ -10,14 +10,13 @@ use crate::text::ItemKind;
 use crate::text::error::{Parsed, SyntaxError, suggestion};
 use crate::text::lexical::is_word_byte;
 use crate::text::scanner::Scanner;
-use crate::text::split::path;
 
 /// Takes the protocol after a `~`, and returns it without its module.
 pub(in crate::text) fn suppressed_protocol<'t>(scanner: &mut Scanner<'t>) -> Parsed<&'t str> {
     const SUPPRESSIBLE: [&str; 4] = ["Copyable", "Escapable", "BitwiseCopyable", "Sendable"];
     let before = *scanner;
-    let name = path(scanner).ok_or_else(|| before.expected("a protocol"))?;
-    let name = name.trim_start_matches("Swift.");
+    scanner.eat_all(&["Swift", "."]);
+    let name = scanner.word().ok_or_else(|| before.expected("a protocol"))?;
     if SUPPRESSIBLE.contains(&name) {
         return Ok(name);
     }

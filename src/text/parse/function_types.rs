@@ -174,7 +174,30 @@ impl TypeParser<'_, '_> {
         Ok(function)
     }
 
+    /// A lifetime dependence stands before all the outputs, and is kept on the first.
     fn outputs(&mut self) -> Parsed<Vec<ListElement>> {
+        let dependence = self.dependence()?;
+        let mut outputs = self.output_list()?;
+        if let (Some(dependence), Some(first)) = (dependence, outputs.first_mut()) {
+            let others = first.param.attributes.map_or("", |it| it.as_str(self.db));
+            first.param.attributes = Some(self.name(format!("{dependence} {others}").trim_end()));
+        }
+        Ok(outputs)
+    }
+
+    /// `@lifetime(borrow 0)`, or an older spelling of it, if that comes next.
+    fn dependence(&mut self) -> Parsed<Option<String>> {
+        const SPELLINGS: [&str; 5] = ["@lifetime", "@_lifetime", "_inherit", "_scope", "dependsOn"];
+        let (start, mut ahead) = (self.scanner.offset(), self.scanner);
+        if !SPELLINGS.iter().any(|it| ahead.eat(it)) || ahead.peek() != b'(' {
+            return Ok(None);
+        }
+        ahead.bracketed()?;
+        self.scanner = ahead;
+        Ok(Some(ahead.verbatim(ahead.since(start))?.into_owned()))
+    }
+
+    fn output_list(&mut self) -> Parsed<Vec<ListElement>> {
         if self.scanner.peek() == b'(' {
             let before = self.scanner;
             let outputs = self.elements(Position::Lowered)?;
@@ -197,7 +220,8 @@ impl TypeParser<'_, '_> {
             let any_error = TyKind::Existential([Ty::nominal(self.db, "Error", &[])].into());
             thrown = Some(self.intern(any_error));
             if self.scanner.eat("(") {
-                thrown = Some(self.formal_type()?);
+                let never = self.standard_type("Never", &[]);
+                thrown = Some(self.formal_type()?).filter(|&it| it != never);
                 self.scanner.expect(")")?;
             }
         }
@@ -256,6 +280,10 @@ impl TypeParser<'_, '_> {
             (Convention::Unowned, Output::Result, None);
         let mut attributes = Vec::new();
         loop {
+            if let Some(dependence) = self.dependence()? {
+                attributes.push(dependence.into());
+                continue;
+            }
             let mut ahead = self.scanner;
             let is_attribute = ahead.eat("@");
             let Some(word) = ahead.word() else { break };
@@ -271,18 +299,13 @@ impl TypeParser<'_, '_> {
                 (true, _) if PARAM_ATTRIBUTES.contains(&word) => {
                     attributes.push(ahead.verbatim(ahead.since(self.scanner.offset()))?)
                 }
-                (true, "lifetime" | "_lifetime") | (false, "_inherit" | "_scope" | "dependsOn")
-                    if ahead.peek() == b'(' =>
-                {
-                    ahead.bracketed()?;
-                    attributes.push(ahead.verbatim(ahead.since(self.scanner.offset()))?);
-                }
-                (false, "nonisolated") if ahead.peek() == b'(' => _ = ahead.bracketed()?,
+
                 (false, _)
                     if SPECIFIERS.contains(&word)
                         && !matches!(ahead.peek(), b',' | b')' | b'.') =>
                 {
-                    specifier = Some(self.name(word));
+                    let before = specifier.map_or("", |it: Name| it.as_str(self.db));
+                    specifier = Some(self.name(format!("{before} {word}").trim_start()));
                     convention = if word == "inout" { Convention::Inout } else { convention };
                 }
                 _ => break,

@@ -390,6 +390,9 @@ impl<'t> FunctionParser<'_, 't> {
             match scanner.peek() {
                 b'"' => _ = scanner.string()?,
                 b'<' => _ = scanner.bracketed()?,
+                _ if let Some(length) = raw_identifier(scanner, start) => {
+                    scanner.advance_to(scanner.offset() + length)
+                }
                 _ => _ = scanner.expect_word("a member's name")?,
             }
             if !scanner.is_attached() || !(scanner.eat(".") || scanner.eat("!")) {
@@ -421,6 +424,18 @@ impl<'t> FunctionParser<'_, 't> {
         }
         Ok(scanner.since(start))
     }
+}
+
+/// The length of the name that comes next in the member reference at `start`, if it is a raw
+/// identifier such as `first name`. Swift prints that without its backticks.
+fn raw_identifier(scanner: &Scanner<'_>, start: usize) -> Option<usize> {
+    let rest = scanner.rest();
+    let end = rest.iter().position(|it| b".,!:)/\n%$\"#`".contains(it)).unwrap_or(rest.len());
+    let name = rest[..end].trim_ascii_end();
+    let is_raw = !name.iter().all(|&it| is_word_byte(it))
+        && rest.get(end).is_none_or(|it| b".,!:)/\n".contains(it))
+        && !scanner.since(start).contains('!');
+    is_raw.then_some(name.len())
 }
 
 fn sees_operand(scanner: &Scanner<'_>) -> bool {

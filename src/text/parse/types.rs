@@ -7,12 +7,21 @@ use crate::ir::{
 };
 use crate::text::decl::suppressed_protocol;
 use crate::text::error::Parsed;
+use crate::text::lexical::is_word_byte;
 
 /// How a protocol's name, or `.Type` after it, is to be read.
 #[derive(Clone, Copy, PartialEq)]
 enum Prefix {
     Any,
     Nothing,
+}
+
+/// The value of an integer literal. A declaration has it as its source does: `0x10`, `1_000`.
+fn integer(literal: &str) -> Option<i64> {
+    let prefixes = [("0x", 16), ("0o", 8), ("0b", 2)];
+    let is_there = |(prefix, _): &(&str, u32)| literal.trim_start_matches('-').starts_with(prefix);
+    let (prefix, radix) = prefixes.into_iter().find(is_there).unwrap_or(("", 10));
+    i64::from_str_radix(&literal.replacen(prefix, "", 1).replace('_', ""), radix).ok()
 }
 
 impl TypeParser<'_, '_> {
@@ -27,7 +36,7 @@ impl TypeParser<'_, '_> {
 
     fn attributed(&mut self, position: Position) -> Parsed<Ty> {
         let mut attributes = FunctionAttributes::default();
-        while self.scanner.peek() == b'@' {
+        while self.scanner.peek() == b'@' || self.sees_nonsending() {
             let before = self.scanner;
             self.scanner.eat("@");
             let name = self.scanner.expect_word("an attribute")?;
@@ -62,6 +71,12 @@ impl TypeParser<'_, '_> {
         let ty = self.under_generics(attributes, position);
         self.params.truncate(outer);
         ty
+    }
+
+    /// `nonisolated(nonsending)` is an attribute of a function type without the `@`.
+    fn sees_nonsending(&self) -> bool {
+        let mut ahead = self.scanner;
+        ahead.eat_all(&["nonisolated", "("])
     }
 
     fn pack_element(&mut self) -> Parsed<Ty> {
@@ -131,12 +146,18 @@ impl TypeParser<'_, '_> {
         if self.scanner.peek() != b'&' {
             return Ok(first);
         }
-        let mut members = self.members_of(first);
-        while self.scanner.eat("&") {
-            let next = self.nested(|this| this.postfix(Prefix::Any, position))?;
+        let (mut members, mut metatypes) = (self.members_of(first), 0);
+        while metatypes == 0 && self.scanner.eat("&") {
+            let mut next = self.nested(|this| this.postfix(Prefix::Any, position))?;
+            // Swift prints `any (P & ~Copyable).Type` without its parentheses.
+            while let TyKind::ExistentialMetatype(_, instance) = *next.kind(self.db) {
+                (next, metatypes) = (instance, metatypes + 1);
+            }
             members.extend(self.members_of(next));
         }
-        Ok(self.intern(TyKind::Existential(members.into())))
+        let existential = self.intern(TyKind::Existential(members.into()));
+        Ok((0..metatypes)
+            .fold(existential, |ty, _| self.intern(TyKind::ExistentialMetatype(None, ty))))
     }
 
     fn members_of(&self, ty: Ty) -> Vec<Ty> {
@@ -206,10 +227,8 @@ impl TypeParser<'_, '_> {
             b'@' => self.special_root(),
             b'-' | b'0'..=b'9' => {
                 let before = self.scanner;
-                let digits = self.scanner.take_while(|byte| byte == b'-' || byte.is_ascii_digit());
-                let value = digits
-                    .and_then(|it| it.parse().ok())
-                    .ok_or_else(|| before.expected("a type"))?;
+                let literal = self.scanner.take_while(|byte| byte == b'-' || is_word_byte(byte));
+                let value = literal.and_then(integer).ok_or_else(|| before.expected("a type"))?;
                 Ok(self.intern(TyKind::Integer(value)))
             }
             _ if self.scanner.eat_all(&["Pack", "{"]) => {

@@ -3,14 +3,14 @@
 //! What a definition writes counts first, then what a use writes, then what follows from the
 //! operands, and last what a user needs. The verifier checks that they agree.
 
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
 use crate::ir::opcode::Results;
 use crate::ir::{
-    Body, Header, InstId, SilType, Ty, TypeEnv, ValueDef, ValueId, index, operand_types,
-    result_types,
+    Body, Header, InstId, Projection, SilType, Ty, TypeEnv, ValueDef, ValueId, index,
+    operand_types, result_types,
 };
-
-/// How often types flow from users to operands and on to other results. Each round is linear.
-const ROUNDS: usize = 4;
 
 pub(super) struct Typer<'a, 'db> {
     types: &'a TypeEnv<'db>,
@@ -49,11 +49,22 @@ impl<'a, 'db> Typer<'a, 'db> {
     /// Infers the types that nothing writes. Those that cannot be told stay unknown.
     pub fn infer_the_rest(&mut self) {
         self.infer_forwards();
-        for _ in 0..ROUNDS {
-            if !self.is_typed.contains(&false) || !self.infer_backwards() {
-                return;
+        if !self.is_typed.contains(&false) {
+            return;
+        }
+        let mut waiting = Waiting::new(self.body, &self.is_typed);
+        let mut backwards: Vec<InstId> = self.body.insts().collect();
+        while let Some(inst) = backwards.pop() {
+            let mut typed = self.infer_operands(inst);
+            while let Some(value) = typed.pop() {
+                backwards.extend(self.body.defining_inst(value));
+                for user in waiting.wake(self.body, value) {
+                    backwards.push(user);
+                    if self.lacks_types(self.body.results(user)) {
+                        typed.extend(self.infer(user));
+                    }
+                }
             }
-            self.infer_forwards();
         }
     }
 
@@ -62,22 +73,35 @@ impl<'a, 'db> Typer<'a, 'db> {
     }
 
     /// Gives a type to a value that has none. Returns whether that told all of it.
-    fn offer(&mut self, value: ValueId, ty: SilType) -> bool {
+    fn offer(&mut self, value: ValueId, ty: SilType, is_needed: bool) -> bool {
         if self.is_typed[index(value)] {
             return false;
         }
         self.body.set_ty(value, ty);
-        self.is_typed[index(value)] = !ty.ty.has_unknown(self.types.db());
+        // A box says `some P` even where all else has the type behind that, so a user may know better.
+        let summary = ty.ty.summary(self.types.db());
+        let is_tentative = summary.has_opaque && !is_needed;
+        self.is_typed[index(value)] = !summary.has_unknown && !is_tentative;
         self.is_typed[index(value)]
     }
 
-    fn infer(&mut self, inst: InstId) {
+    /// Gives results the types that follow from the operands. Returns those that have got one.
+    fn infer(&mut self, inst: InstId) -> Typed {
         let body = &*self.body;
         let inferred =
             result_types(self.types, self.header.opaque_values, &body[inst], |it| body.ty(it));
-        for (result, ty) in self.body.results(inst).zip(inferred.unwrap_or_default()) {
-            self.offer(result, ty);
-        }
+        let inferred = inferred.or_else(|| self.unknown_address(inst).map(|it| smallvec![it]));
+        let is_written = self.body[inst].types().next().is_some();
+        let results = self.body.results(inst).zip(inferred.unwrap_or_default());
+        results.filter(|&(result, ty)| self.offer(result, ty, is_written)).map(|it| it.0).collect()
+    }
+
+    /// The type of a projection into memory whose layout is not known. It is an address all the same.
+    fn unknown_address(&self, inst: InstId) -> Option<SilType> {
+        let (whole, projection) = self.body[inst].projection()?;
+        let is_address = self.body.ty(whole).is_address
+            || matches!(projection, Projection::ClassField | Projection::BoxField);
+        is_address.then(|| Ty::unknown(self.types.db()).address())
     }
 
     /// Infers operands before their users, which layout order need not do.
@@ -101,17 +125,52 @@ impl<'a, 'db> Typer<'a, 'db> {
         }
     }
 
-    /// Gives operands the types that their users need. Returns whether any has got one.
-    fn infer_backwards(&mut self) -> bool {
-        let mut has_changed = false;
-        for inst in self.body.insts().rev() {
-            if self.lacks_types(self.body[inst].operands().iter().copied()) {
-                let needed = operand_types(self.types, self.header, self.body, inst);
-                for (operand, ty) in needed.unwrap_or_default() {
-                    has_changed |= !ty.ty.has_unknown(self.types.db()) && self.offer(operand, ty);
-                }
+    /// Gives operands the types that their user needs. Returns those that have got one.
+    fn infer_operands(&mut self, inst: InstId) -> Typed {
+        if !self.lacks_types(self.body[inst].operands().iter().copied()) {
+            return Typed::new();
+        }
+        let needed = operand_types(self.types, self.header, self.body, inst).unwrap_or_default();
+        let db = self.types.db();
+        // An operand whose own type is only tentative has nothing to tell another.
+        let is_told = |ty: SilType| !ty.ty.has_unknown(db) && !ty.ty.summary(db).has_opaque;
+        let told = needed.into_iter().filter(|&(_, ty)| is_told(ty));
+        told.filter(|&(operand, ty)| self.offer(operand, ty, true)).map(|it| it.0).collect()
+    }
+}
+
+type Typed = SmallVec<[ValueId; 2]>;
+
+/// The instructions that wait for the types of their operands.
+struct Waiting {
+    users: FxHashMap<ValueId, Vec<InstId>>,
+    /// How many operands of each instruction have no type.
+    missing: Vec<u32>,
+}
+
+impl Waiting {
+    fn new(body: &Body, is_typed: &[bool]) -> Self {
+        let mut waiting =
+            Waiting { users: FxHashMap::default(), missing: vec![0; body.insts().len()] };
+        for inst in body.insts() {
+            for &operand in body[inst].operands().iter().filter(|&&it| !is_typed[index(it)]) {
+                waiting.users.entry(operand).or_default().push(inst);
+                waiting.missing[index(inst)] += 1;
             }
         }
-        has_changed
+        waiting
+    }
+
+    /// The users that may tell more now that a value has its type. Every rule reads either the
+    /// first two operands or all of them, so each instruction is woken three times at most.
+    fn wake(&mut self, body: &Body, value: ValueId) -> Vec<InstId> {
+        let mut users = self.users.remove(&value).unwrap_or_default();
+        users.retain(|&user| {
+            self.missing[index(user)] -= 1;
+            self.missing[index(user)] == 0
+                || body[user].operands().iter().take(2).any(|&it| it == value)
+        });
+        users.dedup();
+        users
     }
 }

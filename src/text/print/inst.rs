@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::{FunctionPrinter, is_string, symbol};
+use super::{Dialect, FunctionPrinter, is_string, symbol};
 use crate::ir::opcode::syntax::Element;
 use crate::ir::{
-    Flag, Immediate, Inst, InstId, Origin, Ty, TypePrinter, ValueId, Variable, quoted,
+    Flag, Immediate, Inst, InstId, Opcode, Origin, Ty, TypePrinter, ValueId, Variable, quoted,
 };
 use crate::text::scanner::on_one_line;
 use crate::text::source_map::{InstSource, Source};
@@ -62,7 +62,13 @@ impl FunctionPrinter<'_> {
         self.text(inst.opcode().name());
         let mut rest =
             Rest { inst, origin, operands: inst.operands(), immediates: inst.immediates() };
+        // Every version of Swift reads the operand of these with its type.
+        let dialect = self.dialect;
+        if matches!(inst.opcode(), Opcode::InitExistentialRef | Opcode::WitnessMethod) {
+            self.dialect = Dialect::OperandTypes;
+        }
         self.elements(inst.opcode().syntax(), &mut rest);
+        self.dialect = dialect;
         self.defined += u32::from(self.body.result(id).is_some());
         if let Some(ownership) = inst.forwarding() {
             self.out.extend([", forwarding: @", ownership.name()]);
