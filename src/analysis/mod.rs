@@ -30,8 +30,8 @@ pub(crate) use callees::{argument_position, direct_callee};
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
-pub(crate) use elements::split_tuple;
 pub use elements::{Element, ElementUse, ElementUseKind, MemoryObject, ObjectKind, element_uses};
+pub(crate) use elements::{StoredProperty, self_declaration};
 pub(crate) use lexical::{LexicalValues, lexical_values};
 pub use live::{
     Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, field_liveness,

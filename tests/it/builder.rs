@@ -169,8 +169,8 @@ fn a_fact_about_an_undeclared_type_is_not_guessed() {
     check(
         script,
         expect![[r#"
-        misuse at None: unsupported: cannot tell whether `Socket` is trivial: declare the type, or give its module's folder with -I
-    "#]],
+            misuse at None: unsupported: cannot tell whether `Socket` is trivial
+        "#]],
     );
 }
 

@@ -10,6 +10,7 @@ mod definite_init;
 mod destroy_hoisting;
 mod driver;
 mod moves;
+mod real_swift;
 mod shapes;
 mod testing;
 mod text;

@@ -3,41 +3,58 @@
 use std::ops::Range;
 
 use super::ElementUseKind::{self, *};
-use super::address::{Collector, Place};
+use super::address::Place;
+use super::collector::Collector;
 use super::layout::Layout;
 use super::{ElementUse, ObjectKind};
-use crate::Db;
 use crate::analysis::Use;
 use crate::analysis::callees::argument_position;
 use crate::ir::{Name, Opcode, TypeEnv};
+use crate::{Db, limits};
 
-/// How deeply autoclosures within autoclosures are followed. One past that uses all of `self`.
-const CLOSURE_DEPTH: u32 = 64;
+/// Autoclosures nest more deeply than [`limits::NESTING`].
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+struct TooDeep;
 
 /// An [`ElementUse`] without its instruction, so that most edits to a closure leave it equal.
 #[derive(Clone, PartialEq, Eq, Debug)]
 struct CapturedUse {
     kind: ElementUseKind,
+    /// The stored property that the elements are of, unless they are all of the object's. Where no
+    /// declaration lists the properties, each function numbers them in its own way.
+    property: Option<Name>,
+    /// The elements, counted from the first of that property.
     elements: Range<u32>,
 }
 
 /// What an autoclosure does with the `self` that it captures, if that is only to read it or to
 /// pass it on. An initializer reads a closure's body through this alone.
-#[salsa::tracked(returns(as_deref))]
+#[salsa::tracked]
 fn captured_uses(
     db: &dyn Db,
     closure: Name,
     position: u32,
     kind: ObjectKind,
     depth: u32,
-) -> Option<Vec<CapturedUse>> {
+) -> Option<Result<Vec<CapturedUse>, TooDeep>> {
     let function =
         db.function(closure).filter(|it| it.header(db).has_attribute(db, "transparent"))?;
+    if depth > limits::NESTING {
+        return Some(Err(TooDeep));
+    }
     let argument = *function.body(db).arguments().get(position as usize)?;
     let types = TypeEnv::of(db, function);
-    let layout = Layout::new(&types, kind, function.body(db).ty(argument).ty, false).ok()?;
+    let mut layout =
+        Layout::new(&types, function, kind, function.body(db).ty(argument).ty, false).ok()?;
+    // A use of the whole must not be taken for one of the only property that the closure names.
+    if layout.has_properties && layout.decl.is_none() {
+        layout.add_marker("others");
+    }
     let mut collector = Collector::new(&types, function, kind, &layout, depth);
     collector.collect(argument);
+    if collector.too_deep.is_some() {
+        return Some(Err(TooDeep));
+    }
     let mut summary = Vec::new();
     for ElementUse { kind, elements, .. } in collector.found {
         let kind = match kind {
@@ -45,41 +62,55 @@ fn captured_uses(
             IndirectIn | Return => Load,
             _ => return None,
         };
-        summary.push(CapturedUse { kind, elements });
+        let at = layout.stored.partition_point(|it| it.elements.end < elements.end);
+        let property = layout.stored.get(at).filter(|it| it.elements.start <= elements.start);
+        let first = property.map_or(0, |it| it.elements.start);
+        let elements = elements.start - first..elements.end - first;
+        summary.push(CapturedUse { kind, property: property.map(|it| it.member), elements });
     }
-    summary.sort_by_key(|it| (it.elements.start, it.elements.end, it.kind as u8));
+    summary.sort_by_key(|it| {
+        (it.property.map(|it| it.as_str(db)), it.elements.start, it.elements.end, it.kind as u8)
+    });
     summary.dedup();
-    (collector.releases.is_empty() && collector.stores_to_self.is_empty()).then_some(summary)
+    (collector.releases.is_empty() && collector.stores_to_self.is_empty()).then_some(Ok(summary))
 }
 
 impl<'db> Collector<'_, 'db> {
     /// A closure uses all that it captures, but an autoclosure only what it touches.
-    pub fn capture(&mut self, at: Use, place: Place) {
+    pub fn capture(&mut self, at: Use, place: &Place) {
         if self.is_only_for_assignment(at.inst) {
             return;
         }
-        match place.is_whole().then(|| self.autoclosure_uses(at)).flatten() {
-            Some(summary) => {
-                let mapped = summary.iter().map(|CapturedUse { kind, elements }| ElementUse {
-                    inst: at.inst,
-                    kind: *kind,
-                    elements: elements.clone(),
-                });
-                self.found.extend(mapped);
+        match place.is_whole.then(|| self.autoclosure_uses(at)).flatten() {
+            Some(Ok(summary)) => {
+                for captured in summary {
+                    let elements = self.elements_of(captured).unwrap_or_else(|| self.layout.all());
+                    self.record(at.inst, captured.kind, elements);
+                }
             }
-            None => self.record(at.inst, Escape, place.node),
+            Some(Err(TooDeep)) => self.too_deep = Some(at.inst),
+            None => self.record(at.inst, Escape, place.elements.clone()),
         }
     }
 
-    fn autoclosure_uses(&self, at: Use) -> Option<&'db [CapturedUse]> {
+    fn elements_of(&self, captured: &CapturedUse) -> Option<Range<u32>> {
+        let within = match captured.property {
+            Some(member) => self.property(member)?,
+            None if self.layout.has_properties => return None,
+            None => self.layout.all(),
+        };
+        let Range { start, end } = captured.elements;
+        (end as usize <= within.len()).then(|| within.start + start..within.start + end)
+    }
+
+    fn autoclosure_uses(&self, at: Use) -> Option<&'db Result<Vec<CapturedUse>, TooDeep>> {
         let db = self.types.db();
-        if self.depth >= CLOSURE_DEPTH || self.layout.elements.len() < 2 {
+        if self.layout.elements.len() < 2 && self.depth == 0 {
             return None;
         }
-        let closure =
-            self.body.defined_by(self.body[at.inst].operand(), Opcode::FunctionRef)?.symbol()?;
+        let callee = self.body[at.inst].as_call()?.callee();
+        let closure = self.body.defined_by(callee, Opcode::FunctionRef)?.symbol()?;
         let position = argument_position(db, self.function, at)?;
-        let summary = captured_uses(db, closure, position, self.kind, self.depth + 1)?;
-        summary.iter().all(|it| it.elements.end <= self.layout.all().end).then_some(summary)
+        captured_uses(db, closure, position, self.kind, self.depth + 1).as_ref()
     }
 }

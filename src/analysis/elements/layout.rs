@@ -1,12 +1,15 @@
 //! How an object falls into elements.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::ObjectKind;
-use crate::ir::{DeclKind, Name, Origin, TupleElement, Ty, TyKind, TypeEnv, TypeFault};
-use crate::{Db, Diagnostic, limits};
+use super::properties::{Property, self_declaration, stored_properties};
+use crate::analysis::{Split, Subelements};
+use crate::ir::{DeclKind, Function, Name, Ty, TyKind, TypeDecl, TypeEnv, TypeFault};
+use crate::limits;
 
 /// What can be initialized by itself.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -20,102 +23,70 @@ pub struct Element {
     pub is_let: bool,
 }
 
-/// A tuple, `self` or an element, as an index into [`Layout::nodes`].
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) struct NodeId(usize);
-
-struct Node {
-    elements: Range<u32>,
-    children: Vec<NodeId>,
+/// A stored property of `self`, with its elements.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub(crate) struct StoredProperty {
+    /// The `#Type.name` that projects it.
+    pub member: Name,
+    pub ty: Ty,
+    pub elements: Range<u32>,
 }
 
-/// The tree whose leaves are an object's elements.
+/// The elements of an object: the [leaves](Split::Tuples) of a variable, or those of each stored
+/// property of `self`.
 #[derive(Default)]
 pub(super) struct Layout {
     pub elements: Vec<Element>,
-    nodes: Vec<Node>,
-    /// The type whose stored properties the root's children are, if they are.
+    /// The declaration of the type of `self`.
+    pub decl: Option<Arc<TypeDecl>>,
+    /// The name of the type of `self`.
     pub owner: Option<Name>,
-    /// The stored properties, and those with an `init` accessor that initializes none.
-    properties: FxHashMap<Name, NodeId>,
-}
-
-/// The parts of a tuple that is initialized part by part. One with a pack has no fixed parts.
-pub(crate) fn split_tuple(db: &dyn Db, ty: Ty) -> Option<&[TupleElement]> {
-    let is_pack = |element: &TupleElement| matches!(element.ty.kind(db), TyKind::Repeat(_));
-    ty.without_move_only(db).as_tuple(db).filter(|parts| !parts.iter().any(is_pack))
-}
-
-pub(super) enum LayoutFault {
-    UnknownFields,
-    TooLarge,
-}
-
-impl LayoutFault {
-    pub fn diagnostic(self, types: &TypeEnv<'_>, ty: Ty, origin: Origin) -> Diagnostic {
-        match self {
-            LayoutFault::UnknownFields => {
-                types.unknown(ty, origin, "which stored properties {} has").with_help(
-                    "if it is declared in a function, move it out: SIL declares no such type",
-                )
-            }
-            LayoutFault::TooLarge => TypeFault::TooLarge.diagnostic(types.db(), ty, origin),
-        }
-    }
+    /// Whether the object is split into stored properties.
+    pub has_properties: bool,
+    pub stored: Vec<StoredProperty>,
+    /// The elements of the stored properties, and of those with an `init` accessor that initializes none.
+    by_name: FxHashMap<Name, Range<u32>>,
 }
 
 impl Layout {
-    pub const ROOT: NodeId = NodeId(0);
-
-    pub fn new(
-        types: &TypeEnv<'_>,
+    pub fn new<'db>(
+        types: &TypeEnv<'db>,
+        function: Function<'db>,
         kind: ObjectKind,
         ty: Ty,
         is_let: bool,
-    ) -> Result<Layout, LayoutFault> {
+    ) -> Result<Layout, TypeFault> {
         let mut layout = Layout::default();
-        match kind {
-            ObjectKind::Variable | ObjectKind::Result => {
-                _ = layout.add(types, ty, String::new(), is_let)?
-            }
-            ObjectKind::RootSelf | ObjectKind::DerivedSelf => {
-                let is_opaque = types
-                    .decl(ty)
-                    .is_some_and(|decl| decl.kind == DeclKind::Enum || decl.has_hidden_layout);
-                if is_opaque || matches!(ty.kind(types.db()), TyKind::Param(_)) {
-                    return Ok(Layout::single(ty, false));
-                }
-                layout.add_self(types, ty, kind == ObjectKind::DerivedSelf)?;
-            }
-            _ => return Ok(Layout::single(ty, false)),
+        if !kind.is_self() {
+            layout.add(types, ty, String::new(), is_let)?;
+            return Ok(layout);
+        }
+        layout.decl = self_declaration(types, function, ty);
+        if let TyKind::Nominal { name, .. } = *ty.without_move_only(types.db()).kind(types.db()) {
+            layout.owner = Some(name);
+        }
+        let is_opaque = match &layout.decl {
+            Some(decl) => decl.kind == DeclKind::Enum || decl.has_hidden_layout,
+            None => matches!(ty.kind(types.db()), TyKind::Param(_)),
+        };
+        if is_opaque || !matches!(kind, ObjectKind::RootSelf | ObjectKind::DerivedSelf) {
+            layout.make_single(ty);
+            return Ok(layout);
+        }
+        layout.add_properties(
+            types,
+            stored_properties(types, function, ty, layout.decl.as_deref()),
+        )?;
+        if kind == ObjectKind::DerivedSelf {
+            layout.add_marker("super");
         }
         Ok(layout)
     }
 
-    /// An object that is one element.
-    pub fn single(ty: Ty, is_let: bool) -> Layout {
-        let mut layout = Layout::default();
-        layout.leaf(Element { suffix: String::new(), ty: Some(ty), is_let });
-        layout
-    }
-
-    fn leaf(&mut self, element: Element) -> NodeId {
-        let number = self.elements.len() as u32;
-        self.elements.push(element);
-        self.nodes.push(Node { elements: number..number + 1, children: Vec::new() });
-        NodeId(self.nodes.len() - 1)
-    }
-
-    /// Adds a node whose children `fill` adds.
-    fn inner(
-        &mut self,
-        fill: impl FnOnce(&mut Self) -> Result<Vec<NodeId>, LayoutFault>,
-    ) -> Result<NodeId, LayoutFault> {
-        let (at, start) = (self.nodes.len(), self.elements.len() as u32);
-        self.nodes.push(Node { elements: start..start, children: Vec::new() });
-        let children = fill(self)?;
-        self.nodes[at] = Node { elements: start..self.elements.len() as u32, children };
-        Ok(NodeId(at))
+    /// Makes an object that has no elements one that is initialized as a whole.
+    pub fn make_single(&mut self, ty: Ty) {
+        self.has_properties = false;
+        self.elements.push(Element { suffix: String::new(), ty: Some(ty), is_let: false });
     }
 
     fn add(
@@ -124,89 +95,56 @@ impl Layout {
         ty: Ty,
         suffix: String,
         is_let: bool,
-    ) -> Result<NodeId, LayoutFault> {
+    ) -> Result<(), TypeFault> {
         let db = types.db();
-        if self.nodes.len() > limits::LEAVES as usize {
-            return Err(LayoutFault::TooLarge);
+        let tree = Subelements::of(db, types.generics(), ty, Split::Tuples)?;
+        if self.all().end + tree.count() > limits::LEAVES {
+            return Err(TypeFault::TooLarge);
         }
-        let Some(elements) = split_tuple(db, ty) else {
-            return Ok(self.leaf(Element { suffix, ty: Some(ty), is_let }));
-        };
-        self.inner(|this| {
-            let children = elements.iter().enumerate().map(|(index, element)| {
-                let name = element
-                    .label
-                    .map_or_else(|| index.to_string(), |label| label.as_str(db).to_owned());
-                this.add(types, element.ty, format!("{suffix}.{name}"), is_let)
-            });
-            children.collect()
-        })
-    }
-
-    fn add_self(
-        &mut self,
-        types: &TypeEnv<'_>,
-        ty: Ty,
-        is_derived: bool,
-    ) -> Result<(), LayoutFault> {
-        let db = types.db();
-        let (decl, parts) =
-            types.decl(ty).zip(types.parts(ty)).ok_or(LayoutFault::UnknownFields)?;
-        self.owner = Some(decl.name);
-        self.inner(|this| {
-            let mut fields = Vec::new();
-            for (field, part) in decl.fields.iter().zip(parts) {
-                fields.push(this.add(
-                    types,
-                    part.ty,
-                    format!(".{}", field.name.as_str(db)),
-                    part.is_let,
-                )?);
-                this.properties.extend(fields.last().map(|&node| (field.name, node)));
-            }
-            for accessor in decl.init_accessors.iter().filter(|it| it.initializes.is_empty()) {
-                let node = this.leaf(Element {
-                    suffix: format!(".{}", accessor.property.as_str(db)),
-                    ty: None,
-                    is_let: false,
-                });
-                this.properties.insert(accessor.property, node);
-            }
-            if is_derived {
-                this.leaf(Element { suffix: ".super".to_owned(), ty: None, is_let: false });
-            }
-            Ok(fields)
-        })?;
+        for (index, (part, _)) in tree.parts().iter().enumerate() {
+            let name = part.name.map_or_else(|| index.to_string(), |it| it.as_str(db).to_owned());
+            self.add(types, part.ty, format!("{suffix}.{name}"), is_let)?;
+        }
+        if tree.parts().is_empty() && tree.count() == 1 {
+            self.elements.push(Element { suffix, ty: Some(ty), is_let });
+        }
         Ok(())
     }
 
-    pub fn has_fields(&self) -> bool {
-        self.owner.is_some()
+    fn add_properties(
+        &mut self,
+        types: &TypeEnv<'_>,
+        properties: Vec<Property>,
+    ) -> Result<(), TypeFault> {
+        let db = types.db();
+        self.has_properties = true;
+        for Property { name, member, ty, is_let } in properties {
+            let start = self.all().end;
+            self.add(types, ty, format!(".{}", name.as_str(db)), is_let)?;
+            let elements = start..self.all().end;
+            self.by_name.insert(name, elements.clone());
+            self.stored.push(StoredProperty { member, ty, elements });
+        }
+        let decl = self.decl.clone();
+        let accessors = decl.iter().flat_map(|decl| &decl.init_accessors);
+        for accessor in accessors.filter(|it| it.initializes.is_empty()) {
+            let marker = self.add_marker(accessor.property.as_str(db));
+            self.by_name.insert(accessor.property, marker);
+        }
+        Ok(())
+    }
+
+    /// Adds an element that only records that something has run.
+    pub fn add_marker(&mut self, name: &str) -> Range<u32> {
+        self.elements.push(Element { suffix: format!(".{name}"), ty: None, is_let: false });
+        self.all().end - 1..self.all().end
     }
 
     pub fn all(&self) -> Range<u32> {
-        self.range(Layout::ROOT)
+        0..self.elements.len() as u32
     }
 
-    pub fn range(&self, node: NodeId) -> Range<u32> {
-        self.nodes[node.0].elements.clone()
-    }
-
-    pub fn child(&self, node: NodeId, index: usize) -> Option<NodeId> {
-        self.nodes[node.0].children.get(index).copied()
-    }
-
-    pub fn property(&self, name: Name) -> Option<NodeId> {
-        self.properties.get(&name).copied()
-    }
-
-    /// The elements of each stored property.
-    pub fn fields(&self) -> Vec<Range<u32>> {
-        self.nodes[0]
-            .children
-            .iter()
-            .filter(|_| self.has_fields())
-            .map(|&node| self.range(node))
-            .collect()
+    pub fn property(&self, name: Name) -> Option<Range<u32>> {
+        self.by_name.get(&name).cloned()
     }
 }

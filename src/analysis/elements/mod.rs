@@ -6,21 +6,26 @@
 
 mod address;
 mod captures;
+mod collector;
 mod layout;
 mod names;
 mod patterns;
+mod properties;
 mod reference;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use address::Collector;
+use collector::Collector;
 pub use layout::Element;
 use layout::Layout;
-pub(crate) use layout::split_tuple;
+pub(crate) use layout::StoredProperty;
 use names::Binding;
+pub(crate) use properties::self_declaration;
 
+use super::{MemoryEffect, Operands, access_paths, uses};
 use crate::ir::{Flag, Function, InitAccessor, InstId, Name, Opcode, Ty, TypeDecl, TypeEnv};
-use crate::{Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, limits};
 
 /// What a `mark_uninitialized` says that its memory is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -96,6 +101,8 @@ pub enum ElementUseKind {
     TypeOfSelf,
     /// Hands them to the caller.
     Return,
+    /// Asks for `#isolation` in an actor's initializer, which is `self` once that is whole.
+    Isolation,
 }
 
 impl ElementUseKind {
@@ -112,6 +119,7 @@ impl ElementUseKind {
             ElementUseKind::SelfInit => "self_init",
             ElementUseKind::TypeOfSelf => "type_of_self",
             ElementUseKind::Return => "return",
+            ElementUseKind::Isolation => "isolation",
         }
     }
 }
@@ -148,8 +156,10 @@ pub struct MemoryObject {
     pub releases: Vec<InstId>,
     /// The stores of what `super.init` or `self.init` returned, in layout order.
     pub stores_to_self: Vec<InstId>,
-    /// The elements of each stored property of `self`.
-    pub(crate) fields: Vec<Range<u32>>,
+    /// The stored properties of `self`.
+    pub(crate) fields: Vec<StoredProperty>,
+    /// The declaration of the type of `self`.
+    pub(crate) decl: Option<Arc<TypeDecl>>,
 }
 
 impl MemoryObject {
@@ -168,7 +178,7 @@ impl MemoryObject {
 ///
 /// # Errors
 ///
-/// If the stored properties of a `self` are not known, or are too many.
+/// If an object has too many elements, or autoclosures that capture it nest too deeply.
 #[salsa::tracked(returns(as_deref))]
 pub fn element_uses<'db>(
     db: &'db dyn Db,
@@ -198,15 +208,24 @@ fn object<'db>(
         ObjectKind::Result => Binding::of_result(types, function, mark)?,
         _ => Binding { name: "self".to_owned(), is_let: false },
     };
-    let mut layout = Layout::new(types, kind, ty, is_let)
-        .map_err(|fault| fault.diagnostic(types, ty, body.origin(mark)))?;
+    let mut layout = Layout::new(types, function, kind, ty, is_let)
+        .map_err(|fault| fault.diagnostic(db, ty, body.origin(mark)))?;
     // A struct of another module must be assigned as a whole, even if no field of it is known.
-    if inst.has(Flag::CrossModuleRootSelf) && layout.elements.is_empty() {
-        layout = Layout::single(ty, false);
+    let is_assigned_whole = || {
+        inst.has(Flag::CrossModuleRootSelf)
+            || (layout.decl.is_none() && is_written(db, function, mark))
+    };
+    if layout.has_properties && layout.elements.is_empty() && is_assigned_whole() {
+        layout.make_single(ty);
     }
     let mut collector = Collector::new(types, function, kind, &layout, 0);
     body.results(mark).for_each(|marked| collector.collect(marked));
-    let Collector { mut found, mut releases, mut stores_to_self, .. } = collector;
+    let Collector { mut found, mut releases, mut stores_to_self, too_deep, .. } = collector;
+    if let Some(capture) = too_deep {
+        let message =
+            format!("autoclosures that capture `{name}` nest more than {} deep", limits::NESTING);
+        return Err(Diagnostic::new(Code::Limit, body.origin(capture), message));
+    }
     if kind == ObjectKind::Result {
         let returns = body.insts_with(Opcode::Return);
         found.extend(returns.map(|inst| ElementUse {
@@ -218,17 +237,29 @@ fn object<'db>(
     found.sort_by_key(|it| it.inst);
     releases.sort_unstable();
     stores_to_self.sort_unstable();
-    let fields = layout.fields();
+    let Layout { elements, stored: fields, decl, .. } = layout;
     Ok(MemoryObject {
         mark,
         kind,
         name,
         ty,
-        elements: layout.elements,
+        elements,
         uses: found,
         releases,
         stores_to_self,
         fields,
+        decl,
+    })
+}
+
+/// Whether anything is written to the memory of a mark.
+fn is_written<'db>(db: &'db dyn Db, function: Function<'db>, mark: InstId) -> bool {
+    let (body, paths, operands) =
+        (function.body(db), access_paths(db, function), Operands::of(db, function));
+    let mut all = body.results(mark).flat_map(|it| paths.uses_within(body, uses(db, function), it));
+    all.any(|at| {
+        body.ty(at.value(body)).is_address
+            && matches!(operands.effect(at), MemoryEffect::Init | MemoryEffect::Assign)
     })
 }
 

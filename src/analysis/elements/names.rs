@@ -1,5 +1,6 @@
 //! What the source calls a marked object, and whether it is a `let`.
 
+use super::self_declaration;
 use crate::ir::mangling;
 use crate::ir::{
     Body, Field, Function, InitAccessor, InstId, Name, Opcode, TyKind, TypeEnv, ValueId,
@@ -65,8 +66,10 @@ fn result_properties(
     let TyKind::Metatype(_, owner) = body.ty(*body.arguments().last()?).ty.kind(db) else {
         return None;
     };
-    let (decl, position) =
-        (types.decl(*owner)?, body.arguments().iter().position(|&it| it == result)?);
+    let (decl, position) = (
+        self_declaration(types, function, *owner)?,
+        body.arguments().iter().position(|&it| it == result)?,
+    );
     let names: Vec<_> = mangling::identifiers(function.name(db).as_str(db)).collect();
     let is_named =
         |it: &&InitAccessor| names.iter().skip(1).any(|name| name == it.property.as_str(db));

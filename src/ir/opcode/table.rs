@@ -78,11 +78,11 @@ opcodes! {
     EndBorrow "end_borrow" "%" => Nothing, Plain, [EndScope], ClosesScope, OssaOnly;
     EndLifetime "end_lifetime" "%" => Nothing, Plain, [Destroy], Destroys;
     ExtendLifetime "extend_lifetime" "%" => Nothing, Plain, [Use], Describes;
-    Assign "assign" "%- to [init|reassign|reinit] %" => Nothing, Plain, [Destroy, Assign], OnObject, Transfers, RawOnly;
-    AssignByWrapper "assign_by_wrapper" "% to [init|assign|assign_wrapped_value] % , init % , set %" => Nothing, Plain, [Destroy, Assign, Use], Transfers, RawOnly;
-    AssignOrInit "assign_or_init" "[init|set] # , W % , value % , init % , set %" => Nothing, Plain, [Use, Destroy, Use], WritesMemory, RawOnly;
-    MarkUninitialized "mark_uninitialized" "[var|rootself|crossmodulerootself|derivedself|derivedselfonly|delegatingself|delegatingselfallocated|out] %" => Same, Owned, [Forward], Projects(P::Marker), RawOnly;
-    MarkFunctionEscape "mark_function_escape" "%*" => Nothing, Plain, [Trivial], Describes, RawOnly;
+    Assign "assign" "%- to [init|reassign|reinit] %" => Nothing, Plain, [Destroy, Assign], OnObject, Transfers, AwaitsInitialization, RawOnly;
+    AssignByWrapper "assign_by_wrapper" "% to [init|assign|assign_wrapped_value] % , init % , set %" => Nothing, Plain, [Destroy, Assign, Use], Transfers, AwaitsInitialization, RawOnly;
+    AssignOrInit "assign_or_init" "[init|set] # , W % , value % , init % , set %" => Nothing, Plain, [Use, Destroy, Use], WritesMemory, AwaitsInitialization, RawOnly;
+    MarkUninitialized "mark_uninitialized" "[var|rootself|crossmodulerootself|derivedself|derivedselfonly|delegatingself|delegatingselfallocated|out] %" => Same, Owned, [Forward], Projects(P::Marker), AwaitsInitialization, RawOnly;
+    MarkFunctionEscape "mark_function_escape" "%*" => Nothing, Plain, [Trivial], Describes, AwaitsInitialization, RawOnly;
     CopyAddr "copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination], Transfers;
     ExplicitCopyAddr "explicit_copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination], Transfers;
     MarkUnresolvedMoveAddr "mark_unresolved_move_addr" "%- to %" => Nothing, Plain, [Use, Init], OnAddress, Transfers;

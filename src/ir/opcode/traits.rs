@@ -56,6 +56,8 @@ pub enum Trait {
     NeverReturns,
     /// It leaves the function.
     Exits,
+    /// Definite initialization reads it, and replaces or removes it.
+    AwaitsInitialization,
     /// It is only allowed before the mandatory passes are done.
     RawOnly,
     /// It is only allowed in a function with ownership.

@@ -6,9 +6,11 @@ use super::Lowered;
 use super::call::{Memory, call};
 use super::emit::Emitter;
 use super::writes::TrackedWrite;
-use crate::analysis::{Operands, Use, ownership, uses};
+use crate::analysis::{Operands, Use, ownership, self_declaration, uses};
+use crate::ir::view::{AssignByWrapper, AssignOrInit, LoadKind};
 use crate::ir::{
-    Editor, Flag, Function, Immediate, Inst, Name, Opcode, Ownership, TypeDecl, ValueId,
+    Editor, Flag, Function, Immediate, Inst, Name, Opcode, Ownership, Projection, Trait, Ty,
+    TypeDecl, ValueId,
 };
 
 /// Lowers these instructions, and afterwards removes the closures that they did not call.
@@ -35,9 +37,13 @@ fn project_fields(
     names: &[Name],
 ) -> Lowered<Vec<ValueId>> {
     let (db, ty) = (emitter.editor.db(), emitter.editor.ty(owner).ty);
-    let project = |&name: &Name| match emitter.editor.types().field(ty, decl.member_ref(db, name)) {
-        Some((index, _)) => Ok(emitter.cursor().project(owner, index)),
-        None => Err(emitter.invalid("an `init` accessor names a property that is not stored")),
+    let project = |&name: &Name| {
+        if decl.fields.iter().all(|field| field.name != name) {
+            return Err(emitter.invalid("an `init` accessor names a property that is not stored"));
+        }
+        let member = decl.member_ref(db, name);
+        let field = emitter.editor.types().field(ty, member);
+        Ok(emitter.property(owner, member, field.map_or(Ty::unknown(db), |(_, part)| part.ty)))
     };
     names.iter().map(project).collect()
 }
@@ -50,7 +56,11 @@ impl Accessors {
         inst: &Inst,
         write: Option<TrackedWrite<'_>>,
     ) -> Lowered<()> {
-        let &[value, storage, initializer, setter] = inst.operands() else { return Ok(()) };
+        let Some(AssignByWrapper { source: value, destination: storage, initializer, setter }) =
+            inst.as_assign_by_wrapper()
+        else {
+            return Ok(());
+        };
         if calls_setter(inst, write.as_slice()) {
             // The setter makes its own access, which would conflict with one that is open here.
             self.unused.extend([initializer, storage]);
@@ -75,21 +85,26 @@ impl Accessors {
     }
 
     /// Lowers an `assign_or_init`. `writes` has one entry for each property that it initializes.
-    pub fn init_accessor(
+    pub fn init_accessor<'db>(
         &mut self,
-        emitter: &mut Emitter<'_, '_>,
+        emitter: &mut Emitter<'_, 'db>,
+        function: Function<'db>,
         inst: &Inst,
         writes: &[TrackedWrite<'_>],
     ) -> Lowered<()> {
-        let &[owner, value, initializer, setter] = inst.operands() else { return Ok(()) };
+        let Some(AssignOrInit { property, instance: owner, source: value, initializer, setter }) =
+            inst.as_assign_or_init()
+        else {
+            return Ok(());
+        };
         if calls_setter(inst, writes) {
             self.unused.push(initializer);
             self.needed.extend([setter, value]);
             return call(emitter, setter, value, Memory::default());
         }
         let (db, ty) = (emitter.editor.db(), emitter.editor.ty(owner));
-        let decl = emitter.editor.types().decl(ty.ty);
-        let accessor = decl.as_ref().and_then(|decl| decl.init_accessor(db, inst.member()?));
+        let decl = self_declaration(emitter.editor.types(), function, ty.ty);
+        let accessor = decl.as_ref().and_then(|decl| decl.init_accessor(db, property));
         let (Some(decl), Some(accessor)) = (&decl, accessor) else {
             return Err(emitter.unknown(ty.ty, "what this `init` accessor of {} initializes"));
         };
@@ -148,26 +163,19 @@ impl Accessors {
 }
 
 fn only_ends(opcode: Opcode) -> bool {
-    use Opcode::*;
-    matches!(opcode, DestroyValue | StrongRelease | EndBorrow | EndAccess | DeallocStack)
+    [Trait::Destroys, Trait::ClosesScope, Trait::FreesStack].into_iter().any(|it| opcode.has(it))
 }
 
+/// Whether an instruction is one that helps to make a closure, and has no other effect.
 fn is_removable(inst: &Inst) -> bool {
-    use Opcode::*;
-    match inst.opcode() {
-        Load => !inst.has(Flag::Take),
-        opcode => matches!(
-            opcode,
-            PartialApply
-                | FunctionRef
-                | ThinToThickFunction
-                | ConvertFunction
-                | MarkDependence
-                | Metatype
-                | CopyValue
-                | BeginBorrow
-                | LoadBorrow
-                | BeginAccess
-        ),
-    }
+    let opcode = inst.opcode();
+    matches!(
+        opcode,
+        Opcode::PartialApply | Opcode::FunctionRef | Opcode::Metatype | Opcode::MarkDependence
+    ) || opcode.has(Trait::ConvertsFunction)
+        || matches!(
+            opcode.projection(),
+            Some(Projection::Copy | Projection::Borrow | Projection::Access)
+        )
+        || inst.as_load().is_some_and(|load| load.kind != LoadKind::Take)
 }

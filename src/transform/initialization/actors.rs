@@ -2,40 +2,62 @@
 
 use super::Lowered;
 use super::check::Plan;
-use super::flow::Paths;
+use super::distributed::ActorReady;
 use super::release::Holder;
 use crate::analysis::{MemoryObject, ObjectKind, uses};
-use crate::ir::{Body, DeclKind, Editor, Function, InstId, Opcode, Param, TypeEnv};
+use crate::ir::{
+    Body, BuiltinKind, DeclKind, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
+    Param,
+};
 use crate::{Code, Db, Diagnostic};
 
 /// Whether a function sets up an actor's built-in state, which a teardown must then destroy.
 pub(super) fn sets_up_actor(db: &dyn Db, body: &Body) -> bool {
-    let mut names = body.insts_with(Opcode::Builtin).filter_map(|inst| body[inst].literal());
-    names.any(|name| name.as_str(db) == "\"initializeDefaultActor\"")
+    let mut builtins = body.insts_with(Opcode::Builtin).filter_map(|inst| body[inst].builtin(db));
+    builtins.any(|builtin| builtin == BuiltinKind::InitializeDefaultActor)
 }
 
-/// Refuses the initializers of a distributed actor in which this pass would have to call the actor
-/// system. Such a call needs conformances that SIL text does not hold.
-pub(super) fn check_distributed(
-    types: &TypeEnv<'_>,
-    function: Function<'_>,
+/// Replaces each `#isolation` with the actor where that is whole, and else with `nil`.
+pub(super) fn resolve_isolation<'db>(
+    editor: &mut Editor<'db>,
+    function: Function<'db>,
     plan: &Plan<'_>,
 ) -> Lowered<()> {
-    let (db, object) = (types.db(), plan.object);
-    if object.kind != ObjectKind::RootSelf
-        || !types.decl(object.ty).is_some_and(|decl| decl.is_distributed)
-    {
-        return Ok(());
+    let (db, body) = (editor.db(), function.body(editor.db()));
+    for &(inst, is_whole) in &plan.isolations {
+        let Some(result) = body.result(inst) else { continue };
+        let (ty, held) = (body.ty(result), body[inst].operand());
+        let is_local = body[inst].builtin(db) == Some(BuiltinKind::FlowSensitiveSelfIsolation);
+        let existential = ty.ty.optional_payload(db).filter(|_| is_local);
+        let mut cursor = editor.before(inst);
+        let (case, payload) = match (is_whole, existential) {
+            (false, _) => ("Optional.none!enumelt", None),
+            (true, Some(existential)) => {
+                let actor = if body.ty(held).is_address {
+                    cursor.load(Flag::Copy, held)
+                } else {
+                    cursor.unary(Opcode::CopyValue, held)
+                };
+                let erased = Inst::new(Opcode::InitExistentialRef, [actor])
+                    .with(Immediate::Type(body.ty(held).ty.object()))
+                    .with(Immediate::Type(existential.object()));
+                ("Optional.some!enumelt", Some(cursor.value(erased)))
+            }
+            (true, None) => {
+                let message = "cannot make `#isolation` of a distributed actor in its initializer";
+                return Err(Box::new(Diagnostic::new(
+                    Code::Unsupported,
+                    body.origin(inst),
+                    message,
+                )));
+            }
+        };
+        let optional = Inst::new(Opcode::Enum, payload).with(Immediate::Type(ty));
+        let isolation = cursor.value(optional.with(Immediate::Member(Name::new(db, case))));
+        editor.replace_uses(result, isolation);
+        editor.remove(inst);
     }
-    let call = if plan.releases.iter().any(|it| !it.contents.are(Paths::None)) {
-        "`resignID` where the initializer of a distributed actor fails"
-    } else if is_async(db, function) {
-        "`actorReady` in the `async` initializer of a distributed actor"
-    } else {
-        return Ok(());
-    };
-    let origin = function.body(db).origin(object.mark);
-    Err(Box::new(Diagnostic::new(Code::Unsupported, origin, format!("cannot call {call}"))))
+    Ok(())
 }
 
 /// Makes an actor's asynchronous initializer go on on the actor as soon as that is whole.
@@ -43,22 +65,30 @@ pub(super) fn hop_when_whole<'db>(
     editor: &mut Editor<'db>,
     function: Function<'db>,
     plan: &Plan<'_>,
-) {
+) -> Lowered<()> {
     let (db, object) = (editor.db(), plan.object);
     let body = function.body(db);
-    let Some(root) = body.result(object.mark) else { return };
-    if !object.kind.is_self()
-        || !is_async(db, function)
-        || !is_isolated_to_self(db, function, object)
-        || editor.types().decl(object.ty).is_none_or(|decl| decl.kind != DeclKind::Actor)
-    {
-        return;
+    let Some(root) = body.result(object.mark) else { return Ok(()) };
+    if !object.kind.is_self() || !is_async(db, function) {
+        return Ok(());
     }
+    // A local actor is declared as a class, and only its initializer tells the difference.
+    let is_actor = object.decl.as_ref().is_some_and(|it| it.kind == DeclKind::Actor)
+        || sets_up_actor(db, body);
+    if !is_actor || !is_isolated_to_self(db, function, object) {
+        return Ok(());
+    }
+    let is_distributed = object.kind == ObjectKind::RootSelf
+        && object.decl.as_ref().is_some_and(|it| it.is_distributed);
+    let actor_ready = is_distributed.then(|| ActorReady::new(db, body, object)).transpose()?;
     let holder = Holder::of(editor.types(), body.ty(root));
     for &inst in plan.completions.iter().chain(object.elements.is_empty().then_some(&object.mark)) {
         let mut cursor = editor.after(end_of_write(db, function, inst));
         if holder == Holder::Reference {
             cursor.effect(Opcode::HopToExecutor, root);
+            if let Some(call) = &actor_ready {
+                call.emit(&mut cursor, root);
+            }
         } else {
             let address = holder.open(&mut cursor, root);
             let actor = cursor.unary(Opcode::LoadBorrow, address);
@@ -66,6 +96,7 @@ pub(super) fn hop_when_whole<'db>(
             cursor.effect(Opcode::EndBorrow, actor);
         }
     }
+    Ok(())
 }
 
 fn is_async(db: &dyn Db, function: Function<'_>) -> bool {

@@ -2,6 +2,7 @@
 
 use super::Lowered;
 use super::emit::Emitter;
+use crate::ir::view::{Store, StoreKind};
 use crate::ir::{Flag, Inst, Opcode, Ownership, Param, ValueId};
 
 /// The memory that a call works on.
@@ -46,8 +47,9 @@ pub(super) fn call(
     if returns_directly {
         let results =
             if outputs.len() > 1 { emitter.cursor().destructure(result) } else { vec![result] };
-        for (result, &output) in results.into_iter().zip(outputs) {
-            emitter.store(result, if replaces { Flag::Assign } else { Flag::Init }, output)?;
+        let kind = if replaces { StoreKind::Assign } else { StoreKind::Init };
+        for (source, &destination) in results.into_iter().zip(outputs) {
+            emitter.store(Store { source, destination, kind })?;
         }
     }
     for cleanup in arguments.cleanups.into_iter().rev() {
@@ -98,14 +100,22 @@ impl Arguments<'_> {
         let needs_address = param.convention.is_address(emitter.editor.header().opaque_values);
         if needs_address && !ty.is_address {
             let temporary = emitter.cursor().alloc_stack(ty.ty);
-            emitter.store(value, Flag::Init, temporary)?;
+            let store = Store { source: value, destination: temporary, kind: StoreKind::Init };
+            emitter.store(store)?;
             self.cleanups.push(Inst::new(Opcode::DeallocStack, [temporary]));
             value = temporary;
         } else if ty.is_address && !needs_address {
             let qualifier = if emitter.is_trivial(value)? { Flag::Trivial } else { Flag::Take };
             value = emitter.cursor().load(qualifier, value);
         }
-        if param.convention.ownership() == Ownership::Guaranteed && !emitter.is_trivial(value)? {
+        // To destroy memory is right whatever its type is.
+        let needs_destroy = || {
+            emitter
+                .is_trivial(value)
+                .map(|it| !it)
+                .or_else(|error| needs_address.then_some(true).ok_or(error))
+        };
+        if param.convention.ownership() == Ownership::Guaranteed && needs_destroy()? {
             let destroy = if needs_address { Opcode::DestroyAddr } else { Opcode::DestroyValue };
             self.cleanups.push(Inst::new(destroy, [value]));
         }

@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
-use super::Lowered;
-use super::check::Contents;
 use super::flags::ControlFlags;
-use super::flow::Paths;
-use crate::analysis::split_tuple;
+use super::flow::Contents;
+use crate::analysis::dataflow::Availability;
+use crate::analysis::{Split, StoredProperty, Subelements};
 use crate::ir::{
-    BlockId, Cursor, Editor, Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId,
+    BlockId, BuiltinKind, Cursor, Editor, Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId,
 };
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Diagnostic};
 
 /// A place before an instruction. The first branch splits its block, so a function is best
 /// rewritten from its end to its start: each split then moves few instructions.
@@ -54,26 +53,6 @@ impl<'a, 'db> Emitter<'a, 'db> {
         Box::new(self.editor.types().unknown(ty, self.editor.origin(self.at), question))
     }
 
-    pub fn is_trivial(&self, value: ValueId) -> Lowered<bool> {
-        let ty = self.editor.ty(value).ty;
-        self.editor.types().is_trivial(ty).ok_or_else(|| self.unknown(ty, "whether {} is trivial"))
-    }
-
-    /// Stores a value as its type calls for. `qualifier` is [`Flag::Init`] or [`Flag::Assign`].
-    pub fn store(&mut self, value: ValueId, qualifier: Flag, address: ValueId) -> Lowered<()> {
-        let qualifier = if self.is_trivial(address)? { Flag::Trivial } else { qualifier };
-        let is_ossa = self.editor.header().is_ossa;
-        let mut cursor = self.cursor();
-        if qualifier == Flag::Assign && !is_ossa {
-            let old = cursor.load(Flag::Take, address);
-            cursor.store(value, Flag::Init, address);
-            cursor.effect(Opcode::ReleaseValue, old);
-        } else {
-            cursor.store(value, qualifier, address);
-        }
-        Ok(())
-    }
-
     /// Emits `if condition { arm(true) } else { arm(false) }`.
     fn branch(&mut self, condition: ValueId, mut arm: impl FnMut(&mut Self, bool)) {
         let Some(block) = self.editor.block_of(self.at) else { return };
@@ -94,12 +73,12 @@ impl<'a, 'db> Emitter<'a, 'db> {
         &mut self,
         flags: &ControlFlags,
         element: u32,
-        paths: Paths,
+        availability: Availability,
         mut arm: impl FnMut(&mut Self, bool),
     ) {
-        match paths {
-            Paths::Some => self.if_all(flags, element..element + 1, arm),
-            _ => arm(self, paths == Paths::All),
+        match availability {
+            Availability::Partial => self.if_all(flags, element..element + 1, arm),
+            _ => arm(self, availability == Availability::Yes),
         }
     }
 
@@ -115,12 +94,13 @@ impl<'a, 'db> Emitter<'a, 'db> {
             let mut test = self.cursor().load(Flag::Trivial, word);
             if flags.bits() > 1 {
                 let mask = self.cursor().integer(64, mask);
-                let masked = self.builtin("and_Int64", &[test, mask], "Int64");
-                test = self.builtin("cmp_eq_Int64", &[masked, mask], "Int1");
+                let masked = self.cursor().builtin(BuiltinKind::And, &[test, mask]);
+                test = self.cursor().builtin(BuiltinKind::CmpEq, &[masked, mask]);
             }
-            condition = Some(
-                condition.map_or(test, |so_far| self.builtin("and_Int1", &[so_far, test], "Int1")),
-            );
+            condition =
+                Some(condition.map_or(test, |so_far| {
+                    self.cursor().builtin(BuiltinKind::And, &[so_far, test])
+                }));
         }
         match condition {
             Some(condition) => self.branch(condition, arm),
@@ -135,72 +115,78 @@ impl<'a, 'db> Emitter<'a, 'db> {
                 self.cursor().integer(flags.bits(), if flags.bits() == 1 { -1 } else { mask });
             if flags.bits() > 1 {
                 let old = self.cursor().load(Flag::Trivial, word);
-                value = self.builtin("or_Int64", &[old, value], "Int64");
+                value = self.cursor().builtin(BuiltinKind::Or, &[old, value]);
             }
             self.cursor().store(value, Flag::Trivial, word);
         }
     }
 
-    fn builtin(&mut self, name: &str, operands: &[ValueId], result: &str) -> ValueId {
-        let result = Ty::builtin(self.editor.db(), result);
-        self.call_builtin(name, operands, result)
-    }
-
-    pub fn call_builtin(&mut self, name: &str, operands: &[ValueId], result: Ty) -> ValueId {
-        let name = Immediate::Literal(Name::new(self.editor.db(), &format!("\"{name}\"")));
-        self.cursor().value(
-            Inst::new(Opcode::Builtin, operands.iter().copied())
-                .with(name)
-                .with(Immediate::Type(result.object())),
-        )
+    /// The address of a stored property of a struct in memory, or of an instance of a class. Its type
+    /// is given, since the owner may have no declaration.
+    pub fn property(&mut self, owner: ValueId, member: Name, ty: Ty) -> ValueId {
+        let opcode = if self.editor.ty(owner).is_address {
+            Opcode::StructElementAddr
+        } else {
+            Opcode::RefElementAddr
+        };
+        let address =
+            self.cursor().value(Inst::new(opcode, [owner]).with(Immediate::Member(member)));
+        self.editor.set_ty(address, ty.address());
+        address
     }
 
     /// Destroys the value at an address, unless it is trivial.
     pub fn destroy_whole(&mut self, address: ValueId) {
-        self.destroy_run(&ControlFlags::default(), address, 0, &[Paths::All]);
+        self.destroy(&ControlFlags::default(), address, &Contents::full());
     }
 
-    /// Destroys what is initialized at an address: of one element, of a tuple, or of all of `self`.
+    /// Destroys what is initialized of one element, or of a tuple of them.
     pub fn destroy(&mut self, flags: &ControlFlags, address: ValueId, contents: &Contents) {
-        self.destroy_run(flags, address, contents.first, &contents.paths);
-    }
-
-    /// The same, for the elements from `first` on.
-    pub fn destroy_run(
-        &mut self,
-        flags: &ControlFlags,
-        address: ValueId,
-        first: u32,
-        paths: &[Paths],
-    ) {
-        let (db, ty) = (self.editor.db(), self.editor.ty(address).ty);
-        if !self.needs_destroy(ty, paths) {
+        let (db, ty, first) =
+            (self.editor.db(), self.editor.ty(address).ty, contents.elements.start);
+        if !self.needs_destroy(ty, contents) {
             return;
         }
-        let is_whole = paths.len() == 1 || paths.iter().all(|&it| it == Paths::All);
-        let parts = (!is_whole).then(|| self.editor.types().parts(ty)).flatten();
-        let Some(parts) = parts else {
-            return self.choose(flags, first, paths[0], |this, holds| {
-                _ = holds.then(|| this.cursor().effect(Opcode::DestroyAddr, address))
+        let tree = Subelements::of(db, self.editor.types().generics(), ty, Split::Tuples).ok();
+        let parts = tree.filter(|_| contents.elements.len() > 1 && !contents.is_full());
+        let Some(parts) = parts.map(Subelements::parts).filter(|it| !it.is_empty()) else {
+            return self.choose(flags, first, contents.get(first), |this, has_value| {
+                if has_value {
+                    this.cursor().effect(Opcode::DestroyAddr, address);
+                }
             });
         };
-        let mut start = 0;
-        for (index, part) in parts.iter().enumerate() {
-            let own = paths.get(start..start + element_count(db, part.ty)).unwrap_or_default();
-            if self.needs_destroy(part.ty, own) {
+        for (index, (part, leaves)) in parts.iter().enumerate() {
+            let own = contents.of(first + leaves.start..first + leaves.end);
+            if self.needs_destroy(part.ty, &own) {
                 let part = self.cursor().project(address, index);
-                self.destroy_run(flags, part, first + start as u32, own);
+                self.destroy(flags, part, &own);
             }
-            start += own.len();
         }
     }
 
-    pub fn needs_destroy(&self, ty: Ty, paths: &[Paths]) -> bool {
-        paths.iter().any(|&it| it != Paths::None)
-            && self.editor.types().is_trivial(ty) != Some(true)
+    /// Destroys what is initialized of some stored properties. It halves the list, so that the many
+    /// which have no value yet cost nothing.
+    pub fn destroy_properties(
+        &mut self,
+        flags: &ControlFlags,
+        owner: ValueId,
+        properties: &[StoredProperty],
+        contents: &Contents,
+    ) {
+        let (Some(first), Some(last)) = (properties.first(), properties.last()) else { return };
+        let contents = contents.of(first.elements.start..last.elements.end);
+        if properties.len() > 1 && !contents.is_empty() {
+            let (earlier, later) = properties.split_at(properties.len() / 2);
+            self.destroy_properties(flags, owner, earlier, &contents);
+            self.destroy_properties(flags, owner, later, &contents);
+        } else if self.needs_destroy(first.ty, &contents) {
+            let address = self.property(owner, first.member, first.ty);
+            self.destroy(flags, address, &contents);
+        }
     }
-}
 
-fn element_count(db: &dyn Db, ty: Ty) -> usize {
-    split_tuple(db, ty).map_or(1, |parts| parts.iter().map(|part| element_count(db, part.ty)).sum())
+    fn needs_destroy(&self, ty: Ty, contents: &Contents) -> bool {
+        !contents.is_empty() && self.editor.types().is_trivial(ty) != Some(true)
+    }
 }

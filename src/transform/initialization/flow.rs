@@ -1,180 +1,159 @@
-//! Which elements of an object are initialized on entry to each block.
-//!
-//! Only the blocks between the object's mark and its uses are looked at, with one bit per element
-//! in each.
+//! Which elements of an object are initialized where: a forward problem for the shared solver.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
-
 use crate::Db;
-use crate::analysis::{ElementUse, ElementUseKind, MemoryObject, predecessors, rpo};
+use crate::analysis::dataflow::{Availability, FlowGraph, LeafMap, Solution};
+use crate::analysis::{ElementUse, ElementUseKind, MemoryObject};
 use crate::ir::{BlockId, Body, Function};
 
-/// Whether something has happened on the paths to a point.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) enum Paths {
-    None,
-    Some,
-    All,
+/// The availability of each element of an object at one place. One more leaf than the object has
+/// elements says whether the result of `super.init` or `self.init` has been stored.
+pub(super) type Initialized = LeafMap<Availability>;
+
+/// The leaf that says whether `self` has been replaced.
+pub(super) fn replaced_leaf(object: &MemoryObject) -> u32 {
+    object.all().end
 }
 
-/// What has been initialized at a point. One more bit than the object has elements says whether
-/// the result of `super.init` or `self.init` has been stored.
-#[derive(Clone, PartialEq, Eq)]
-pub(super) struct State {
-    surely: FixedBitSet,
-    maybe: FixedBitSet,
-}
-
-fn bits(elements: &Range<u32>) -> Range<usize> {
-    elements.start as usize..elements.end as usize
-}
-
-impl State {
-    fn empty(object: &MemoryObject) -> State {
-        let none = FixedBitSet::with_capacity(object.elements.len() + 1);
-        State { surely: none.clone(), maybe: none }
-    }
-
-    /// The bit that says whether `self` has been replaced.
-    pub fn replaced_bit(object: &MemoryObject) -> u32 {
-        object.all().end
-    }
-
-    pub fn get(&self, element: u32) -> Paths {
-        match (self.surely[element as usize], self.maybe[element as usize]) {
-            (true, _) => Paths::All,
-            (_, true) => Paths::Some,
-            _ => Paths::None,
-        }
-    }
-
-    pub fn has_all(&self, elements: &Range<u32>) -> bool {
-        self.surely.contains_all_in_range(bits(elements))
-    }
-
-    pub fn has_any(&self, elements: &Range<u32>) -> bool {
-        self.maybe.contains_any_in_range(bits(elements))
-    }
-
-    pub fn set(&mut self, elements: &Range<u32>) {
-        self.surely.insert_range(bits(elements));
-        self.maybe.insert_range(bits(elements));
-    }
-
-    /// Goes on with the changes of a block, which has no choice within it.
-    fn then(&mut self, changes: &State) {
-        self.surely.union_with(&changes.surely);
-        self.maybe.union_with(&changes.surely);
-    }
-
-    fn merge(&mut self, other: &State) {
-        self.surely.intersect_with(&other.surely);
-        self.maybe.union_with(&other.maybe);
-    }
+/// Whether some elements are all initialized on every path.
+pub(super) fn has_all(state: &Initialized, elements: &Range<u32>) -> bool {
+    state.summary(elements.clone()).is_none_or(|it| it == Availability::Yes)
 }
 
 /// Whether the elements count as initialized after a use. A use that needs them to be counts too,
 /// so that one fault gives one error.
 pub(super) fn defines(body: &Body, element_use: &ElementUse) -> bool {
     use ElementUseKind::*;
-    !matches!(element_use.kind, Load | Escape | TypeOfSelf | Return)
+    !matches!(element_use.kind, Load | Escape | TypeOfSelf | Isolation | Return)
         && defines_in(body, element_use).is_none()
 }
 
 /// The block at whose start a terminator has initialized the elements. A `try_apply` or a cast
 /// does that only if it succeeds.
 pub(super) fn defines_in(body: &Body, element_use: &ElementUse) -> Option<BlockId> {
-    let success = body[element_use.inst].targets().next()?;
-    (element_use.kind == ElementUseKind::Initialization).then_some(success.block)
+    body[element_use.inst]
+        .success_block()
+        .filter(|_| element_use.kind == ElementUseKind::Initialization)
 }
 
-struct Node {
-    changes: State,
-    /// What its terminator initializes on the way to one successor.
-    on_success: Vec<(BlockId, Range<u32>)>,
-    /// `None` until a path has reached the block.
-    entry: Option<State>,
+/// Elements that become initialized in a block.
+struct Definition {
+    block: BlockId,
+    /// Whether the terminator that leads to the block has done it.
+    is_on_entry: bool,
+    elements: Range<u32>,
+}
+
+/// The problem for one object.
+pub(super) struct Problem<'db> {
+    graph: FlowGraph<'db>,
+    /// Sorted by block, and those on entry first.
+    definitions: Vec<Definition>,
+    leaves: u32,
+}
+
+impl<'db> Problem<'db> {
+    pub fn new(db: &'db dyn Db, function: Function<'db>, object: &MemoryObject) -> Self {
+        let (body, replaced) = (function.body(db), replaced_leaf(object));
+        let at = |inst, elements| Definition {
+            block: body.block_of(inst),
+            is_on_entry: false,
+            elements,
+        };
+        let by_uses = object.uses.iter().filter_map(|it| match defines_in(body, it) {
+            Some(block) => {
+                Some(Definition { block, is_on_entry: true, elements: it.elements.clone() })
+            }
+            None => defines(body, it).then(|| at(it.inst, it.elements.clone())),
+        });
+        let by_stores = object.stores_to_self.iter().map(|&inst| at(inst, replaced..replaced + 1));
+        let mut definitions: Vec<Definition> = by_uses.chain(by_stores).collect();
+        definitions.sort_by_key(|it| (it.block, !it.is_on_entry));
+        let blocks = definitions.iter().map(|it| it.block);
+        let graph = FlowGraph::new(db, function, body.block_of(object.mark), blocks);
+        Problem { graph, definitions, leaves: replaced + 1 }
+    }
+
+    pub fn solve(&self) -> Flow<'_> {
+        let initial = Initialized::new(self.leaves, Availability::No);
+        let solution = self.graph.forward(initial, |block, state| {
+            self.definitions_in(block)
+                .for_each(|it| state.set(it.elements.clone(), Availability::Yes));
+        });
+        Flow { problem: self, solution }
+    }
+
+    fn definitions_in(&self, block: BlockId) -> impl Iterator<Item = &Definition> {
+        let later = &self.definitions[self.definitions.partition_point(|it| it.block < block)..];
+        later.iter().take_while(move |it| it.block == block)
+    }
 }
 
 /// The solution for one object.
-pub(super) struct Flow(FxHashMap<BlockId, Node>);
+pub(super) struct Flow<'a> {
+    problem: &'a Problem<'a>,
+    solution: Solution<'a, Initialized>,
+}
 
-impl Flow {
-    pub fn solve(db: &dyn Db, function: Function<'_>, object: &MemoryObject) -> Flow {
-        let body = function.body(db);
-        let start = body.block_of(object.mark);
-        let fresh = || Node { changes: State::empty(object), on_success: Vec::new(), entry: None };
-        let mut nodes =
-            FxHashMap::from_iter([(start, Node { entry: Some(State::empty(object)), ..fresh() })]);
-        let replaced = State::replaced_bit(object);
-        let uses = object
-            .uses
-            .iter()
-            .map(|it| (it.inst, if defines(body, it) { it.elements.clone() } else { 0..0 }));
-        let stores = object.stores_to_self.iter().map(|&inst| (inst, replaced..replaced + 1));
-        for (inst, elements) in
-            uses.chain(stores).chain(object.releases.iter().map(|&inst| (inst, 0..0)))
-        {
-            nodes.entry(body.block_of(inst)).or_insert_with(fresh).changes.set(&elements);
-        }
-        for element_use in &object.uses {
-            let node = nodes.entry(body.block_of(element_use.inst)).or_insert_with(fresh);
-            node.on_success.extend(
-                defines_in(body, element_use).map(|next| (next, element_use.elements.clone())),
-            );
-        }
-        if nodes.len() == 1 {
-            return Flow(nodes);
-        }
-        let mut pending: Vec<BlockId> =
-            nodes.keys().copied().filter(|&block| block != start).collect();
-        let predecessors = predecessors(db, function);
-        while let Some(block) = pending.pop() {
-            for &from in predecessors.of(block) {
-                nodes.entry(from).or_insert_with(|| {
-                    pending.push(from);
-                    fresh()
-                });
-            }
-        }
-        let mut flow = Flow(nodes);
-        flow.propagate(db, function, start);
-        flow
-    }
-
-    fn propagate(&mut self, db: &dyn Db, function: Function<'_>, start: BlockId) {
-        let order = rpo(db, function);
-        let mut pending = BTreeSet::from([(order.number(start), start)]);
-        while let Some((_, block)) = pending.pop_first() {
-            let Some(exit) = self.exit(block) else { continue };
-            // In a loop, the mark makes the object uninitialized again.
-            for next in function.body(db).successors(block).filter(|&next| next != start) {
-                let mut entry = exit.clone();
-                let on_edge =
-                    self.0[&block].on_success.iter().filter(|(target, _)| *target == next);
-                on_edge.for_each(|(_, elements)| entry.set(elements));
-                let Some(node) = self.0.get_mut(&next) else { continue };
-                node.entry.iter().for_each(|known| entry.merge(known));
-                if node.entry.as_ref() != Some(&entry) {
-                    node.entry = Some(entry);
-                    pending.insert((order.number(next), next));
-                }
-            }
-        }
-    }
-
+impl Flow<'_> {
     /// The state at the start of a block, or at the mark. `None` if no path from the mark leads there.
-    pub fn entry(&self, block: BlockId) -> Option<&State> {
-        self.0.get(&block)?.entry.as_ref()
+    pub fn entry(&self, block: BlockId) -> Option<Initialized> {
+        let mut state = self.solution.entry(block)?.clone();
+        let on_entry = self.problem.definitions_in(block).take_while(|it| it.is_on_entry);
+        on_entry.for_each(|it| state.set(it.elements.clone(), Availability::Yes));
+        Some(state)
     }
 
-    pub fn exit(&self, block: BlockId) -> Option<State> {
-        let mut state = self.entry(block)?.clone();
-        state.then(&self.0[&block].changes);
-        Some(state)
+    pub fn exit(&self, block: BlockId) -> Option<&Initialized> {
+        self.solution.exit(block)
+    }
+}
+
+/// What is initialized among a run of elements.
+#[derive(Clone)]
+pub(super) struct Contents {
+    state: Initialized,
+    pub elements: Range<u32>,
+}
+
+impl Contents {
+    pub fn new(state: &Initialized, elements: Range<u32>) -> Contents {
+        Contents { state: state.clone(), elements }
+    }
+
+    /// Those of a single element that has a value.
+    pub fn full() -> Contents {
+        Contents { state: Initialized::new(1, Availability::Yes), elements: 0..1 }
+    }
+
+    /// Those of some other elements, at the same place.
+    pub fn of(&self, elements: Range<u32>) -> Contents {
+        Contents::new(&self.state, elements)
+    }
+
+    pub fn get(&self, element: u32) -> Availability {
+        *self.state.get(element)
+    }
+
+    /// Whether each element has a value on every path.
+    pub fn is_full(&self) -> bool {
+        has_all(&self.state, &self.elements)
+    }
+
+    /// Whether no element has a value on any path.
+    pub fn is_empty(&self) -> bool {
+        self.state.summary(self.elements.clone()).is_none_or(|it| it == Availability::No)
+    }
+
+    /// Whether each element has a value on some path.
+    pub fn may_be_full(&self) -> bool {
+        self.state.runs(self.elements.clone()).iter().all(|run| run.1 != Availability::No)
+    }
+
+    /// The elements of which only a run can tell.
+    pub fn undecided(&self) -> impl Iterator<Item = u32> + use<> {
+        let runs = self.state.runs_where(self.elements.clone(), |&it| it == Availability::Partial);
+        runs.into_iter().flat_map(|run| run.0)
     }
 }

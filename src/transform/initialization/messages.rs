@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::flow::{Flow, Paths, State};
+use super::flow::{Flow, Initialized, has_all};
+use crate::analysis::dataflow::Availability;
 use crate::analysis::{ElementUse, ElementUseKind, MemoryObject, ObjectKind, predecessors};
 use crate::ir::{BlockId, Function, InstId, Opcode};
 use crate::{Code, Db, Diagnostic};
@@ -15,7 +16,7 @@ pub(super) struct Errors<'a> {
     pub db: &'a dyn Db,
     pub function: Function<'a>,
     pub object: &'a MemoryObject,
-    pub flow: &'a Flow,
+    pub flow: &'a Flow<'a>,
 }
 
 impl Errors<'_> {
@@ -37,17 +38,27 @@ impl Errors<'_> {
     }
 
     /// Whether the use needs a `super.init` or `self.init` that may not have run.
-    fn lacks_delegation(&self, elements: &Range<u32>, state: &State) -> bool {
+    fn lacks_delegation(&self, elements: &Range<u32>, state: &Initialized) -> bool {
         let delegates =
             self.object.kind.is_replaced_self() || self.object.kind == ObjectKind::DelegatingSelf;
         delegates
             && elements.end == self.object.all().end
-            && state.get(elements.end.saturating_sub(1)) != Paths::All
+            && *state.get(elements.end.saturating_sub(1)) != Availability::Yes
     }
 
     /// The first missing element's path, and "`a` and `b` are" for all of them.
-    fn missing(&self, elements: Range<u32>, state: &State) -> (String, String) {
-        let missing = elements.filter(|&element| state.get(element) != Paths::All);
+    fn missing(&self, elements: Range<u32>, state: &Initialized) -> (String, String) {
+        // Each search halves the rest, so that an error does not cost all the elements.
+        let first_from = |start: u32| {
+            let (mut low, mut high) = (start, elements.end);
+            while low + 1 < high {
+                let middle = low.midpoint(high);
+                if has_all(state, &(low..middle)) { low = middle } else { high = middle }
+            }
+            (!has_all(state, &(low..high))).then_some(low)
+        };
+        let missing =
+            std::iter::successors(first_from(elements.start), |&last| first_from(last + 1));
         let mut paths: Vec<String> =
             missing.take(LISTED + 1).map(|element| self.object.path(element)).collect();
         let first = paths.first().cloned().unwrap_or_default();
@@ -64,7 +75,7 @@ impl Errors<'_> {
         )
     }
 
-    pub fn uninitialized(&self, element_use: &ElementUse, state: &State) -> Box<Diagnostic> {
+    pub fn uninitialized(&self, element_use: &ElementUse, state: &Initialized) -> Box<Diagnostic> {
         let ElementUse { inst, kind, elements } = element_use;
         if *kind == ElementUseKind::Return {
             return self.early_return(element_use, state);
@@ -109,7 +120,7 @@ impl Errors<'_> {
         Box::new(self.with_paths(error, element_use, "on this path it has no value"))
     }
 
-    fn early_return(&self, element_use: &ElementUse, state: &State) -> Box<Diagnostic> {
+    fn early_return(&self, element_use: &ElementUse, state: &Initialized) -> Box<Diagnostic> {
         let (path, missing) = self.missing(element_use.elements.clone(), state);
         let (path, message) = match self.object.kind {
             ObjectKind::Result => {
@@ -167,7 +178,7 @@ impl Errors<'_> {
             .filter(|&join| join != start)
             .map_or(&[][..], |join| predecessors.of(join));
         let lacks = |&&block: &&BlockId| {
-            self.flow.exit(block).is_some_and(|it| !it.has_all(&element_use.elements))
+            self.flow.exit(block).is_some_and(|it| !has_all(it, &element_use.elements))
         };
         let lacking: Vec<&BlockId> = incoming.iter().take(64).filter(lacks).collect();
         let is_telling =
@@ -200,7 +211,7 @@ impl Errors<'_> {
     pub fn lost_self(&self, inst: InstId) -> Box<Diagnostic> {
         let message =
             format!("`self` is used after {} has failed, which destroyed it", self.delegate());
-        Box::new(self.error(Code::UninitUse, inst, "self", message))
+        Box::new(self.error(Code::UninitUse, inst, "self", message).with_primary_label("used here"))
     }
 
     /// Swift refuses this too: the move-only checker, which places destroys, cannot choose at run time.
@@ -229,14 +240,14 @@ impl Errors<'_> {
         &self,
         inst: InstId,
         fields: Range<u32>,
-        state: &State,
+        state: &Initialized,
     ) -> Box<Diagnostic> {
         let (path, missing) = self.missing(fields, state);
-        Box::new(self.error(
-            Code::UninitUse,
-            inst,
-            path,
-            format!("`super.init` is called before {missing} initialized"),
-        ))
+        let message = format!("`super.init` is called before {missing} initialized");
+        // A call that the compiler has added has no place in the source.
+        let initializer = self.function.body(self.db).origin(self.object.mark);
+        let error =
+            self.error(Code::UninitUse, inst, path, message).with_primary_label("called here");
+        Box::new(error.with_label(initializer, "in this initializer"))
     }
 }

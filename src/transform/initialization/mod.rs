@@ -8,12 +8,14 @@ mod accessors;
 mod actors;
 mod call;
 mod check;
+mod distributed;
 mod emit;
 mod flags;
 mod flow;
 mod messages;
 mod release;
 mod rewrite;
+mod stores;
 mod writes;
 
 use check::Plan;
@@ -21,7 +23,7 @@ use check::Plan;
 use super::Outcome;
 use super::no_return::cut_unreachable;
 use crate::analysis::element_uses;
-use crate::ir::{Function, Opcode};
+use crate::ir::{Function, Opcode, Trait};
 use crate::{Db, Diagnostic};
 
 /// The result of a step of the rewrite, which fails if it lacks a fact.
@@ -56,9 +58,5 @@ pub fn definite_init<'db>(db: &'db dyn Db, input: Function<'db>) -> Outcome<'db>
 }
 
 fn is_raw(opcode: Opcode) -> bool {
-    use Opcode::*;
-    matches!(
-        opcode,
-        MarkUninitialized | MarkFunctionEscape | Assign | AssignByWrapper | AssignOrInit
-    )
+    opcode.has(Trait::AwaitsInitialization)
 }

@@ -3,10 +3,12 @@
 use super::check::Release;
 use super::emit::Emitter;
 use super::flags::ControlFlags;
-use super::flow::{Paths, State};
+use super::flow::replaced_leaf;
+use crate::analysis::dataflow::Availability;
 use crate::analysis::{MemoryObject, ObjectKind};
 use crate::ir::{
-    Cursor, Flag, Immediate, Inst, MetatypeRepr, Opcode, SilType, Ty, TyKind, TypeEnv, ValueId,
+    BuiltinKind, Cursor, Flag, Immediate, Inst, MetatypeRepr, Opcode, SilType, Ty, TyKind, TypeEnv,
+    ValueId,
 };
 
 /// How a release holds the object.
@@ -54,8 +56,7 @@ impl Teardown<'_> {
     /// Whether all may be initialized, in which case the release must stay an ordinary one: others
     /// may have got a reference by then.
     fn may_be_whole(&self) -> bool {
-        (self.is_instance || self.holder == Holder::Box)
-            && !self.release.contents.paths.contains(&Paths::None)
+        (self.is_instance || self.holder == Holder::Box) && self.release.contents.may_be_full()
     }
 
     /// The elements whose flags [`emit`](Self::emit) tests. `is_trivial` tells those that need no destroy.
@@ -67,31 +68,40 @@ impl Teardown<'_> {
             .contents
             .undecided()
             .filter(move |&it| needs_all || Some(it) == call || !is_trivial(it));
-        elements
-            .chain((self.release.replaced == Paths::Some).then(|| State::replaced_bit(self.object)))
+        elements.chain(
+            (self.release.replaced == Availability::Partial).then(|| replaced_leaf(self.object)),
+        )
     }
 
     pub fn emit(&self, emitter: &mut Emitter<'_, '_>, flags: &ControlFlags) {
         let as_before =
             |emitter: &mut Emitter<'_, '_>| _ = emitter.cursor().push(self.original.clone());
-        let last =
-            self.release.contents.paths.last().filter(|_| self.object.kind.is_replaced_self());
-        if let Some(&delegated) = last {
-            let replaced = State::replaced_bit(self.object);
-            emitter.choose(flags, replaced - 1, delegated, |emitter, has_delegated| {
-                match has_delegated {
-                    false => self.piecewise(emitter, flags),
-                    // A delegation that fails has consumed the object.
-                    true => emitter.choose(
-                        flags,
-                        replaced,
-                        self.release.replaced,
-                        |emitter, is_replaced| {
-                            if is_replaced { as_before(emitter) } else { self.free_box(emitter) }
-                        },
-                    ),
-                }
-            });
+        let last = self.object.all().next_back().filter(|_| self.object.kind.is_replaced_self());
+        if let Some(call) = last {
+            let replaced = replaced_leaf(self.object);
+            emitter.choose(
+                flags,
+                call,
+                self.release.contents.get(call),
+                |emitter, has_delegated| {
+                    match has_delegated {
+                        false => self.piecewise(emitter, flags),
+                        // A delegation that fails has consumed the object.
+                        true => emitter.choose(
+                            flags,
+                            replaced,
+                            self.release.replaced,
+                            |emitter, is_replaced| {
+                                if is_replaced {
+                                    as_before(emitter)
+                                } else {
+                                    self.free_box(emitter)
+                                }
+                            },
+                        ),
+                    }
+                },
+            );
         } else if self.may_be_whole() {
             emitter.if_all(flags, self.object.all(), |emitter, is_whole| {
                 if is_whole { as_before(emitter) } else { self.piecewise(emitter, flags) }
@@ -102,7 +112,7 @@ impl Teardown<'_> {
     }
 
     fn piecewise(&self, emitter: &mut Emitter<'_, '_>, flags: &ControlFlags) {
-        if !self.is_instance && self.release.contents.are(Paths::None) {
+        if !self.is_instance && self.release.contents.is_empty() {
             return self.free_box(emitter);
         }
         let held = self.holder.open(&mut emitter.cursor(), self.original.operand());
@@ -122,15 +132,7 @@ impl Teardown<'_> {
     }
 
     fn destroy_fields(&self, emitter: &mut Emitter<'_, '_>, flags: &ControlFlags, owner: ValueId) {
-        let parts = emitter.editor.types().parts(self.object.ty).unwrap_or_default();
-        for (index, (elements, part)) in self.object.fields.iter().zip(parts).enumerate() {
-            let paths =
-                &self.release.contents.paths[elements.start as usize..elements.end as usize];
-            if emitter.needs_destroy(part.ty, paths) {
-                let field = emitter.cursor().project(owner, index);
-                emitter.destroy_run(flags, field, elements.start, paths);
-            }
-        }
+        emitter.destroy_properties(flags, owner, &self.object.fields, &self.release.contents);
     }
 
     /// Destroys the fields that this initializer has set. `dealloc_partial_ref` destroys those of
@@ -141,11 +143,11 @@ impl Teardown<'_> {
         flags: &ControlFlags,
         mut instance: ValueId,
     ) {
-        let (db, ty) = (emitter.editor.db(), self.object.ty);
+        let ty = self.object.ty;
         if emitter.editor.ty(instance).ty != ty {
             instance = emitter.cursor().cast(Opcode::UncheckedRefCast, instance, ty.object());
         }
-        if self.has_actor_state || !self.release.contents.are(Paths::None) {
+        if self.has_actor_state || !self.release.contents.is_empty() {
             let is_ossa = emitter.editor.header().is_ossa;
             let borrowed = if is_ossa {
                 emitter.cursor().unary(Opcode::BeginBorrow, instance)
@@ -154,7 +156,7 @@ impl Teardown<'_> {
             };
             self.destroy_fields(emitter, flags, borrowed);
             if self.has_actor_state {
-                emitter.call_builtin("destroyDefaultActor", &[borrowed], Ty::tuple(db, []));
+                emitter.cursor().builtin(BuiltinKind::DestroyDefaultActor, &[borrowed]);
             }
             if is_ossa {
                 emitter.cursor().effect(Opcode::EndBorrow, borrowed);

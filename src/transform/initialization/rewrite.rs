@@ -7,7 +7,7 @@ use super::accessors::Accessors;
 use super::check::{Plan, Write};
 use super::emit::Emitter;
 use super::flags::{ControlFlags, FlagAllocator, mark_dynamic};
-use super::flow::{State, defines, defines_in};
+use super::flow::{defines, defines_in, replaced_leaf};
 use super::release::{Holder, Teardown};
 use super::writes::{TrackedWrite, assign, replace_self};
 use super::{Lowered, actors, is_raw};
@@ -23,7 +23,7 @@ type ObjectIndex = usize;
 /// What happens at one instruction.
 #[derive(Default)]
 struct Work<'a> {
-    writes: Vec<(ObjectIndex, &'a Write)>,
+    writes: Vec<(ObjectIndex, &'a MemoryObject, &'a Write)>,
     teardown: Option<(ObjectIndex, Teardown<'a>)>,
     /// The elements whose flags are set here.
     defined: Vec<(ObjectIndex, Range<u32>)>,
@@ -49,10 +49,10 @@ pub(super) fn rewrite<'db>(
         work: raw.map(|inst| (inst, Work::default())).collect(),
     };
     for plan in plans {
-        actors::check_distributed(rewriter.editor.types(), function, plan)?;
         rewriter.schedule(plan);
         plan.early_metatypes.iter().for_each(|&inst| rewriter.use_static_self_type(inst));
-        actors::hop_when_whole(&mut rewriter.editor, function, plan);
+        actors::hop_when_whole(&mut rewriter.editor, function, plan)?;
+        actors::resolve_isolation(&mut rewriter.editor, function, plan)?;
     }
     while let Some((inst, work)) = rewriter.work.pop_last() {
         rewriter.instruction(inst, &work)?;
@@ -104,14 +104,17 @@ impl<'a, 'db: 'a> Rewriter<'a, 'db> {
         let mut tested = Vec::new();
         for write in &plan.writes {
             tested.extend(write.old.undecided().filter(|&element| !is_trivial(element)));
-            self.work.entry(write.inst).or_default().writes.push((index, write));
+            self.work.entry(write.inst).or_default().writes.push((index, object, write));
         }
         if plan.releases.is_empty() || types.is_trivial(object.ty) == Some(true) {
             return tested;
         }
-        let is_instance = object.kind.is_replaced_self()
-            || (object.kind == ObjectKind::RootSelf
-                && types.decl(object.ty).is_some_and(|decl| decl.is_class()));
+        let is_class = object.decl.as_ref().map_or_else(
+            || Holder::of(types, body.ty(body[object.mark].operand())) == Holder::Reference,
+            |decl| decl.is_class(),
+        );
+        let is_instance =
+            object.kind.is_replaced_self() || (object.kind == ObjectKind::RootSelf && is_class);
         let has_actor_state = is_instance && actors::sets_up_actor(self.db, body);
         for release in &plan.releases {
             let original = &body[release.inst];
@@ -146,7 +149,7 @@ impl<'a, 'db: 'a> Rewriter<'a, 'db> {
                     .push((index, elements.clone()));
             }
         }
-        let replaced = State::replaced_bit(object);
+        let replaced = replaced_leaf(object);
         for &inst in &object.stores_to_self {
             self.work.entry(inst).or_default().defined.push((index, replaced..replaced + 1));
         }
@@ -182,21 +185,23 @@ impl<'a, 'db: 'a> Rewriter<'a, 'db> {
     }
 
     fn instruction(&mut self, inst: InstId, work: &Work<'_>) -> Lowered<()> {
-        let Rewriter { body, editor, accessors, flags, .. } = self;
+        let Rewriter { function, body, editor, accessors, flags, .. } = self;
         let data = &body[inst];
         let writes: Vec<_> = work
             .writes
             .iter()
-            .map(|&(index, write)| TrackedWrite { write, flags: &flags[index] })
+            .map(|&(index, object, write)| TrackedWrite { write, object, flags: &flags[index] })
             .collect();
         Emitter::before(editor, inst, |emitter| {
             match data.opcode() {
                 Opcode::AssignByWrapper => {
                     accessors.wrapper(emitter, data, writes.first().copied())?
                 }
-                Opcode::AssignOrInit => accessors.init_accessor(emitter, data, &writes)?,
+                Opcode::AssignOrInit => {
+                    accessors.init_accessor(emitter, *function, data, &writes)?
+                }
                 _ if work.replaces_self || data.has(Flag::Reinit) => replace_self(emitter, data),
-                Opcode::Assign => assign(emitter, body, inst, writes.first().copied())?,
+                Opcode::Assign => assign(emitter, *function, data, writes.first().copied())?,
                 _ => writes.iter().for_each(|write| write.requalify(emitter, body)),
             }
             if let Some((index, teardown)) = &work.teardown {

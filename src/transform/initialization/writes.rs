@@ -4,26 +4,36 @@ use super::Lowered;
 use super::check::Write;
 use super::emit::Emitter;
 use super::flags::ControlFlags;
-use super::flow::Paths;
+
 use super::release::free_partial;
-use crate::ir::{Body, Flag, Inst, InstId, ValueId};
+use crate::analysis::MemoryObject;
+use crate::ir::view::{AccessKind, AssignKind, BeginAccess, Enforcement, Store, StoreKind};
+use crate::ir::{Body, Flag, Function, Inst, ValueId};
 
 /// A write to a marked object, with that object's flags.
 #[derive(Clone, Copy)]
 pub(super) struct TrackedWrite<'a> {
     pub write: &'a Write,
+    pub object: &'a MemoryObject,
     pub flags: &'a ControlFlags,
 }
 
 impl TrackedWrite<'_> {
     /// Whether all of the destination is initialized on every path.
     pub fn replaces(self) -> bool {
-        self.write.old.are(Paths::All)
+        self.write.old.is_full()
     }
 
     /// Destroys whatever the destination holds.
     pub fn destroy_old(self, emitter: &mut Emitter<'_, '_>, destination: ValueId) {
-        emitter.destroy(self.flags, destination, &self.write.old);
+        let (old, properties) = (&self.write.old, &self.object.fields);
+        let is_self = !properties.is_empty() && emitter.editor.ty(destination).ty == self.object.ty;
+        if is_self && old.elements == self.object.all() && old.elements.len() > 1 && !old.is_full()
+        {
+            emitter.destroy_properties(self.flags, destination, properties, old);
+        } else {
+            emitter.destroy(self.flags, destination, old);
+        }
     }
 
     /// Empties the destination, and makes the marks and accesses on the way there allow an initialization.
@@ -38,12 +48,18 @@ impl TrackedWrite<'_> {
             address = body[mark].operand();
         }
         // Nothing else can reach memory that is not initialized, so there is no conflict to look for.
-        let access = body
-            .defining_inst(address)
-            .filter(|&it| body[it].has(Flag::Dynamic) && body[it].has(Flag::Modify));
-        if let Some(access) = access.filter(|_| self.write.old.are(Paths::None)) {
-            *emitter.editor.inst_mut(access).flags_mut() =
-                [Flag::Init, Flag::Static].into_iter().collect();
+        if let Some(inst) = body.defining_inst(address)
+            && let Some(access) = body[inst].as_begin_access()
+            && (access.kind, access.enforcement) == (AccessKind::Modify, Enforcement::Dynamic)
+            && self.write.old.is_empty()
+        {
+            let access = BeginAccess {
+                kind: AccessKind::Init,
+                enforcement: Enforcement::Static,
+                has_no_nested_conflict: false,
+                ..access
+            };
+            *emitter.editor.inst_mut(inst).flags_mut() = Inst::from(access).flags();
         }
         self.destroy_old(emitter, address);
     }
@@ -62,22 +78,25 @@ impl TrackedWrite<'_> {
 }
 
 /// Emits the store for an `assign`. One to memory that is not tracked, or into an element, replaces a value.
-pub(super) fn assign(
-    emitter: &mut Emitter<'_, '_>,
-    body: &Body,
-    inst: InstId,
+pub(super) fn assign<'db>(
+    emitter: &mut Emitter<'_, 'db>,
+    function: Function<'db>,
+    inst: &Inst,
     write: Option<TrackedWrite<'_>>,
 ) -> Lowered<()> {
-    let Some(transfer) = body[inst].as_transfer() else { return Ok(()) };
-    let qualifier = match write {
+    let Some(assign) = inst.as_assign() else { return Ok(()) };
+    let kind = match write {
         Some(write) if !write.replaces() => {
-            write.clear(emitter, body, transfer.destination);
-            Flag::Init
+            write.clear(emitter, function.body(emitter.editor.db()), assign.destination);
+            StoreKind::Init
         }
-        None if body[inst].has(Flag::Init) => Flag::Init,
-        _ => Flag::Assign,
+        None if assign.kind == AssignKind::Init => StoreKind::Init,
+        _ => StoreKind::Assign,
     };
-    emitter.store(transfer.source, qualifier, transfer.destination)
+    emitter.store_input(
+        function,
+        Store { source: assign.source, destination: assign.destination, kind },
+    )
 }
 
 /// A factory initializer has made a new object, and the allocated one will never be initialized.

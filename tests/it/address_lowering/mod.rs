@@ -119,9 +119,13 @@ bb0(%0 : @owned $Shape):
   return %0
 }",
     )
-    .check_passes(&passes(), expect![[r#"
-        6: unsupported: cannot tell whether `Shape` is address-only: declare the type, or give its module's folder with -I
-    "#]]);
+    .check_passes(
+        &passes(),
+        expect![[r#"
+        6: unsupported: cannot tell whether `Shape` is address-only
+          help: if `Swift` or `Shapes` declares `Shape`, give the folder of its interface with -I
+    "#]],
+    );
 }
 
 #[test]

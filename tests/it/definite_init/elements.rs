@@ -69,9 +69,9 @@ bb0(%c : @owned $C):
         expect![[r#"
             t.0 t.inner.0 t.inner.pair
               assign: partial_store 2..3
-              apply: indirect_in 2..3
-              apply: inout 1..2
               apply: initialization 0..1
+              apply: inout 1..2
+              apply: indirect_in 2..3
               load: load 1..3
               mark_function_escape: escape 0..3
               destroy_addr: release
@@ -84,30 +84,38 @@ fn an_autoclosure_uses_only_the_fields_that_it_touches() {
     check(
         AUTOCLOSURE,
         expect![[r#"
-        self.a self.b.0 self.b.1
-          assign: init_or_assign 0..1
-          partial_apply: escape 0..1
-          destroy_addr: release
-    "#]],
+            self.a self.b.0 self.b.1
+              assign: init_or_assign 0..1
+              partial_apply: load 0..1
+              destroy_addr: release
+        "#]],
     );
 }
 
 #[test]
-fn any_other_closure_uses_all_of_self_as_does_one_that_captures_itself() {
+fn any_other_closure_uses_all_of_self() {
+    check(
+        &AUTOCLOSURE.replace("[transparent] ", ""),
+        expect![[r#"
+            self.a self.b.0 self.b.1
+              assign: init_or_assign 0..1
+              partial_apply: escape 0..3
+              destroy_addr: release
+        "#]],
+    );
+}
+
+#[test]
+fn autoclosures_that_nest_without_end_are_past_the_limit() {
     let again = "%again = function_ref @auto : $@convention(thin) (@inout_aliasable Pair) -> ()
   %inner = partial_apply [callee_guaranteed] %again(%self) : $@convention(thin) (@inout_aliasable Pair) -> ()
   destroy_value %inner";
-    for (old, new) in [("[transparent] ", ""), ("fix_lifetime %field", again)] {
-        check(
-            &AUTOCLOSURE.replace(old, new),
-            expect![[r#"
-                self.a self.b.0 self.b.1
-                  assign: init_or_assign 0..1
-                  partial_apply: escape 0..3
-                  destroy_addr: release
-            "#]],
-        );
-    }
+    super::check(
+        &AUTOCLOSURE.replace("fix_lifetime %field", again),
+        expect![[r#"
+        11: limit: autoclosures that capture `self` nest more than 128 deep
+    "#]],
+    );
 }
 
 #[test]
@@ -212,8 +220,8 @@ fn the_analysis_alone_recomputes_only_what_an_edit_reaches() {
         ["let b:", "var b:"],
     ];
     expect![[r#"
-        [init] element_uses, parse_function, source_version, uses
-        [auto] captured_uses, parse_function, uses
+        [init] access_paths, element_uses, ownership, parse_function, rpo, source_version, uses
+        [auto] access_paths, captured_uses, ownership, parse_function, rpo, uses
         [] parse_function, source_version
         [init] captured_uses, decl_head x2, element_uses, member_indices, outlines_under, parse_function x2, type_decl
     "#]].assert_eq(

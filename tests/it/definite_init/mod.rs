@@ -3,6 +3,7 @@
 mod elements;
 mod paths;
 mod refusals;
+mod undeclared;
 
 use expect_test::{Expect, expect};
 use ossein::Pass;
@@ -312,9 +313,9 @@ fn an_edit_recomputes_only_what_it_reaches() {
         ("a field of the type", ["let b:", "var b:"]),
     ];
     expect![[r#"
-        the same function: [init] box_to_stack, cut_unreachable, definite_init, element_uses, parse_function, source_version, uses, verify_structure
-        a closure, with the same uses: [auto] box_to_stack, captured_uses, definite_init, parse_function, uses, verify_structure
-        a closure, with other uses: [auto, init] box_to_stack, captured_uses, definite_init x2, element_uses, parse_function, predecessors, uses, verify_structure
+        the same function: [init] access_paths, box_to_stack, cut_unreachable, definite_init, element_uses, ownership, parse_function, rpo, source_version, uses, verify_structure
+        a closure, with the same uses: [auto] access_paths, box_to_stack, captured_uses, definite_init, ownership, parse_function, rpo, uses, verify_structure
+        a closure, with other uses: [auto, init] access_paths, box_to_stack, captured_uses, definite_init x2, element_uses, ownership, parse_function, predecessors, rpo, uses, verify_structure
         a comment: [] parse_function, source_version
         a method of the type: [] outlines_under
         a field of the type: [init] captured_uses, decl_head x2, definite_init, element_uses, member_indices, outlines_under, parse_function x2, type_decl, type_facts

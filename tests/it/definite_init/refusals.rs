@@ -5,23 +5,7 @@ use expect_test::expect;
 use super::check;
 
 #[test]
-fn self_of_an_undeclared_type_is_unsupported() {
-    check(
-        r#"
-sil [ossa] @f : $@convention(method) (@owned Local) -> @owned Local {
-bb0(%argument : @owned $Local):
-  %self = mark_uninitialized [rootself] %argument
-  return %self
-}"#,
-        expect![[r#"
-            6: unsupported: cannot tell which stored properties `Local` has: declare the type, or give its module's folder with -I
-              help: if it is declared in a function, move it out: SIL declares no such type
-        "#]],
-    );
-}
-
-#[test]
-fn an_assignment_of_an_undeclared_type_is_unsupported() {
+fn without_ownership_an_assignment_of_an_undeclared_type_is_unsupported() {
     check(
         r#"
 sil @f : $@convention(thin) (@inout Foreign, @in Foreign) -> () {
@@ -32,7 +16,7 @@ bb0(%to : $*Foreign, %from : $*Foreign):
   return %done
 }"#,
         expect![[r#"
-            7: unsupported: cannot tell whether `Foreign` is trivial: declare the type, or give its module's folder with -I
+            7: unsupported: cannot tell whether `Foreign` is trivial
         "#]],
     );
 }
@@ -52,19 +36,13 @@ bb0(%c : @owned $C, %argument : @owned $D):
 }"#;
 
 #[test]
-fn a_distributed_actor_that_needs_its_system_is_unsupported() {
+fn a_distributed_actor_whose_system_is_not_known_cannot_be_made_ready() {
+    let whole = DISTRIBUTED.replace("; var name: C", "");
     check(
-        DISTRIBUTED,
+        &whole.replace("(method) (@owned C, ", "(method) @async (@owned C, @sil_isolated "),
         expect![[r#"
-        7: unsupported: cannot call `resignID` where the initializer of a distributed actor fails
-    "#]],
-    );
-    let endless = DISTRIBUTED.replace("destroy_value %self", "");
-    check(
-        &endless.replace("(method)", "(method) @async"),
-        expect![[r#"
-        7: unsupported: cannot call `actorReady` in the `async` initializer of a distributed actor
-    "#]],
+            7: unsupported: cannot call `actorReady`, since the actor system's type is not known
+        "#]],
     );
 }
 
