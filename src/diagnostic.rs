@@ -125,7 +125,7 @@ pub struct Diagnostic {
     /// The instruction at fault.
     pub origin: Origin,
     /// What happens at that instruction, if [`Code::default_label`] does not say it well.
-    pub primary_label: Option<String>,
+    pub(crate) primary_label: Option<Box<str>>,
     /// The variable, field or value in question.
     pub subject: Option<Subject>,
     /// Other places that take part.
@@ -151,7 +151,7 @@ impl Diagnostic {
     /// Says in a few words what happens at the instruction at fault: "consumed again here".
     #[must_use]
     pub fn with_primary_label(mut self, label: impl Into<String>) -> Self {
-        self.primary_label = Some(label.into());
+        self.primary_label = Some(label.into().into());
         self
     }
 
@@ -194,10 +194,12 @@ impl Diagnostic {
         let Some(Subject::Value(value)) = self.subject else { return self };
         let name = name(value);
         let labels = self.labels.iter_mut().map(|label| &mut label.message);
-        let labels = labels.chain(&mut self.primary_label);
+
         for message in labels.chain([&mut self.message]).chain(&mut self.help) {
             *message = message.replace(Subject::PLACEHOLDER, &name);
         }
+        self.primary_label =
+            self.primary_label.map(|it| it.replace(Subject::PLACEHOLDER, &name).into());
         self.with_path(name)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use expect_test::expect;
 use ossein::ir::{Editor, Function, Name, Origin};
+use ossein::testing::render_with_primary_labels;
 use ossein::transform::Outcome;
 use ossein::{Code, Db, Diagnostic, Driver, Pass, PassFn, Pipeline};
 
@@ -94,4 +96,25 @@ fn what_a_pass_reads_reaches_the_copies_of_closures_and_is_named_as_the_cause() 
     assert_eq!(causes, r#"{"f": [Function("marker")], "inner": [Function("marker")]}"#);
     assert_eq!(driver.print(Default::default()).matches("[marked]").count(), 3);
     assert_equals_fresh(&driver);
+}
+
+#[salsa::tracked]
+fn dislikes_values<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
+    let value = function.body(db).values().next().unwrap();
+    let plain = Diagnostic::new(Code::Unsupported, Origin::FUNCTION, "there is a value");
+    let worded = plain.clone().with_value(value).with_primary_label("`{value}` is made in here");
+    Outcome::failed(function, [plain, worded])
+}
+
+#[test]
+fn a_pass_may_word_the_label_of_its_errors_place() {
+    let mut driver = Driver::new(Pipeline::new([Pass::new("fussy", dislikes_values)]));
+    driver.set_function(&constant("one", 1)).unwrap();
+    let expect = expect![[r#"
+        1: unsupported: there is a value
+          1: cannot be handled
+        1: unsupported: there is a value
+          1: `%value` is made in here
+    "#]];
+    expect.assert_eq(&render_with_primary_labels(&driver.check()));
 }
