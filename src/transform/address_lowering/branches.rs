@@ -89,7 +89,7 @@ impl Rewriter<'_> {
     pub(super) fn lower_switch(&mut self, inst: InstId) -> Rewritten {
         let value = self.body[inst].operand();
         let (address, source) = (self.address(value)?, self.source(value));
-        *self.editor.inst_mut(inst) = self.on_addresses(inst, Opcode::SwitchEnumAddr)?;
+        self.change_in_place(inst, Opcode::SwitchEnumAddr)?;
         for target in self.body[inst].targets() {
             self.editor.retain_params(target.block, |_| false);
             let Some(&param) = self.body.params(target.block).first() else { continue };

@@ -226,8 +226,9 @@ impl<'db> Rewriter<'db> {
         let value = if let Some(block) = normal {
             let strongest =
                 direct.iter().map(|it| it.convention.ownership()).max_by_key(|&it| it as u8);
+            let is_trivial = self.editor.types().is_trivial(ty) == Some(true);
             let ownership =
-                if self.is_trivial(ty)? { Ownership::None } else { strongest.unwrap_or_default() };
+                if is_trivial { Ownership::None } else { strongest.unwrap_or_default() };
             *self.editor.inst_mut(inst) = call;
             self.editor.retain_params(block, |_| false);
             self.continue_in(block);

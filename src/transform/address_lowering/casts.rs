@@ -98,12 +98,15 @@ impl Rewriter<'_> {
         Ok(())
     }
 
+    pub(super) fn lower_reference_cast(&mut self, inst: InstId, result: ValueId) -> Rewritten {
+        let to = self.formal(self.body.ty(result).ty)?;
+        self.cast_in_memory(inst, Opcode::UncheckedRefCastAddr, to)
+    }
+
     /// Lowers a cast that only reinterprets its operand.
     pub(super) fn lower_unchecked_cast(&mut self, inst: InstId, result: ValueId) -> Rewritten {
         let (value, to) = (self.body[inst].operand(), self.body.ty(result).ty);
-        if self.body[inst].opcode() == Opcode::UncheckedRefCast {
-            return self.cast_in_memory(inst, Opcode::UncheckedRefCastAddr, self.formal(to)?);
-        }
+
         self.discard(inst);
         if self.is_opaque(value) {
             let forwards = self.body[inst].opcode() == Opcode::UncheckedValueCast;

@@ -8,6 +8,8 @@ mod branches;
 mod calls;
 mod cast_types;
 mod casts;
+mod forms;
+mod opaque_types;
 mod rewriter;
 mod signature;
 pub(crate) mod storage_map;

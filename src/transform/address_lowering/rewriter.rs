@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::forms::Form;
 use super::storage_map::{Extents, Point, Storage, StorageMap};
 use crate::analysis::{Dominators, Ownerships, Use, Uses, dominators, ownership, rpo, uses};
 use crate::ir::{
@@ -91,17 +92,17 @@ impl<'db> Rewriter<'db> {
         self.close(Point::Before(inst));
         self.allocate_slots(inst);
         self.map.projected_before(inst).iter().try_for_each(|&it| self.address(it).map(drop))?;
-        match self.body[inst].opcode() {
-            Opcode::Apply | Opcode::TryApply => self.lower_call(inst),
-            Opcode::BeginApply => self.lower_coroutine_call(inst),
-            Opcode::PartialApply => self.lower_closure(inst),
-            Opcode::Yield => self.lower_yield(inst),
-            Opcode::Return => self.lower_return(inst),
-            Opcode::Throw => self.lower_throw(inst),
-            Opcode::Branch => self.lower_branch(inst),
-            Opcode::CheckedCastBranch => self.lower_cast_branch(inst),
-            Opcode::UnconditionalCheckedCast => self.lower_forced_cast(inst),
-            _ => self.lower_value_inst(inst),
+        match Form::of(self.body[inst].opcode()) {
+            Some(Form::Call) => self.lower_call(inst),
+            Some(Form::CoroutineCall) => self.lower_coroutine_call(inst),
+            Some(Form::Closure) => self.lower_closure(inst),
+            Some(Form::Yield) => self.lower_yield(inst),
+            Some(Form::Return) => self.lower_return(inst),
+            Some(Form::Throw) => self.lower_throw(inst),
+            Some(Form::Branch) => self.lower_branch(inst),
+            Some(Form::CastBranch) => self.lower_cast_branch(inst),
+            Some(Form::ForcedCast) => self.lower_forced_cast(inst),
+            form => self.lower_value_inst(inst, form),
         }?;
         self.anchor = inst;
         self.close(Point::Leaving(inst));
@@ -176,11 +177,9 @@ impl<'db> Rewriter<'db> {
         Diagnostic::new(Code::InvalidIr, self.origin, message)
     }
 
-    /// Whether an old value is an address-only object.
+    /// Whether an old value is an object that moves to memory.
     pub fn is_opaque(&self, value: ValueId) -> bool {
-        let ty = self.editor.ty(value);
-        self.map.of(value).is_some()
-            || (!ty.is_address && self.editor.types().is_address_only(ty.ty) == Some(true))
+        self.map.is_opaque(self.editor.ty(value))
     }
 
     pub fn is_trivial(&self, ty: Ty) -> Rewritten<bool> {

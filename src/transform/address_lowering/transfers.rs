@@ -94,7 +94,7 @@ impl Rewriter<'_> {
     pub fn filled(&mut self, value: ValueId) -> Rewritten {
         if self.map.of(value) != Some(Storage::Slot)
             || self.map.owns(value)
-            || self.is_trivial(self.body.ty(value).ty)?
+            || self.editor.types().is_trivial(self.body.ty(value).ty) == Some(true)
         {
             return Ok(());
         }

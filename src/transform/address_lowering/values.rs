@@ -1,79 +1,60 @@
 //! The instructions that make, take apart, copy, borrow, store or read opaque values.
 
+use super::forms::Form;
 use super::rewriter::{Rewriter, Rewritten};
 use super::storage_map::Storage;
 use super::transfers::Source;
+use crate::Db;
 use crate::analysis::Use;
 use crate::ir::{Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId};
 
-/// The instruction that projects an address as another projects an object.
-fn address_projection(opcode: Opcode) -> Option<Opcode> {
-    use Opcode::*;
-    Some(match opcode {
-        StructExtract => StructElementAddr,
-        TupleExtract => TupleElementAddr,
-        TuplePackExtract => TuplePackElementAddr,
-        UncheckedEnumData => UncheckedTakeEnumDataAddr,
-        OpenExistentialValue => OpenExistentialAddr,
-        OpenExistentialBoxValue => OpenExistentialBox,
-        CopyableToMoveOnlyWrapper => CopyableToMoveOnlyWrapperAddr,
-        MoveOnlyWrapperToCopyable => MoveOnlyWrapperToCopyableAddr,
-        DropDeinit | MarkDependence | MarkUnresolvedNonCopyableValue => opcode,
-        _ => return None,
-    })
-}
-
-/// The instruction that does to an address what another does to an object, with the same results.
-fn address_form(opcode: Opcode) -> Option<Opcode> {
-    use Opcode::*;
-    Some(match opcode {
-        SelectEnum => SelectEnumAddr,
-        StrongCopyWeakValue => LoadWeak,
-        StrongCopyUnownedValue => LoadUnowned,
-        DeinitExistentialValue => DeinitExistentialAddr,
-        FixLifetime | ValueMetatype | ExistentialMetatype | WitnessMethod | MarkDependence
-        | MarkDependenceAddr | IgnoredUse | MergeIsolationRegion | Keypath | AssignByWrapper
-        | AssignOrInit | TupleAddrConstructor => opcode,
-        _ => return None,
-    })
+/// Whether [`Rewriter::lower_builtin`] knows a form of a builtin for values in memory.
+pub(super) fn takes_addresses(db: &dyn Db, builtin: &Inst) -> bool {
+    let name = builtin.literal().map_or("", |name| name.as_str(db).trim_matches('"'));
+    name.ends_with("ContinuationReturning")
+        || name.ends_with("OfBorrowOpaque")
+        || name == "copy"
+        || name == "zeroInitializer"
 }
 
 impl Rewriter<'_> {
-    pub(super) fn lower_value_inst(&mut self, inst: InstId) -> Rewritten {
-        use Opcode::*;
+    pub(super) fn lower_value_inst(&mut self, inst: InstId, form: Option<Form>) -> Rewritten {
         let (body, data) = (self.body, &self.body[inst]);
-        if data.opcode() == EndBorrow && self.is_opaque_store_borrow(data.operand()) {
+        if data.opcode() == Opcode::EndBorrow && self.is_opaque_store_borrow(data.operand()) {
             self.discard(inst);
             return Ok(());
         }
-        let makes_opaque = body.results(inst).any(|it| self.map.of(it).is_some());
+        let makes_opaque = body.results(inst).any(|it| self.is_opaque(it));
         if !makes_opaque && !data.operands().iter().any(|&it| self.is_opaque(it)) {
             return Ok(());
         }
-        match (data.opcode(), body.result(inst), address_form(data.opcode())) {
-            (SwitchEnum, ..) => self.lower_switch(inst),
-            (DebugValue, ..) => self.lower_debug_value(inst),
-            (Builtin, Some(result), _) => self.lower_builtin(inst, result),
-            (
-                UncheckedBitwiseCast
-                | UncheckedTrivialBitCast
-                | UncheckedValueCast
-                | UncheckedRefCast,
-                Some(result),
-                _,
-            ) => self.lower_unchecked_cast(inst, result),
-            (_, _, Some(opcode)) if !makes_opaque => {
-                *self.editor.inst_mut(inst) = self.on_addresses(inst, opcode)?;
-                Ok(())
+        let Some(form) = form else { return self.cannot_lower(inst) };
+        match (form, body.result(inst)) {
+            (Form::Switch, _) => self.lower_switch(inst),
+            (Form::DebugValue, _) => self.lower_debug_value(inst),
+            (Form::Builtin, Some(result)) => self.lower_builtin(inst, result),
+            (Form::ReferenceCast, Some(result)) => self.lower_reference_cast(inst, result),
+            (Form::Reinterpret, Some(result)) => self.lower_unchecked_cast(inst, result),
+            (Form::Read(opcode) | Form::Project(opcode @ Opcode::MarkDependence), _)
+                if !makes_opaque =>
+            {
+                self.change_in_place(inst, opcode)
             }
-            (_, result, _) => {
+            (Form::Take, _) if !makes_opaque => self.change_in_place(inst, data.opcode()),
+            (_, result) => {
                 self.discard(inst);
                 match result {
-                    Some(result) => self.lower_definition(inst, result),
-                    None => self.lower_effect(inst),
+                    Some(result) => self.lower_definition(inst, form, result),
+                    None => self.lower_effect(inst, form),
                 }
             }
         }
+    }
+
+    /// Gives an instruction another opcode, and addresses for its opaque operands.
+    pub(super) fn change_in_place(&mut self, inst: InstId, opcode: Opcode) -> Rewritten {
+        *self.editor.inst_mut(inst) = self.on_addresses(inst, opcode)?;
+        Ok(())
     }
 
     fn is_opaque_store_borrow(&self, value: ValueId) -> bool {
@@ -90,20 +71,13 @@ impl Rewriter<'_> {
     }
 
     /// An instruction under another opcode, with addresses for its opaque operands.
-    pub(super) fn on_addresses(&mut self, inst: InstId, opcode: Opcode) -> Rewritten<Inst> {
+    fn on_addresses(&mut self, inst: InstId, opcode: Opcode) -> Rewritten<Inst> {
         let mut lowered = self.body[inst].clone().with_opcode(opcode);
-        for (position, &value) in self.body[inst].operands().iter().enumerate() {
-            if self.is_opaque(value) {
-                let is_taken = matches!(
-                    opcode,
-                    Opcode::AssignByWrapper
-                        | Opcode::AssignOrInit
-                        | Opcode::TupleAddrConstructor
-                        | Opcode::Keypath
-                        | Opcode::Builtin
-                );
-                lowered.operands_mut()[position] =
-                    if is_taken { self.give(value, inst)? } else { self.address(value)? };
+        let is_taken = matches!(Form::of(opcode), Some(Form::Take | Form::Builtin));
+        for operand in lowered.operands_mut() {
+            if self.is_opaque(*operand) {
+                *operand =
+                    if is_taken { self.give(*operand, inst)? } else { self.address(*operand)? };
             }
         }
         lowered.clear_forwarding();
@@ -130,25 +104,15 @@ impl Rewriter<'_> {
     }
 
     /// Adds what stands for an instruction without results.
-    fn lower_effect(&mut self, inst: InstId) -> Rewritten {
-        let data = &self.body[inst];
-        let value = data.operand();
-        match data.opcode() {
-            Opcode::DestroyValue | Opcode::EndLifetime if self.map.owns(value) => {
-                let opcode = if data.opcode() == Opcode::DestroyValue {
-                    Opcode::DestroyAddr
-                } else {
-                    Opcode::EndLifetime
-                };
+    fn lower_effect(&mut self, inst: InstId, form: Form) -> Rewritten {
+        let value = self.body[inst].operand();
+        match form {
+            Form::End(Some(opcode)) if self.map.owns(value) => {
                 let address = self.address(value)?;
                 self.cursor().effect(opcode, address);
             }
-            Opcode::DestroyValue
-            | Opcode::EndLifetime
-            | Opcode::EndBorrow
-            | Opcode::ExtendLifetime => {}
-            Opcode::Store | Opcode::Assign => self.lower_store(inst)?,
-            Opcode::DestructureStruct | Opcode::DestructureTuple => {}
+            Form::End(_) | Form::Destructure => {}
+            Form::Store => self.lower_store(inst)?,
             _ => return self.cannot_lower(inst),
         }
         Ok(())
@@ -171,44 +135,37 @@ impl Rewriter<'_> {
     }
 
     /// Adds what stands for an instruction whose first result is `result`.
-    fn lower_definition(&mut self, inst: InstId, result: ValueId) -> Rewritten {
-        use Opcode::*;
+    fn lower_definition(&mut self, inst: InstId, form: Form, result: ValueId) -> Rewritten {
         let data = &self.body[inst];
-        match data.opcode() {
-            Tuple if self.map.of(result) == Some(Storage::Scattered) => {
-                self.scatter_results(data.operands())
+        match (form, self.map.of(result)) {
+            (Form::Aggregate, Some(Storage::Scattered)) => self.scatter_results(data.operands()),
+            (Form::Aggregate, _) => self.lower_aggregate(inst, result),
+            (Form::Destructure, _) => self.lower_destructure(inst),
+            (Form::Load, _) if data.has(Flag::Take) => {
+                self.define(result, data.operand(), Source::Taken)
             }
-            Struct | Tuple | Enum | InitExistentialValue => self.lower_aggregate(inst, result),
-            DestructureStruct | DestructureTuple => self.lower_destructure(inst),
-            Load if data.has(Flag::Take) => self.define(result, data.operand(), Source::Taken),
-            Load | LoadBorrow => self.define(result, data.operand(), Source::Kept),
-            CopyValue if matches!(self.map.of(result), Some(Storage::Stored(_))) => Ok(()),
-            CopyValue | BeginBorrow | BorrowedFrom | MoveValue => {
-                let source = if data.opcode() == MoveValue {
-                    self.source(data.operand())
-                } else {
-                    Source::Kept
-                };
+            (Form::Load, _) => self.define(result, data.operand(), Source::Kept),
+            // The store that is the copy's only use will make it.
+            (Form::Alias, Some(Storage::Stored(_))) if data.opcode() == Opcode::CopyValue => Ok(()),
+            (Form::Alias, _) => {
+                let is_move = data.opcode() == Opcode::MoveValue;
+                let source = if is_move { self.source(data.operand()) } else { Source::Kept };
                 let from = self.address(data.operand())?;
                 self.define(result, from, source)
             }
-            StoreBorrow => {
+            (Form::StoreBorrow, _) => {
                 let address = self.address(data.operand())?;
                 self.editor.replace_uses(result, address);
                 Ok(())
             }
-            ExplicitCopyValue => self.initialize_with(inst, ExplicitCopyAddr, result),
-            WeakCopyValue => self.initialize_with(inst, StoreWeak, result),
-            UnownedCopyValue => self.initialize_with(inst, StoreUnowned, result),
-            MarkUnresolvedNonCopyableValue if self.map.of(result) == Some(Storage::Slot) => {
+            (Form::Initialize(opcode), _) => self.initialize_with(inst, opcode, result),
+            (Form::Project(Opcode::MarkUnresolvedNonCopyableValue), Some(Storage::Slot)) => {
                 let marked = self.fill_part(Use::new(inst, 0))?;
                 self.set_address(result, marked);
                 Ok(())
             }
-            opcode => match address_projection(opcode) {
-                Some(opcode) => self.lower_projection(inst, opcode, result),
-                None => self.cannot_lower(inst),
-            },
+            (Form::Project(opcode), _) => self.lower_projection(inst, opcode, result),
+            _ => self.cannot_lower(inst),
         }
     }
 
@@ -227,10 +184,7 @@ impl Rewriter<'_> {
             (
                 "resumeNonThrowingContinuationReturning" | "resumeThrowingContinuationReturning",
                 _,
-            ) => {
-                *self.editor.inst_mut(inst) = self.on_addresses(inst, Opcode::Builtin)?;
-                return Ok(());
-            }
+            ) => return self.change_in_place(inst, Opcode::Builtin),
             ("addressOfBorrowOpaque" | "unprotectedAddressOfBorrowOpaque", &[value]) => {
                 let protection = (name == "addressOfBorrowOpaque").then_some(Flag::StackProtection);
                 let cast = Inst::new(Opcode::AddressToPointer, [self.address(value)?])

@@ -11,12 +11,16 @@ mod sharing;
 pub(crate) use extent::Extents;
 pub use extent::{Point, Slot};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::opaque_types::opaque_types;
 
 use crate::analysis::{
     self, Dominators, Operands, Ownerships, Predecessors, Rpo, Timeline, Times, Use, Uses,
 };
-use crate::ir::{Body, Function, InstId, Opcode, TypeEnv, ValueDef, ValueId, ValueMap};
+use crate::ir::{
+    Body, Function, InstId, Opcode, SilType, Ty, TypeEnv, ValueDef, ValueId, ValueMap,
+};
 use crate::{Db, Diagnostic};
 
 /// The memory that holds an address-only value.
@@ -59,6 +63,7 @@ struct Entry {
 /// The storage of a function's address-only values.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
 pub struct StorageMap {
+    opaque_types: FxHashSet<Ty>,
     entries: ValueMap<Entry>,
     slots: Vec<Slot>,
     /// Coalesced values in an enum's payload, by the instruction that dominates all writes to them.
@@ -69,6 +74,11 @@ impl StorageMap {
     /// The storage of a value, if it is an address-only object that reachable code defines.
     pub fn of(&self, value: ValueId) -> Option<Storage> {
         self.entries.get(value).map(|entry| entry.storage)
+    }
+
+    /// Whether the function's values of this type are objects that move to memory.
+    pub(crate) fn is_opaque(&self, ty: SilType) -> bool {
+        !ty.is_address && self.opaque_types.contains(&ty.ty)
     }
 
     /// Whether consuming the value takes it out of its storage. If not, that makes a copy.
@@ -112,18 +122,22 @@ impl StorageMap {
 }
 
 /// Gives storage to each address-only value of a function in ownership SSA. The map is empty for a
-/// function without opaque values. It fails on a type that is not known to be loadable or not.
+/// function without opaque values. A type that is not known to be loadable counts as address-only.
 ///
 /// Slots are placed for a function without critical edges.
 #[salsa::tracked]
 pub fn storage<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<StorageMap, Diagnostic> {
     let _timer = crate::Timer::start(db, "storage");
-    if !function.header(db).opaque_values || !origins::has_opaque_values(db, function)? {
+    if !function.header(db).opaque_values {
         return Ok(StorageMap::default());
+    }
+    let mut map = StorageMap { opaque_types: opaque_types(db, function)?, ..StorageMap::default() };
+    if map.opaque_types.is_empty() {
+        return Ok(map);
     }
     let context = Context::of(db, function);
     let timeline = Timeline::of(db, function);
-    let mut map = origins::classify(&context, &timeline)?;
+    origins::classify(&context, &timeline, &mut map)?;
     let occupied = sharing::share(&context, &timeline, &mut map);
     map.slots = extent::slots(&context, &timeline, &map, &occupied);
     Ok(map)

@@ -4,40 +4,28 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Entry, Storage, StorageMap};
-use crate::analysis::{Timeline, Times};
-use crate::ir::{Flag, Function, InstId, Opcode, Ownership, TypeEnv, ValueDef, ValueId};
-use crate::{Code, Db, Diagnostic};
-
-/// Whether any object is address-only. Each must be known to be or not to be.
-pub(super) fn has_opaque_values(db: &dyn Db, function: Function<'_>) -> Result<bool, Diagnostic> {
-    let (body, types) = (function.body(db), TypeEnv::of(db, function));
-    let mut found = false;
-    for value in body.values().filter(|&value| !body.ty(value).is_address) {
-        let ty = body.ty(value).ty;
-        let unknown =
-            || types.unknown(ty, body.origin_of_value(value), "whether {} is address-only");
-        found |= types.is_address_only(ty).ok_or_else(unknown)?;
-    }
-    Ok(found)
-}
+use crate::analysis::{Timeline, Times, dead_end_blocks, liveness};
+use crate::ir::{Flag, InstId, Opcode, Ownership, ValueDef, ValueId};
+use crate::transform::address_lowering::forms::Form;
+use crate::{Code, Diagnostic};
 
 pub(super) fn classify(
     context: &Context<'_>,
     timeline: &Timeline<'_>,
-) -> Result<StorageMap, Diagnostic> {
+    map: &mut StorageMap,
+) -> Result<(), Diagnostic> {
     let Context { db, body, function, .. } = *context;
     let mut classifier = Classifier {
         context,
         timeline,
-        map: StorageMap::default(),
+        map,
         lenders: FxHashMap::default(),
         lifetimes: FxHashMap::default(),
     };
     for &block in context.order.blocks() {
         let results = body.insts_of(block).flat_map(|inst| body.results(inst));
         for value in body.params(block).iter().copied().chain(results) {
-            let ty = body.ty(value);
-            if ty.is_address || context.types.is_address_only(ty.ty) != Some(true) {
+            if !classifier.map.is_opaque(body.ty(value)) {
                 continue;
             }
             let refuse = |why| {
@@ -55,13 +43,13 @@ pub(super) fn classify(
             classifier.add(value);
         }
     }
-    Ok(classifier.map)
+    Ok(())
 }
 
 struct Classifier<'a, 'db> {
     context: &'a Context<'db>,
     timeline: &'a Timeline<'db>,
-    map: StorageMap,
+    map: &'a mut StorageMap,
     /// For a value in memory that it does not own, the value whose lifetime keeps that memory as it is.
     lenders: FxHashMap<ValueId, ValueId>,
     lifetimes: FxHashMap<ValueId, Times>,
@@ -71,9 +59,16 @@ impl Classifier<'_, '_> {
     fn add(&mut self, value: ValueId) {
         let Context { body, ownership, .. } = *self.context;
         let maker = self.context.makers(value).next();
-        let storage = maker.map_or(Storage::Argument, |maker| self.storage(value, maker));
+        let is_trivial = self.acts_as_trivial(value, maker);
+        let storage = match maker {
+            None => Storage::Argument,
+            Some(maker) if self.is_scattered(value, maker) => Storage::Scattered,
+            // No lifetime bounds the uses of a trivial value, so it cannot stay in another's memory.
+            Some(_) if is_trivial => Storage::Slot,
+            Some(maker) => self.storage(value, maker),
+        };
         let opcode = maker.map(|maker| body[maker].opcode());
-        let is_owned = ownership.of(value) == Ownership::Owned;
+        let is_owned = ownership.of(value) == Ownership::Owned && !is_trivial;
         let mut entry = Entry { storage, owns: is_owned, base: value, unmoved: value };
         let lender = match storage {
             Storage::OutOf(operand) => {
@@ -103,20 +98,56 @@ impl Classifier<'_, '_> {
         self.map.entries.insert(value, entry);
     }
 
+    /// Whether a value is trivial. Where the type does not tell, a value that keeps the rules of
+    /// ownership is treated by them, and any other is copied and destroyed as its uses need. Both
+    /// are right for any type.
+    fn acts_as_trivial(&mut self, value: ValueId, maker: Option<InstId>) -> bool {
+        let (context, timeline) = (self.context, self.timeline);
+        let Context { body, uses, ownership, .. } = *context;
+        if let Some(is_trivial) = context.types.is_trivial(body.ty(value).ty) {
+            return is_trivial;
+        }
+        match ownership.of(value) {
+            Ownership::Owned => !self.is_consumed_once(value),
+            Ownership::Guaranteed => {
+                let source = maker.and_then(|it| self.source(it)).and_then(|it| self.lender(it));
+                let Some(lender) = source else { return true };
+                let lent = self.lifetime_of(lender);
+                !uses.of(value).iter().all(|it| lent.contains(timeline.at(it.inst)))
+            }
+            Ownership::None | Ownership::Unowned => true,
+        }
+    }
+
+    /// Whether each path to an exit consumes a value, and uses it no more afterwards.
+    fn is_consumed_once(&self, value: ValueId) -> bool {
+        let Context { db, function, body, .. } = *self.context;
+        let range = &liveness(db, function, value).range;
+        let boundary = range.boundary(body);
+        let mut ends = self.context.ends(value);
+        ends.sort_unstable();
+        let dead_ends = dead_end_blocks(db, function);
+        boundary.dead_defs.is_empty()
+            && boundary.edges.iter().all(|&it| dead_ends.contains(it))
+            && boundary.last_users == ends
+    }
+
+    /// The operand in memory that an instruction makes its results from.
+    fn source(&self, maker: InstId) -> Option<ValueId> {
+        let mut operands = self.context.body[maker].operands().iter().copied();
+        operands.find(|&it| self.map.of(it).is_some_and(|it| it != Storage::Scattered))
+    }
+
+    fn lifetime_of(&mut self, lender: ValueId) -> &Times {
+        let (context, timeline) = (self.context, self.timeline);
+        let find = || context.lifetime(timeline, lender, context.ends(lender));
+        self.lifetimes.entry(lender).or_insert_with(find)
+    }
+
     fn storage(&mut self, value: ValueId, maker: InstId) -> Storage {
         use Opcode::*;
         let Context { body, ownership, .. } = *self.context;
-        let inst = &body[maker];
-        if self.is_scattered(value, maker) {
-            return Storage::Scattered;
-        }
-        // No lifetime bounds the uses of a trivial value, so it cannot lean on another's memory.
-        if self.context.types.is_trivial(body.ty(value).ty) == Some(true) {
-            return Storage::Slot;
-        }
-        let source = inst.operands().get(usize::from(inst.opcode() == TuplePackExtract)).copied();
-        let source =
-            source.filter(|&it| self.map.of(it).is_some_and(|it| it != Storage::Scattered));
+        let (inst, source) = (&body[maker], self.source(maker));
         let is_owned = ownership.of(value) == Ownership::Owned;
         match (inst.opcode(), source) {
             (LoadBorrow | OpenExistentialBoxValue, _) => Storage::Borrowed,
@@ -136,28 +167,11 @@ impl Classifier<'_, '_> {
             {
                 Storage::Slot
             }
-            (
-                BeginBorrow
-                | BorrowedFrom
-                | MoveValue
-                | MarkDependence
-                | MarkUnresolvedNonCopyableValue
-                | DropDeinit
-                | CopyableToMoveOnlyWrapper
-                | MoveOnlyWrapperToCopyable
-                | StructExtract
-                | TupleExtract
-                | TuplePackExtract
-                | DestructureStruct
-                | DestructureTuple
-                | UncheckedEnumData
-                | SwitchEnum
-                | OpenExistentialValue
-                | CheckedCastBranch
-                | UncheckedBitwiseCast
-                | UncheckedValueCast,
-                Some(source),
-            ) => Storage::OutOf(source),
+            (opcode, Some(source))
+                if Form::of(opcode).is_some_and(Form::shares_operand_storage) =>
+            {
+                Storage::OutOf(source)
+            }
             _ => Storage::Slot,
         }
     }
@@ -202,7 +216,7 @@ impl Classifier<'_, '_> {
         };
         let Some(values) = values else { return Storage::Slot };
         let lifetime = |value| context.lifetime(timeline, value, context.ends(value));
-        let kept = self.lifetimes.entry(lender).or_insert_with(|| lifetime(lender));
+        let kept = self.lifetime_of(lender);
         if values.into_iter().all(|value| kept.covers(&lifetime(value))) {
             storage
         } else {
@@ -213,10 +227,10 @@ impl Classifier<'_, '_> {
     /// An owned value with all that it is taken apart into, if each of them ends by being destroyed.
     fn never_given_away(&self, value: ValueId) -> Option<Vec<ValueId>> {
         use Opcode::*;
-        let Context { body, ownership, types, .. } = self.context;
+        let Context { body, ownership, .. } = self.context;
         let (mut values, mut work, mut seen) = (Vec::new(), vec![value], FxHashSet::default());
         while let Some(value) = work.pop() {
-            if types.is_address_only(body.ty(value).ty) != Some(true) {
+            if !self.map.is_opaque(body.ty(value)) {
                 return None;
             }
             values.push(value);
