@@ -14,3 +14,25 @@ pub const SIGNATURE: u32 = 1_000;
 
 /// The leaves of one type's tree of stored fields.
 pub const LEAVES: u32 = 100_000;
+
+/// The copies of one closure, each for another set of boxes that have moved to the stack.
+pub const SPECIALIZATIONS: usize = 256;
+
+/// Bounds on how hard an optimization tries, without which its time would be quadratic.
+///
+/// None of them refuses input or changes a verdict. Past one the output is still right, and only
+/// keeps a destroy or a stack slot that it might have done without.
+pub(crate) mod effort {
+    /// How many intervals and stores of an aggregate destroy hoisting credits to each operand but
+    /// the first.
+    pub const SHARED_COPIES: usize = 64;
+
+    /// How many of the stores before a destroy are tried as what keeps its object alive.
+    pub const STORED_COPIES: usize = 8;
+
+    /// How many aggregates deep address lowering builds a value in place.
+    pub const BUILT_IN_PLACE: usize = 16;
+
+    /// How many slots that cross blocks address lowering allocates where each is first needed.
+    pub const CROSSING_SLOTS: usize = 64;
+}

@@ -15,10 +15,9 @@ mod elements;
 mod lexical;
 mod live;
 mod operands;
-mod regions;
 
 mod table;
-mod timeline;
+
 mod type_tree;
 mod use_lists;
 mod value_ownership;
@@ -37,10 +36,9 @@ pub use live::{
     Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, field_liveness,
     interior_liveness, liveness,
 };
+pub(crate) use live::{PointSet, ProgramPoints, program_points};
 pub use operands::{MemoryEffect, OperandOwnership, Operands};
-pub(crate) use regions::{Regions, single_entry_regions};
 
-pub(crate) use timeline::{Timeline, Times};
 pub(crate) use type_tree::PartCounts;
 pub use type_tree::{Leaves, Split, Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};

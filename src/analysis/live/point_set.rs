@@ -37,4 +37,70 @@ impl PointSet {
     pub fn contains(&self, point: u32) -> bool {
         self.interval_at(point).is_some()
     }
+
+    /// The set with its earliest intervals alone.
+    pub fn first_intervals(&self, count: usize) -> PointSet {
+        PointSet(self.intervals().take(count).map(|it| (it.start, it.end)).collect())
+    }
+
+    /// Adds another set, at the cost of the smaller of the two.
+    pub fn absorb(&mut self, mut other: PointSet) {
+        if other.0.len() > self.0.len() {
+            std::mem::swap(self, &mut other);
+        }
+        other.intervals().for_each(|interval| self.insert(interval));
+    }
+
+    fn meets(&self, points: Range<u32>) -> bool {
+        !points.is_empty() && self.before(points.end).is_some_and(|it| it.end > points.start)
+    }
+
+    pub fn covers(&self, other: &PointSet) -> bool {
+        other
+            .intervals()
+            .all(|inner| self.before(inner.start + 1).is_some_and(|it| it.end >= inner.end))
+    }
+
+    /// Whether the two have a point in common, apart from `except`.
+    pub fn overlaps(&self, other: &PointSet, except: Option<u32>) -> bool {
+        let (small, large) =
+            if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
+        small.intervals().any(|points| match except.filter(|point| points.contains(point)) {
+            Some(point) => large.meets(points.start..point) || large.meets(point + 1..points.end),
+            None => large.meets(points),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn intervals_agree_with_plain_sets() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut any = || {
+            let (mut set, mut points) = (PointSet::default(), BTreeSet::new());
+            for _ in 0..random.usize(..5) {
+                let start = random.u32(..30);
+                let interval = start..start + random.u32(..8);
+                points.extend(interval.clone());
+                set.insert(interval);
+            }
+            (set, points)
+        };
+        for except in (0..40).cycle().take(2000) {
+            let ((mut a, in_a), (b, in_b)) = (any(), any());
+            assert_eq!(a.covers(&b), in_a.is_superset(&in_b));
+            assert_eq!(a.overlaps(&b, None), !in_a.is_disjoint(&in_b));
+            assert_eq!(
+                a.overlaps(&b, Some(except)),
+                in_a.intersection(&in_b).any(|&it| it != except)
+            );
+            a.absorb(b);
+            assert!((0..40).filter(|&point| a.contains(point)).eq(in_a.union(&in_b).copied()));
+        }
+    }
 }

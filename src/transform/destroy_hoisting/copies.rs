@@ -1,7 +1,7 @@
-//! Which copies of a value, or values made from those, are alive at each of its destroys.
+//! Which copies of a value are alive at each of its destroys.
 //!
-//! Outside dead ends, a lifetime is a few intervals of the [`Timeline`], one for each consume. What
-//! keeps a value alive is a union of such intervals.
+//! A *derived* value is a copy, or a value that takes over all of a derived value's ownership. The
+//! *extended range* of a value is the union of their linear live ranges.
 
 use std::collections::BTreeSet;
 
@@ -10,123 +10,119 @@ use smallvec::SmallVec;
 
 use crate::Db;
 use crate::analysis::{
-    Borrows, DeadEnds, LexicalValues, Operands, Regions, Timeline, Times, Use, Uses,
-    dead_end_blocks, lexical_values, single_entry_regions, uses,
+    Borrows, DeadEnds, Definition, LexicalValues, Operands, PointSet, ProgramPoints, Use, Uses,
+    dead_end_blocks, lexical_values, liveness, program_points, uses,
 };
 use crate::ir::{Body, Function, InstId, Opcode, ValueId, index};
+use crate::limits::effort;
 
-/// How many intervals and stores of an aggregate each further operand learns of. Telling all to
-/// each would be quadratic.
-const SHARED: usize = 64;
-
-/// How many of the stores before a destroy are tried.
-const STORES: usize = 8;
-
-/// What is known to keep the objects of each destroy alive.
-pub(super) struct Keepers {
-    /// The destroys that a value in SSA form outlasts.
-    pub outlasted: FixedBitSet,
-    /// Other destroys, each with a store of a copy that may come before it. In order.
+/// What the copies of some values say about the destroys of those values.
+pub(super) struct Copies {
+    /// The destroys at which a derived value is alive.
+    pub outlived: FixedBitSet,
+    /// Other destroys, each with a store of a derived value that may come before it. In order.
     pub stores: Vec<(InstId, InstId)>,
-    /// The values with a keeper that may let go on a path into a dead end.
-    fragile: FixedBitSet,
+    /// The values with a copy that may be given up on a path into a dead end.
+    lost_in_dead_ends: FixedBitSet,
 }
 
-impl Keepers {
-    /// Finds the keepers for the destroys of some values.
-    pub fn find(db: &dyn Db, function: Function<'_>, values: &[ValueId]) -> Keepers {
-        let family = Family::of(db, function, values);
-        let body = family.body;
-        let mut keepers = Keepers {
-            outlasted: FixedBitSet::with_capacity(body.insts().len()),
+impl Copies {
+    pub fn find(db: &dyn Db, function: Function<'_>, values: &[ValueId]) -> Copies {
+        let graph = CopyGraph::of(db, function, values);
+        let mut copies = Copies {
+            outlived: FixedBitSet::with_capacity(graph.body.insts().len()),
             stores: Vec::new(),
-            fragile: family.with_heirs_that_may_fail(),
+            lost_in_dead_ends: graph.lost_in_dead_ends(),
         };
         let (lexical, plain): (Vec<_>, Vec<_>) =
-            values.iter().partition(|&&value| family.lexical.contains(value));
+            values.iter().partition(|&&value| graph.lexical.contains(value));
         if !plain.is_empty() {
-            family.gather(&plain, None, &mut keepers);
+            graph.extend_ranges(&plain, None, &mut copies);
         }
         if !lexical.is_empty() {
-            family.gather(&lexical, Some(&family.bound_to_variables()), &mut keepers);
+            graph.extend_ranges(&lexical, Some(&graph.lexical_on_all_paths()), &mut copies);
         }
-        keepers.stores.sort_unstable();
-        keepers
+        copies.stores.sort_unstable();
+        copies
     }
 
-    /// Whether a keeper of the value may let go on a path into a dead end, where the value itself
-    /// may be left alive.
-    pub fn may_fail_in_dead_end(&self, value: ValueId) -> bool {
-        self.fragile.contains(index(value))
+    /// Whether a copy of the value may be given up on a path into a dead end. The value need not be
+    /// destroyed on such a path, and may then be all that keeps its object alive.
+    pub fn may_be_lost_in_dead_end(&self, value: ValueId) -> bool {
+        self.lost_in_dead_ends.contains(index(value))
     }
 }
 
-/// Some values and their heirs: copies, and values that take over all of one's ownership.
-struct Family<'db> {
+/// Some values and all that is derived from them, outside dead ends.
+struct CopyGraph<'db> {
+    db: &'db dyn Db,
+    function: Function<'db>,
     body: &'db Body,
     uses: &'db Uses,
     operands: Operands<'db>,
     borrows: Borrows<'db>,
     dead_ends: &'db DeadEnds,
-    regions: &'db Regions,
+    points: &'db ProgramPoints,
     lexical: &'db LexicalValues,
-    timeline: Timeline<'db>,
-    /// Heirs first.
-    members: Vec<ValueId>,
-    /// For each value, of how many members it is an heir.
-    parents: Vec<u32>,
+    /// Each value comes after those that are derived from it.
+    values: Vec<ValueId>,
+    /// For each value, from how many others it is directly derived.
+    source_counts: Vec<u32>,
 }
 
-impl<'db> Family<'db> {
-    fn of(db: &'db dyn Db, function: Function<'db>, values: &[ValueId]) -> Self {
+impl<'db> CopyGraph<'db> {
+    fn of(db: &'db dyn Db, function: Function<'db>, roots: &[ValueId]) -> Self {
         let (body, dead_ends) = (function.body(db), dead_end_blocks(db, function));
-        let mut family = Family {
+        let mut graph = CopyGraph {
+            db,
+            function,
             body,
             uses: uses(db, function),
             operands: Operands::of(db, function),
             borrows: Borrows::of(db, function),
             dead_ends,
-            regions: single_entry_regions(db, function),
+            points: program_points(db, function),
             lexical: lexical_values(db, function),
-            timeline: Timeline::of(db, function),
-            members: Vec::new(),
-            parents: vec![0; body.values().len()],
+            values: Vec::new(),
+            source_counts: vec![0; body.values().len()],
         };
         let mut seen = FixedBitSet::with_capacity(body.values().len());
-        let mut pending = values.to_vec();
-        let mut members = Vec::new();
+        let mut pending = roots.to_vec();
+        let mut values = Vec::new();
         while let Some(value) = pending.pop() {
-            let is_doomed = body.defining_block(value).is_some_and(|it| dead_ends.contains(it));
-            let time = family.timeline.of_definition(value);
-            let Some(time) = time.filter(|_| !is_doomed) else { continue };
-            if !seen.put(index(value)) {
-                members.push((time, value));
-                for heir in family.heirs(value) {
-                    family.parents[index(heir)] += 1;
-                    pending.push(heir);
+            if let Some(definition) = Definition::of(body, value)
+                && !dead_ends.contains(definition.block(body))
+                && let Some(points) = graph.points.from(body, definition)
+                && !seen.put(index(value))
+            {
+                values.push((points.start, value));
+                for derived in graph.derived(value) {
+                    graph.source_counts[index(derived)] += 1;
+                    pending.push(derived);
                 }
             }
         }
-        members.sort_unstable();
-        family.members = members.into_iter().rev().map(|(_, value)| value).collect();
-        family
+        values.sort_unstable();
+        graph.values = values.into_iter().rev().map(|(_, value)| value).collect();
+        graph
     }
 
-    fn heirs_through(&self, operand: Use) -> SmallVec<[ValueId; 2]> {
+    fn derived_through(&self, operand: Use) -> SmallVec<[ValueId; 2]> {
         let opcode = self.body[operand.inst].opcode();
-        match opcode {
-            Opcode::CopyValue => self.body.results(operand.inst).collect(),
-            // A phi may hold another object.
-            Opcode::Branch | Opcode::CondBranch => SmallVec::new(),
-            _ if !self.operands.ownership(operand).is_consuming() => SmallVec::new(),
-            _ => Some(self.borrows.forwarded_to(operand))
-                .filter(|heirs| heirs.len() == 1 || opcode.is_terminator())
-                .unwrap_or_default(),
+        if opcode == Opcode::CopyValue {
+            return self.body.results(operand.inst).collect();
         }
+        // A phi may hold another object.
+        if !self.operands.ownership(operand).is_consuming() || operand.phi(self.body).is_some() {
+            return SmallVec::new();
+        }
+        // One of several parts does not keep the others alive, but each successor gets the whole.
+        let results = self.borrows.forwarded_to(operand);
+        if results.len() == 1 || opcode.is_terminator() { results } else { SmallVec::new() }
     }
 
-    fn heirs(&self, value: ValueId) -> SmallVec<[ValueId; 2]> {
-        self.uses.of(value).iter().flat_map(|&operand| self.heirs_through(operand)).collect()
+    fn derived(&self, value: ValueId) -> SmallVec<[ValueId; 2]> {
+        self.uses.of(value).iter().flat_map(|&operand| self.derived_through(operand)).collect()
     }
 
     fn consumes(&self, value: ValueId) -> impl Iterator<Item = Use> {
@@ -137,103 +133,109 @@ impl<'db> Family<'db> {
         self.dead_ends.contains(self.body.block_of(operand.inst))
     }
 
-    /// The members with an heir, near or far, that is stored or that is consumed in a dead end.
-    fn with_heirs_that_may_fail(&self) -> FixedBitSet {
-        let mut found = FixedBitSet::with_capacity(self.parents.len());
-        let mut failing = found.clone();
-        let may_fail =
-            |it: Use| self.is_in_dead_end(it) || self.body[it.inst].opcode() == Opcode::Store;
-        for &value in &self.members {
-            let inherits = self.heirs(value).iter().any(|&heir| failing.contains(index(heir)));
-            found.set(index(value), inherits);
-            failing.set(index(value), inherits || self.consumes(value).any(may_fail));
+    /// The values from which one is derived, directly or not, that is stored or is consumed in a
+    /// dead end.
+    fn lost_in_dead_ends(&self) -> FixedBitSet {
+        let mut sources = FixedBitSet::with_capacity(self.source_counts.len());
+        let mut lost = sources.clone();
+        let may_lose = |it: Use| self.is_in_dead_end(it) || self.body[it.inst].as_store().is_some();
+        for &value in &self.values {
+            let is_source = self.derived(value).iter().any(|&it| lost.contains(index(it)));
+            sources.set(index(value), is_source);
+            lost.set(index(value), is_source || self.consumes(value).any(may_lose));
+        }
+        sources
+    }
+
+    /// The values that are lexical, or become so on every path. No later pass shortens those.
+    fn lexical_on_all_paths(&self) -> FixedBitSet {
+        let mut found = FixedBitSet::with_capacity(self.source_counts.len());
+        for &value in &self.values {
+            let becomes_lexical = |consume| {
+                let derived = self.derived_through(consume);
+                !derived.is_empty() && derived.iter().all(|&it| found.contains(index(it)))
+            };
+            let is_lexical = self.lexical.contains(value)
+                || self.consumes(value).filter(|&it| !self.is_in_dead_end(it)).all(becomes_lexical);
+            found.set(index(value), is_lexical);
         }
         found
     }
 
-    /// The members that are lexical, or become so on every path. No later pass shortens those.
-    fn bound_to_variables(&self) -> FixedBitSet {
-        let mut bound = FixedBitSet::with_capacity(self.parents.len());
-        for &value in &self.members {
-            let stays_bound = |consume| {
-                let heirs = self.heirs_through(consume);
-                !heirs.is_empty() && heirs.iter().all(|&heir| bound.contains(index(heir)))
-            };
-            let is_bound = self.lexical.contains(value)
-                || self.consumes(value).filter(|&it| !self.is_in_dead_end(it)).all(stays_bound);
-            bound.set(index(value), is_bound);
-        }
-        bound
-    }
-
-    /// Records the keepers of some members. With `bound`, only those members count as keepers, and
-    /// only memory that is lexical or global.
-    fn gather(&self, askers: &[ValueId], bound: Option<&FixedBitSet>, keepers: &mut Keepers) {
-        let askers: FixedBitSet = askers.iter().copied().map(index).collect();
-        let mut waiting = self.parents.clone();
-        let mut covers: Vec<Option<Box<Cover>>> = vec![None; waiting.len()];
-        for &value in &self.members {
-            let mut cover = Box::<Cover>::default();
-            for heir in self.heirs(value) {
-                waiting[index(heir)] -= 1;
-                let theirs = &mut covers[index(heir)];
-                let is_last = waiting[index(heir)] == 0;
-                let share =
-                    if is_last { theirs.take() } else { theirs.as_deref().map(Cover::part) };
-                share.into_iter().for_each(|share| cover.merge(*share));
-            }
-            if askers.contains(index(value)) {
-                self.judge_destroys(value, &cover, keepers);
-            }
-            if self.parents[index(value)] > 0 {
-                if bound.is_none_or(|bound| bound.contains(index(value))) {
-                    let ends = self.consumes(value).map(|it| it.inst);
-                    cover.alive.absorb(self.timeline.lifetime(value, ends));
+    /// Compares the destroys of `roots` with their extended ranges. With `lexical`, only those
+    /// values extend a range, and only memory that is lexical or global.
+    fn extend_ranges(&self, roots: &[ValueId], lexical: Option<&FixedBitSet>, copies: &mut Copies) {
+        let roots: FixedBitSet = roots.iter().copied().map(index).collect();
+        let mut sources_left = self.source_counts.clone();
+        let mut ranges: Vec<Option<Box<ExtendedRange>>> = vec![None; sources_left.len()];
+        for &value in &self.values {
+            let mut range = Box::<ExtendedRange>::default();
+            for derived in self.derived(value).into_iter().map(index) {
+                sources_left[derived] -= 1;
+                let share = match sources_left[derived] {
+                    0 => ranges[derived].take().map(|whole| *whole),
+                    _ => ranges[derived].as_deref().map(ExtendedRange::beginning),
+                };
+                if let Some(share) = share {
+                    range.merge(share);
                 }
-                self.add_stores(value, bound.is_some(), &mut cover);
-                covers[index(value)] = Some(cover);
+            }
+            if roots.contains(index(value)) {
+                self.judge_destroys(value, &range, copies);
+            }
+            if self.source_counts[index(value)] > 0 {
+                if lexical.is_none_or(|lexical| lexical.contains(index(value))) {
+                    let live = liveness(self.db, self.function, value);
+                    range.alive.absorb(live.linear(self.db, self.function));
+                }
+                self.add_stores(value, lexical.is_some(), &mut range);
+                ranges[index(value)] = Some(range);
             }
         }
     }
 
-    fn judge_destroys(&self, value: ValueId, cover: &Cover, keepers: &mut Keepers) {
+    fn judge_destroys(&self, value: ValueId, range: &ExtendedRange, copies: &mut Copies) {
         for &operand in self.uses.of(value).iter().filter(|&&it| !self.is_in_dead_end(it)) {
             let (inst, data) = (operand.inst, &self.body[operand.inst]);
             let is_plain = data.opcode() == Opcode::DestroyValue && data.flags() == <_>::default();
-            let position = self.regions.position(self.body, inst);
-            let Some(position) = position.filter(|_| is_plain) else { continue };
-            if cover.alive.contains(self.timeline.at(inst)) {
-                keepers.outlasted.insert(index(inst));
+            let Some(point) = self.point(inst).filter(|_| is_plain) else { continue };
+            if range.alive.contains(point) {
+                copies.outlived.insert(index(inst));
             } else {
-                let before = cover.stores.range(..(position, inst)).rev().take(STORES);
-                keepers.stores.extend(before.map(|&(_, store)| (inst, store)));
+                let before = range.stores.range(..(point, inst)).rev().take(effort::STORED_COPIES);
+                copies.stores.extend(before.map(|&(_, store)| (inst, store)));
             }
         }
     }
 
-    fn add_stores(&self, value: ValueId, only_lexical: bool, cover: &mut Cover) {
-        let body = self.body;
-        for consume in self.consumes(value).filter(|it| body[it.inst].opcode() == Opcode::Store) {
-            let counts = |address| !only_lexical || self.lexical.contains(address);
-            if body[consume.inst].as_transfer().is_some_and(|it| counts(it.destination)) {
-                let position = self.regions.position(body, consume.inst);
-                cover.stores.extend(position.map(|position| (position, consume.inst)));
+    fn add_stores(&self, value: ValueId, only_lexical: bool, range: &mut ExtendedRange) {
+        for consume in self.consumes(value) {
+            if let Some(store) = self.body[consume.inst].as_store()
+                && (!only_lexical || self.lexical.contains(store.destination))
+                && let Some(point) = self.point(consume.inst)
+            {
+                range.stores.insert((point, consume.inst));
             }
         }
+    }
+
+    /// The point of an instruction, unless it cannot be reached.
+    fn point(&self, inst: InstId) -> Option<u32> {
+        Some(self.points.from(self.body, Definition::After(inst))?.start)
     }
 }
 
-/// Where some heir of a value is alive, and where one is stored.
+/// Where a value that is derived from another is alive, and where one is stored.
 #[derive(Clone, Default)]
-struct Cover {
-    alive: Times,
-    /// Stores, by their position among the [`Regions`].
+struct ExtendedRange {
+    alive: PointSet,
+    /// The stores, by their points.
     stores: BTreeSet<(u32, InstId)>,
 }
 
-impl Cover {
+impl ExtendedRange {
     /// Moves the smaller sets into the larger, so that no entry moves often.
-    fn merge(&mut self, mut other: Cover) {
+    fn merge(&mut self, mut other: ExtendedRange) {
         self.alive.absorb(other.alive);
         if other.stores.len() > self.stores.len() {
             std::mem::swap(&mut self.stores, &mut other.stores);
@@ -241,9 +243,12 @@ impl Cover {
         self.stores.extend(other.stores);
     }
 
-    /// What a further operand of an aggregate learns of it.
-    fn part(&self) -> Box<Cover> {
-        let stores = self.stores.iter().take(SHARED).copied().collect();
-        Box::new(Cover { alive: self.alive.first_intervals(SHARED), stores })
+    /// The part of an aggregate's range that is copied for an operand. To copy all of it for each
+    /// would be quadratic.
+    fn beginning(&self) -> ExtendedRange {
+        ExtendedRange {
+            alive: self.alive.first_intervals(effort::SHARED_COPIES),
+            stores: self.stores.iter().take(effort::SHARED_COPIES).copied().collect(),
+        }
     }
 }

@@ -1,171 +1,142 @@
 //! Whether a stored copy is still in memory at a destroy.
 //!
 //! It is if the store dominates the destroy and nothing between them can write there. Any call or
-//! `deinit` can, unless the memory is the function's own and its address stays in sight. A loop
-//! between them is taken to write.
+//! `deinit` can, unless the memory is the function's own and its address does not escape.
+
+use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
 
-use super::copies::Keepers;
+use super::copies::Copies;
 use crate::Db;
+use crate::analysis::dataflow::{FlowGraph, Lattice};
 use crate::analysis::{
-    Dominators, MemoryEffect, Operands, Regions, Use, dead_end_blocks, dominators, predecessors,
-    single_entry_regions, uses,
+    Base, MemoryEffect, Operands, PathId, access_paths, dominators, program_points, uses,
 };
-use crate::ir::opcode::Role;
-use crate::ir::{Body, Convention, Flag, Function, Inst, InstId, Opcode, ValueId, ValueMap, index};
+use crate::ir::{BlockId, Convention, Function, InstId, Opcode, index};
 
 /// The destroys that free nothing, since a value or a place in memory holds the same objects.
-pub(super) fn harmless_destroys(
+pub(super) fn hoistable_destroys(
     db: &dyn Db,
     function: Function<'_>,
-    keepers: &Keepers,
-) -> Vec<InstId> {
-    let mut harmless = keepers.outlasted.clone();
-    if !keepers.stores.is_empty() {
-        Memory::of(db, function).sweep(db, function, &keepers.stores, &mut harmless);
+    copies: &Copies,
+) -> FixedBitSet {
+    let mut hoistable = copies.outlived.clone();
+    if copies.stores.is_empty() {
+        return hoistable;
     }
-    function.body(db).insts().filter(|&inst| harmless.contains(index(inst))).collect()
-}
-
-/// The greatest positions, among the [`Regions`], of what may have run on the way to a point.
-#[derive(Clone, Copy, Default)]
-struct Latest {
-    /// Of an instruction that may write to any memory, or of a loop.
-    write: Option<u32>,
-    loop_header: Option<u32>,
-}
-
-struct Memory<'db> {
-    body: &'db Body,
-    regions: &'db Regions,
-    tree: &'db Dominators,
-    /// For an address that no callee or `deinit` can know, an index into `writers`.
-    private: ValueMap<usize>,
-    /// The positions, in order, of the instructions that may take from or replace such memory.
-    writers: Vec<Vec<u32>>,
-}
-
-impl<'db> Memory<'db> {
-    fn of(db: &'db dyn Db, function: Function<'db>) -> Self {
-        let (header, body) = (function.header(db), function.body(db));
-        let mut memory = Memory {
-            body,
-            regions: single_entry_regions(db, function),
-            tree: dominators(db, function),
-            private: ValueMap::new(),
-            writers: Vec::new(),
-        };
-        let params =
-            header.signature(db).into_iter().flat_map(|it| it.arguments(header.opaque_values));
-        let exclusive = body.arguments().iter().zip(params).filter(|(_, param)| {
-            matches!(param.convention, Convention::Inout | Convention::In | Convention::Out)
-        });
-        let stack = body.insts_with(Opcode::AllocStack).filter_map(|inst| body.result(inst));
-        for root in exclusive.map(|(&argument, _)| argument).chain(stack) {
-            memory.add_if_private(db, function, root);
+    let (body, paths) = (function.body(db), access_paths(db, function));
+    let mut by_base: BTreeMap<PathId, Vec<(InstId, InstId)>> = BTreeMap::new();
+    let mut all = copies.stores.clone();
+    all.retain(|&(destroy, store)| dominators(db, function).precedes(body, store, destroy));
+    for &(destroy, store) in &all {
+        if let Some(path) = body[store].as_store().and_then(|it| paths.path(it.destination)) {
+            by_base.entry(paths.base(path)).or_default().push((destroy, store));
         }
-        memory
     }
-
-    fn add_if_private(&mut self, db: &dyn Db, function: Function<'_>, root: ValueId) {
-        let (body, uses, operands) = (self.body, uses(db, function), Operands::of(db, function));
-        let mut addresses = vec![root];
-        let mut writers = Vec::new();
-        let mut next = 0;
-        while let Some(&address) = addresses.get(next) {
-            next += 1;
-            for &operand in uses.of(address) {
-                let Use { inst, .. } = operand;
-                let opcode = body[inst].opcode();
-                let is_scoped = matches!(opcode, Opcode::PartialApply | Opcode::BeginApply);
-                match operands.effect(operand) {
-                    _ if is_scoped || opcode == Opcode::MarkFunctionEscape => return,
-                    MemoryEffect::Escape => return,
-                    MemoryEffect::Project if operand.operand() > 0 => return,
-                    MemoryEffect::Project => addresses.extend(body.result(inst)),
-                    MemoryEffect::Read if opcode.role(operand.operand()) == Role::Passed => {
-                        continue;
-                    }
-                    _ => {}
-                }
-                if may_write(&body[inst]) {
-                    writers.extend(self.regions.position(body, inst));
-                }
-            }
-        }
-        writers.sort_unstable();
-        self.private.extend(addresses.into_iter().map(|address| (address, self.writers.len())));
-        self.writers.push(writers);
-    }
-
-    /// Goes through the function once, and adds each destroy that one of its stores makes harmless.
-    fn sweep(
-        &self,
-        db: &dyn Db,
-        function: Function<'_>,
-        stores: &[(InstId, InstId)],
-        harmless: &mut FixedBitSet,
-    ) {
-        let (body, dead_ends) = (self.body, dead_end_blocks(db, function));
-        let predecessors = predecessors(db, function);
-        let mut at_end = vec![Latest::default(); body.blocks().len()];
-        for &block in self.regions.blocks().iter().filter(|&&block| !dead_ends.contains(block)) {
-            let start = self.regions.span(block).start;
-            let mut latest = Latest::default();
-            for &from in predecessors.of(block) {
-                let header = (self.regions.span(from).next() >= Some(start)).then_some(start);
-                latest.write = latest.write.max(at_end[index(from)].write).max(header);
-                latest.loop_header =
-                    latest.loop_header.max(at_end[index(from)].loop_header).max(header);
-            }
-            for (position, inst) in (start..).zip(body.insts_of(block)) {
-                if body[inst].opcode() == Opcode::DestroyValue {
-                    let rest = &stores[stores.partition_point(|&(destroy, _)| destroy < inst)..];
-                    let mut own = rest.iter().take_while(|&&(destroy, _)| destroy == inst);
-                    if own.any(|&(_, store)| self.lasts(store, inst, latest)) {
-                        harmless.insert(index(inst));
-                    }
-                }
-                if may_write(&body[inst]) && !harmless.contains(index(inst)) {
-                    latest.write = Some(position);
-                }
-            }
-            at_end[index(block)] = latest;
+    for (base, stores) in by_base {
+        if let Some(writes) = writes_to_local_memory(db, function, base) {
+            hoistable.extend(destroys_before_writes(db, function, &stores, writes));
         }
     }
 
-    fn lasts(&self, store: InstId, destroy: InstId, latest: Latest) -> bool {
-        let body = self.body;
-        let (from, to) = (self.regions.position(body, store), self.regions.position(body, destroy));
-        let address = body[store].as_transfer().map(|it| it.destination);
-        let is_untouched = address.and_then(|it| self.private.get(it)).is_some_and(|&memory| {
-            let writers = &self.writers[memory];
-            let next = writers.get(writers.partition_point(|&writer| Some(writer) <= from));
-            latest.loop_header <= from && next.is_none_or(|&writer| Some(writer) > to)
-        });
-        self.tree.precedes(body, store, destroy) && (latest.write <= from || is_untouched)
+    // Any other memory may be changed by every write, but a destroy that frees nothing is none.
+    all.retain(|&(destroy, _)| !hoistable.contains(index(destroy)));
+    if !all.is_empty() {
+        let is_write =
+            |&it: &InstId| !hoistable.contains(index(it)) && body[it].may_write_memory(db);
+        let writes = body.insts().filter(is_write).collect();
+        hoistable.extend(destroys_before_writes(db, function, &all, writes));
+    }
+    hoistable
+}
+
+/// All that may take from or replace some storage, unless a callee or a `deinit` could know it.
+fn writes_to_local_memory(
+    db: &dyn Db,
+    function: Function<'_>,
+    base: PathId,
+) -> Option<Vec<InstId>> {
+    let (body, paths) = (function.body(db), access_paths(db, function));
+    let (uses, operands) = (uses(db, function), Operands::of(db, function));
+    match (paths.base_kind(base)?, function.convention_of(db, paths.value(base))) {
+        (Base::Stack, _) | (_, Some(Convention::Inout | Convention::In | Convention::Out)) => {}
+        _ => return None,
+    }
+    let mut writes = Vec::new();
+    for &operand in paths.values_under(base).flat_map(|address| uses.of(address)) {
+        let user = &body[operand.inst];
+        // A closure or a coroutine may write at any time until it ends.
+        if matches!(
+            user.opcode(),
+            Opcode::PartialApply | Opcode::BeginApply | Opcode::MarkFunctionEscape
+        ) {
+            return None;
+        }
+        match operands.effect(operand) {
+            MemoryEffect::Escape => return None,
+            MemoryEffect::Project if operand.projected(body).is_none() => return None,
+            MemoryEffect::Read if operands.convention(operand).is_some() => {}
+            _ if user.may_write_memory(db) => writes.push(operand.inst),
+            _ => {}
+        }
+    }
+    Some(writes)
+}
+
+/// The earliest point from which on no path has written to some memory.
+#[derive(Clone, Copy, PartialEq)]
+struct UnwrittenSince(u32);
+
+impl Lattice for UnwrittenSince {
+    fn join(&mut self, other: &Self) -> bool {
+        let is_later = other.0 > self.0;
+        self.0 = self.0.max(other.0);
+        is_later
     }
 }
 
-/// Whether an instruction may take a value out of initialized memory, or run code that could.
-fn may_write(inst: &Inst) -> bool {
-    use Opcode::*;
-    match inst.opcode() {
-        Store => inst.has(Flag::Assign),
-        Load => inst.has(Flag::Take),
-        CopyAddr | ExplicitCopyAddr => inst.has(Flag::Take) || !inst.has(Flag::Init),
-        CopyValue | ExplicitCopyValue | MoveValue | LoadBorrow | EndBorrow | DebugValue
-        | FixLifetime | ClassMethod | ProjectBox | SelectEnum | SelectEnumAddr | SwitchEnumAddr
-        | InjectEnumAddr => false,
-        UncheckedTakeEnumDataAddr
-        | DeinitExistentialAddr
-        | AwaitAsyncContinuation
-        | Builtin
-        | Yield => true,
-        opcode => !opcode.row().roles.iter().all(|role| {
-            use Role::*;
-            matches!(role, Trivial | Ignore | Forward | Extract | Interior | Borrow | Bits | Phi)
-        }),
+/// Of some destroys, each with a store that dominates it, the indices of those that follow their
+/// store with none of `writes` between. The pairs are in order.
+fn destroys_before_writes(
+    db: &dyn Db,
+    function: Function<'_>,
+    pairs: &[(InstId, InstId)],
+    mut writes: Vec<InstId>,
+) -> Vec<usize> {
+    let (body, points) = (function.body(db), program_points(db, function));
+    let Some(entry) = body.entry() else { return Vec::new() };
+    writes.sort_unstable();
+    let mut events = writes.clone();
+    events.extend(pairs.iter().flat_map(|&(destroy, store)| [destroy, store]));
+    events.sort_unstable();
+    events.dedup();
+
+    // What runs between a store and a destroy that it dominates is dominated by the store too, and
+    // so has a later point.
+    let run = |block: BlockId, since: &mut UnwrittenSince, found: &mut dyn FnMut(InstId)| {
+        let rest = &events[events.partition_point(|&it| body.block_of(it) < block)..];
+        for &inst in rest.iter().take_while(|&&it| body.block_of(it) == block) {
+            let rest = &pairs[pairs.partition_point(|&(destroy, _)| destroy < inst)..];
+            let mut stores = rest.iter().take_while(|&&(destroy, _)| destroy == inst);
+            if stores.any(|&(_, store)| since.0 <= points.at(body, store)) {
+                found(inst);
+            } else if writes.binary_search(&inst).is_ok() {
+                since.0 = points.at(body, inst);
+            }
+            // In a loop, a write of the turn before has a later point than this one.
+            since.0 = since.0.min(points.at(body, inst));
+        }
+    };
+    let mut blocks = Vec::from_iter(events.iter().map(|&inst| body.block_of(inst)));
+    blocks.dedup();
+    let graph = FlowGraph::new(db, function, entry, blocks.iter().copied());
+    let solution = graph.forward(UnwrittenSince(0), |block, since| run(block, since, &mut |_| {}));
+    let mut found = Vec::new();
+    for block in blocks {
+        if let Some(mut since) = solution.entry(block).copied() {
+            run(block, &mut since, &mut |destroy| found.push(index(destroy)));
+        }
     }
+    found
 }

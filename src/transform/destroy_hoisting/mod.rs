@@ -1,10 +1,10 @@
 //! Moves a `destroy_value` up to its value's last use, where a copy keeps the object alive.
 //!
-//! Invariant: no object dies earlier than it did. A value leans only on what is made from it, so
-//! no two values lean on each other, and every decision can be taken on the version that came in.
+//! Invariant: no object dies earlier than it did. A value relies only on its own copies, so no two
+//! values rely on each other, and every decision can be taken on the version that came in.
 //!
 //! [`copies`] finds the copies that are alive at each destroy, [`memory`] judges the stored ones,
-//! and [`placement`] finds the new places. None of them walks a live range.
+//! and [`placement`] finds the new places.
 
 mod copies;
 mod memory;
@@ -12,7 +12,7 @@ mod placement;
 
 use fixedbitset::FixedBitSet;
 
-use self::copies::Keepers;
+use self::copies::Copies;
 use self::placement::Placer;
 use super::Outcome;
 use crate::Db;
@@ -34,14 +34,21 @@ pub fn hoist_destroys<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<
         return Outcome::ok(function);
     }
 
-    let keepers = Keepers::find(db, function, &values);
-    let mut destroys = memory::harmless_destroys(db, function, &keepers);
+    let copies = Copies::find(db, function, &values);
+    let hoistable = memory::hoistable_destroys(db, function, &copies);
+    let mut destroys = Vec::from_iter(body.insts().filter(|&it| hoistable.contains(index(it))));
     destroys.sort_unstable_by_key(|&destroy| (body[destroy].operand(), destroy));
+
     let placer = Placer::new(db, function);
     let mut changes = Changes::new(body);
+    // A destroy on a shared cleanup path becomes one on each edge that leads there, which for many
+    // values is quadratic. So the pass ends before it doubles the size of the function.
+    let mut room = body.insts().len();
     for old in destroys.chunk_by(|&a, &b| body[a].operand() == body[b].operand()) {
         let value = body[old[0]].operand();
-        if let Some(new) = placer.earliest(value, old, keepers.may_fail_in_dead_end(value)) {
+        if let Some(new) = placer.earliest(value, old, copies.may_be_lost_in_dead_end(value)) {
+            let Some(left) = (room + old.len()).checked_sub(new.len()) else { break };
+            room = left;
             changes.replace(value, old, &new);
         }
     }

@@ -1,18 +1,11 @@
 //! Where a slot is allocated, and where it or a borrow of memory can end.
-//!
-//! The ends are found by walking back from where the memory is needed, but only through blocks in
-//! which it holds no owned value: for the others the lifetimes already tell.
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Storage, StorageMap};
 use crate::Db;
-use crate::analysis::Use;
-use crate::analysis::{Timeline, Times};
-use crate::ir::{BlockId, Flag, Function, InstId, Opcode, Ownership, ValueId, id, index};
-
-/// How many slots that cross blocks are each allocated where they are first needed.
-const MOST_STAIRS: usize = 64;
+use crate::analysis::{Definition, LiveRange, PointSet, Use, dead_end_blocks};
+use crate::ir::{Flag, Function, InstId, Opcode, Ownership, Trait, ValueId, id, index};
+use crate::limits::effort::CROSSING_SLOTS;
 
 /// A place between the effects of two instructions.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
@@ -39,6 +32,7 @@ pub struct Slot {
     pub is_lexical: bool,
 }
 
+/// What the values in one slot ask of it.
 #[derive(Default)]
 struct Demand {
     /// The instructions for which the memory must exist although it holds no owned value before.
@@ -50,9 +44,9 @@ struct Demand {
 
 pub(super) fn slots(
     context: &Context<'_>,
-    timeline: &Timeline<'_>,
+
     map: &StorageMap,
-    occupied: &FxHashMap<ValueId, Times>,
+    occupied: &FxHashMap<ValueId, PointSet>,
 ) -> Vec<Slot> {
     let body = context.body;
     let mut demands: FxHashMap<ValueId, Demand> = FxHashMap::default();
@@ -75,8 +69,8 @@ pub(super) fn slots(
     }
     let slot = |(value, demand): (ValueId, Demand)| {
         let start = demand.needs.iter().copied().reduce(|a, b| context.common_dominator(a, b))?;
-        let held = occupied.get(&value).map(|times| (timeline, times));
-        let ends = Boundary::find(context, start, &demand, held);
+        let users = demand.needs.into_iter().chain(demand.ends);
+        let ends = ends(context, start, users, occupied.get(&value));
         Some(Slot { value, start, ends, is_lexical: demand.is_lexical })
     };
     let mut slots: Vec<Slot> = demands.into_iter().filter_map(slot).collect();
@@ -104,7 +98,7 @@ fn allocate_at_entry(context: &Context<'_>, slots: &mut [Slot]) {
             && body.defined_by(slot.value, Opcode::MarkUnresolvedNonCopyableValue).is_none()
     };
     let crossing = Vec::from_iter(slots.iter_mut().filter(|it| crosses_blocks(it) && can_move(it)));
-    let Some(first) = context.insts().next().filter(|_| crossing.len() > MOST_STAIRS) else {
+    let Some(first) = context.insts().next().filter(|_| crossing.len() > CROSSING_SLOTS) else {
         return;
     };
     let exits = Vec::from_iter(body.exits().map(Point::Leaving));
@@ -188,101 +182,51 @@ impl<'db> Extents<'db> {
 
     /// Where something that is opened just before `start` can end, once its users have run.
     pub fn ends(&self, start: InstId, users: impl IntoIterator<Item = InstId>) -> Vec<Point> {
-        let demand = Demand { needs: users.into_iter().collect(), ..Demand::default() };
-        if demand.needs.is_empty() {
-            return vec![Point::Before(start)];
-        }
-        Boundary::find(&self.context, start, &demand, None)
+        ends(&self.context, start, users, None)
     }
 }
 
-struct Boundary<'a, 'db> {
-    context: &'a Context<'db>,
-    first_block: BlockId,
-    /// When the memory holds an owned value.
-    held: Option<(&'a Timeline<'db>, &'a Times)>,
-    last_need: FxHashMap<BlockId, InstId>,
-    needed_after: FxHashSet<BlockId>,
-}
+/// The boundary of the live range of something that begins just before `start`. It does not end
+/// while it is `occupied` by an owned value, as it may be in a dead end.
+fn ends(
+    context: &Context<'_>,
+    start: InstId,
+    users: impl IntoIterator<Item = InstId>,
+    occupied: Option<&PointSet>,
+) -> Vec<Point> {
+    let Context { db, function, body, points, .. } = *context;
+    let home = body.block_of(start);
+    let previous = body.insts_before(start).next_back();
+    let definition = previous.map_or(Definition::Entry(home), Definition::After);
+    let range = LiveRange::new(db, function, [definition], users);
+    // A path into a dead end never comes back to allocate a slot again, unless it began in one.
+    let may_leak = occupied.is_some() && !dead_end_blocks(db, function).contains(home);
+    let boundary =
+        if may_leak { range.boundary_before_dead_ends(body) } else { range.boundary(body) };
 
-impl<'a, 'db> Boundary<'a, 'db> {
-    fn find(
-        context: &'a Context<'db>,
-        start: InstId,
-        demand: &Demand,
-        held: Option<(&'a Timeline<'db>, &'a Times)>,
-    ) -> Vec<Point> {
-        let body = context.body;
-        let mut boundary = Boundary {
-            context,
-            first_block: body.block_of(start),
-            held,
-            last_need: FxHashMap::default(),
-            needed_after: FxHashSet::default(),
-        };
-        for &need in &demand.needs {
-            let last = boundary.last_need.entry(body.block_of(need)).or_insert(need);
-            *last = need.max(*last);
-        }
-        boundary.walk_back();
-        let mut points = Vec::new();
-        let terminators = boundary.needed_after.iter().filter_map(|&it| body.terminator(it));
-        let mut candidates: Vec<InstId> =
-            demand.needs.iter().chain(&demand.ends).copied().chain(terminators).collect();
-        candidates.sort_unstable();
-        candidates.dedup();
-        candidates.into_iter().for_each(|inst| boundary.end_after(inst, &mut points));
-        points.sort_unstable();
-        points.dedup();
-        points
+    let is_free = |point| occupied.is_none_or(|it| !it.contains(point));
+    let (mut ends, mut edges) = (Vec::new(), boundary.edges);
+    if !boundary.dead_defs.is_empty() {
+        ends.push(Point::Before(start));
     }
-
-    fn is_held_at_start(&self, block: BlockId) -> bool {
-        self.held.is_some_and(|(timeline, times)| times.contains(timeline.start(block)))
-    }
-
-    fn walk_back(&mut self) {
-        let mut work: Vec<BlockId> = self.last_need.keys().copied().collect();
-        while let Some(block) = work.pop() {
-            if block == self.first_block || self.is_held_at_start(block) {
-                continue;
+    for user in boundary.last_users {
+        let mut successors = body.successors(body.block_of(user));
+        match body[user].opcode() {
+            Opcode::Branch if successors.all(|to| to == home || is_free(points.start(to))) => {
+                ends.push(Point::Leaving(user));
             }
-            for &before in self.context.predecessors.of(block) {
-                if self.context.order.is_reachable(before)
-                    && self.needed_after.insert(before)
-                    && !self.last_need.contains_key(&before)
-                {
-                    work.push(before);
-                }
+            Opcode::Branch => {}
+            opcode if opcode.has(Trait::Exits) => ends.push(Point::Leaving(user)),
+            opcode if opcode.is_terminator() => edges.extend(successors),
+            _ if is_free(context.point(user) + 1) => {
+                ends.push(Point::Before(id(index(user) as u32 + 1)));
             }
+            _ => {}
         }
     }
-
-    fn is_free_at_start(&self, block: BlockId) -> bool {
-        let is_needed = self.last_need.contains_key(&block) || self.needed_after.contains(&block);
-        block == self.first_block || !(is_needed || self.is_held_at_start(block))
-    }
-
-    fn end_after(&self, inst: InstId, points: &mut Vec<Point>) {
-        let body = self.context.body;
-        let block = body.block_of(inst);
-        let mut free = body.successors(block).filter(|&it| self.is_free_at_start(it));
-        match body[inst].opcode() {
-            Opcode::Branch => points.extend(free.next().map(|_| Point::Leaving(inst))),
-            Opcode::Return | Opcode::Throw => points.push(Point::Leaving(inst)),
-            opcode if opcode.is_terminator() => {
-                points.extend(free.filter_map(|it| body.insts_of(it).next()).map(Point::Before));
-            }
-            _ => {
-                let is_needed = self.needed_after.contains(&block)
-                    || self.last_need.get(&block).is_some_and(|&last| last > inst);
-                let is_held = self
-                    .held
-                    .is_some_and(|(timeline, times)| times.contains(timeline.at(inst) + 1));
-                if !is_needed && !is_held {
-                    points.push(Point::Before(id(index(inst) as u32 + 1)));
-                }
-            }
-        }
-    }
+    edges.retain(|&block| is_free(points.start(block)));
+    ends.extend(edges.into_iter().filter_map(|it| body.insts_of(it).next()).map(Point::Before));
+    ends.sort_unstable();
+    ends.dedup();
+    ends
 }

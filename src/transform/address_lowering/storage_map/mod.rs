@@ -16,10 +16,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::opaque_types::opaque_types;
 
 use crate::analysis::{
-    self, Dominators, Operands, Ownerships, Predecessors, Rpo, Timeline, Times, Use, Uses,
+    self, Definition, Dominators, Operands, Ownerships, PointSet, Predecessors, ProgramPoints, Rpo,
+    Use, Uses,
 };
 use crate::ir::{
-    Body, Function, InstId, Opcode, SilType, Ty, TypeEnv, ValueDef, ValueId, ValueMap,
+    Body, Function, InstId, Opcode, Ownership, SilType, Ty, TypeEnv, ValueDef, ValueId, ValueMap,
 };
 use crate::{Db, Diagnostic};
 
@@ -136,10 +137,10 @@ pub fn storage<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<StorageM
         return Ok(map);
     }
     let context = Context::of(db, function);
-    let timeline = Timeline::of(db, function);
-    origins::classify(&context, &timeline, &mut map)?;
-    let occupied = sharing::share(&context, &timeline, &mut map);
-    map.slots = extent::slots(&context, &timeline, &map, &occupied);
+
+    origins::classify(&context, &mut map)?;
+    let occupied = sharing::share(&context, &mut map);
+    map.slots = extent::slots(&context, &map, &occupied);
     Ok(map)
 }
 
@@ -152,6 +153,7 @@ struct Context<'db> {
     order: &'db Rpo,
     predecessors: &'db Predecessors,
     tree: &'db Dominators,
+    points: &'db ProgramPoints,
     uses: &'db Uses,
     ownership: &'db Ownerships,
     operands: Operands<'db>,
@@ -167,6 +169,7 @@ impl<'db> Context<'db> {
             order: analysis::rpo(db, function),
             predecessors: analysis::predecessors(db, function),
             tree: analysis::dominators(db, function),
+            points: analysis::program_points(db, function),
             uses: analysis::uses(db, function),
             ownership: analysis::ownership(db, function),
             operands: Operands::of(db, function),
@@ -214,13 +217,35 @@ impl<'db> Context<'db> {
         whole.filter(|&it| map.of(it) == Some(Storage::Scattered)).unwrap_or(value)
     }
 
-    /// When a value is in memory: from the instruction that writes it to its ends.
-    fn lifetime(&self, timeline: &Timeline<'_>, value: ValueId, ends: Vec<InstId>) -> Times {
-        let mut times = timeline.lifetime(value, ends);
-        if !self.is_phi(value) {
-            self.makers(value).for_each(|it| times.insert(timeline.at(it)..timeline.at(it) + 1));
+    fn point(&self, inst: InstId) -> u32 {
+        self.points.at(self.body, inst)
+    }
+
+    /// When an owning value, or a scope, needs its memory: from the instruction that writes it to
+    /// its [ends](Self::ends).
+    fn lifetime(&self, map: &StorageMap, value: ValueId) -> PointSet {
+        let Context { db, function, body, .. } = *self;
+        let mut points = analysis::liveness(db, function, value).linear(db, function);
+        let outlasts_consume = |it: &Use| body[it.inst].opcode() == Opcode::BeginApply;
+        if let Some(definition) = Definition::of(body, value)
+            && (self.ownership.of(value) == Ownership::None
+                || self.uses.of(value).iter().any(outlasts_consume))
+        {
+            points = self.points.between(
+                body,
+                definition,
+                self.ends(value).into_iter().map(Definition::After),
+            );
         }
-        times
+        let filler = self.filled_with(map, value);
+        if let Some(destructure) = body.defining_inst(value).filter(|_| filler != value) {
+            let filled = Definition::of(body, filler).and_then(|it| self.points.from(body, it));
+            points.insert(filled.map_or(0..0, |it| it.start..self.point(destructure)));
+        }
+        if !self.is_phi(filler) {
+            self.makers(filler).for_each(|it| points.insert(self.point(it)..self.point(it) + 1));
+        }
+        points
     }
 
     /// The token of a `begin_apply`, whose uses end the coroutine.
@@ -230,7 +255,7 @@ impl<'db> Context<'db> {
 
     /// The instructions after which an owning value, or a scope, needs its memory no more.
     fn ends(&self, value: ValueId) -> Vec<InstId> {
-        let is_unmanaged = self.ownership.of(value) == crate::ir::Ownership::None;
+        let is_unmanaged = self.ownership.of(value) == Ownership::None;
         let mut ends = Vec::new();
         for &operand in self.uses.of(value) {
             if !is_unmanaged && !self.operands.ownership(operand).ends_lifetime() {

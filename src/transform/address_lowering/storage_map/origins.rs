@@ -4,24 +4,15 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Entry, Storage, StorageMap};
-use crate::analysis::{Timeline, Times, dead_end_blocks, liveness};
+use crate::analysis::{PointSet, liveness};
 use crate::ir::{Flag, InstId, Opcode, Ownership, ValueDef, ValueId};
 use crate::transform::address_lowering::forms::Form;
 use crate::{Code, Diagnostic};
 
-pub(super) fn classify(
-    context: &Context<'_>,
-    timeline: &Timeline<'_>,
-    map: &mut StorageMap,
-) -> Result<(), Diagnostic> {
+pub(super) fn classify(context: &Context<'_>, map: &mut StorageMap) -> Result<(), Diagnostic> {
     let Context { db, body, function, .. } = *context;
-    let mut classifier = Classifier {
-        context,
-        timeline,
-        map,
-        lenders: FxHashMap::default(),
-        lifetimes: FxHashMap::default(),
-    };
+    let mut classifier =
+        Classifier { context, map, lenders: FxHashMap::default(), lifetimes: FxHashMap::default() };
     for &block in context.order.blocks() {
         let results = body.insts_of(block).flat_map(|inst| body.results(inst));
         for value in body.params(block).iter().copied().chain(results) {
@@ -48,11 +39,10 @@ pub(super) fn classify(
 
 struct Classifier<'a, 'db> {
     context: &'a Context<'db>,
-    timeline: &'a Timeline<'db>,
     map: &'a mut StorageMap,
     /// For a value in memory that it does not own, the value whose lifetime keeps that memory as it is.
     lenders: FxHashMap<ValueId, ValueId>,
-    lifetimes: FxHashMap<ValueId, Times>,
+    lifetimes: FxHashMap<ValueId, PointSet>,
 }
 
 impl Classifier<'_, '_> {
@@ -102,7 +92,7 @@ impl Classifier<'_, '_> {
     /// ownership is treated by them, and any other is copied and destroyed as its uses need. Both
     /// are right for any type.
     fn acts_as_trivial(&mut self, value: ValueId, maker: Option<InstId>) -> bool {
-        let (context, timeline) = (self.context, self.timeline);
+        let context = self.context;
         let Context { body, uses, ownership, .. } = *context;
         if let Some(is_trivial) = context.types.is_trivial(body.ty(value).ty) {
             return is_trivial;
@@ -113,7 +103,7 @@ impl Classifier<'_, '_> {
                 let source = maker.and_then(|it| self.source(it)).and_then(|it| self.lender(it));
                 let Some(lender) = source else { return true };
                 let lent = self.lifetime_of(lender);
-                !uses.of(value).iter().all(|it| lent.contains(timeline.at(it.inst)))
+                !uses.of(value).iter().all(|it| lent.contains(context.point(it.inst)))
             }
             Ownership::None | Ownership::Unowned => true,
         }
@@ -123,13 +113,10 @@ impl Classifier<'_, '_> {
     fn is_consumed_once(&self, value: ValueId) -> bool {
         let Context { db, function, body, .. } = *self.context;
         let range = &liveness(db, function, value).range;
-        let boundary = range.boundary(body);
+        let boundary = range.boundary_before_dead_ends(body);
         let mut ends = self.context.ends(value);
         ends.sort_unstable();
-        let dead_ends = dead_end_blocks(db, function);
-        boundary.dead_defs.is_empty()
-            && boundary.edges.iter().all(|&it| dead_ends.contains(it))
-            && boundary.last_users == ends
+        boundary.dead_defs.is_empty() && boundary.edges.is_empty() && boundary.last_users == ends
     }
 
     /// The operand in memory that an instruction makes its results from.
@@ -138,10 +125,8 @@ impl Classifier<'_, '_> {
         operands.find(|&it| self.map.of(it).is_some_and(|it| it != Storage::Scattered))
     }
 
-    fn lifetime_of(&mut self, lender: ValueId) -> &Times {
-        let (context, timeline) = (self.context, self.timeline);
-        let find = || context.lifetime(timeline, lender, context.ends(lender));
-        self.lifetimes.entry(lender).or_insert_with(find)
+    fn lifetime_of(&mut self, lender: ValueId) -> &PointSet {
+        self.lifetimes.entry(lender).or_insert_with(|| self.context.lifetime(self.map, lender))
     }
 
     fn storage(&mut self, value: ValueId, maker: InstId) -> Storage {
@@ -206,7 +191,7 @@ impl Classifier<'_, '_> {
 
     /// A copy needs no memory if it is only read, or only stored, while its source lives.
     fn copy(&mut self, copy: ValueId, source: ValueId) -> Storage {
-        let (context, timeline) = (self.context, self.timeline);
+        let context = self.context;
         let Some(lender) = self.lender(source) else { return Storage::Slot };
         let (storage, values) = match context.uses.only(copy).map(|it| it.inst) {
             Some(user) if context.body[user].opcode() == Opcode::Store => {
@@ -215,13 +200,9 @@ impl Classifier<'_, '_> {
             _ => (Storage::OutOf(source), self.never_given_away(copy)),
         };
         let Some(values) = values else { return Storage::Slot };
-        let lifetime = |value| context.lifetime(timeline, value, context.ends(value));
-        let kept = self.lifetime_of(lender);
-        if values.into_iter().all(|value| kept.covers(&lifetime(value))) {
-            storage
-        } else {
-            Storage::Slot
-        }
+        let needed = Vec::from_iter(values.into_iter().map(|it| context.lifetime(self.map, it)));
+        let lent = self.lifetime_of(lender);
+        if needed.iter().all(|points| lent.covers(points)) { storage } else { Storage::Slot }
     }
 
     /// An owned value with all that it is taken apart into, if each of them ends by being destroyed.

@@ -7,22 +7,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Storage, StorageMap};
-use crate::analysis::Use;
-use crate::analysis::{Timeline, Times};
+use crate::analysis::{PointSet, Use};
 use crate::ir::{Convention, Flag, Immediate, InstId, Opcode, ValueId, index};
-
-/// How many aggregates deep a value is built in place. Each level costs a projection per value.
-const DEPTH: usize = 16;
+use crate::limits::effort::BUILT_IN_PLACE;
 
 /// Returns, for each outermost value, when any part of its storage is in use.
-pub(super) fn share(
-    context: &Context<'_>,
-    timeline: &Timeline<'_>,
-    map: &mut StorageMap,
-) -> FxHashMap<ValueId, Times> {
+pub(super) fn share(context: &Context<'_>, map: &mut StorageMap) -> FxHashMap<ValueId, PointSet> {
     let mut sharing = Sharing {
         context,
-        timeline,
         map,
         own: FxHashMap::default(),
         total: FxHashMap::default(),
@@ -41,12 +33,11 @@ pub(super) fn share(
 
 struct Sharing<'a, 'db> {
     context: &'a Context<'db>,
-    timeline: &'a Timeline<'db>,
     map: &'a mut StorageMap,
     /// The lifetime of each value with those of the projections out of it.
-    own: FxHashMap<ValueId, Times>,
+    own: FxHashMap<ValueId, PointSet>,
     /// For each outermost value, the lifetimes of all that lives in its storage.
-    total: FxHashMap<ValueId, Times>,
+    total: FxHashMap<ValueId, PointSet>,
     /// For each outermost value, the instruction that dominates all writes to its storage.
     starts: FxHashMap<ValueId, InstId>,
     /// For each leader of coalesced values, how many they are.
@@ -108,7 +99,7 @@ impl Sharing<'_, '_> {
                 // Preparing an existential may allocate, so no path may leave it half made.
                 let is_finished = !self.is_made_by(outer, Opcode::InitExistentialValue)
                     || body.defining_block(outer) == Some(body.block_of(maker));
-                depth < DEPTH && is_open && is_finished
+                depth < BUILT_IN_PLACE && is_open && is_finished
             };
             if self.map.containers(body, whole).enumerate().all(exists_in_time) {
                 self.map.entries[part].storage = Storage::Into(operand);
@@ -156,7 +147,7 @@ impl Sharing<'_, '_> {
             if matches!(self.map.of(entry.base), Some(Storage::Slot | Storage::Into(_))) {
                 let (root, filler) =
                     (self.map.root(context.body, value), context.filled_with(self.map, value));
-                let lifetime = context.lifetime(self.timeline, filler, context.ends(value));
+                let lifetime = context.lifetime(self.map, value);
                 self.total.entry(root).or_default().absorb(lifetime.clone());
                 self.own.entry(entry.base).or_default().absorb(lifetime);
                 context.makers(filler).for_each(|maker| self.note_write(root, maker));
@@ -204,8 +195,8 @@ impl Sharing<'_, '_> {
 
     fn place(&mut self, value: ValueId, storage: Storage, root: ValueId) {
         self.map.entries[value].storage = storage;
-        let times = self.total.remove(&value).unwrap_or_default();
-        self.total.entry(root).or_default().absorb(times);
+        let points = self.total.remove(&value).unwrap_or_default();
+        self.total.entry(root).or_default().absorb(points);
         self.starts.remove(&value).into_iter().for_each(|start| self.note_write(root, start));
     }
 
@@ -260,13 +251,13 @@ impl Sharing<'_, '_> {
                 || self.is_made_by(it, Opcode::MarkUnresolvedNonCopyableValue)
                 || body.ty(it).ty.summary(db).has_opened
         };
-        if root == part || aggregates.len() > DEPTH || aggregates.iter().any(is_fixed) {
+        if root == part || aggregates.len() > BUILT_IN_PLACE || aggregates.iter().any(is_fixed) {
             return;
         }
         let is_payload = aggregates.iter().any(|&it| self.is_made_by(it, Opcode::Enum));
-        let is_free = |times: &Times| {
-            !(times.overlaps(&self.total[&part], Some(self.timeline.at(operand.inst)))
-                || (is_payload && times.contains(self.timeline.at(start))))
+        let is_free = |points: &PointSet| {
+            !(points.overlaps(&self.total[&part], Some(self.context.point(operand.inst)))
+                || (is_payload && points.contains(self.context.point(start))))
         };
         // In an aggregate that shares nothing, the other fields are no obstacle.
         let fits =
