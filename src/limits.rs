@@ -15,7 +15,7 @@ pub const SIGNATURE: u32 = 1_000;
 /// The leaves of one type's tree of stored fields.
 pub const LEAVES: u32 = 100_000;
 
-/// The copies of one closure, each for another set of boxes that have moved to the stack.
+/// The copies of one closure that one call leads to, each for another set of promoted boxes.
 pub const SPECIALIZATIONS: usize = 256;
 
 /// Bounds on how hard an optimization tries, without which its time would be quadratic.

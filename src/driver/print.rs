@@ -112,7 +112,7 @@ impl Snapshot {
         if !ends_line {
             sink("\n");
         }
-        let copies = state.module.functions().flat_map(|name| links.new_copies_of(&self.db, name));
+        let copies = state.module.functions().flat_map(|name| links.made_units_of(name));
         let print = |db: &Database, units: &[Unit]| printer.copies(db, units);
         in_order(&self.db, state.threads, &Vec::from_iter(copies), print, |part| sink(&part));
     }

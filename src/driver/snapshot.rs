@@ -156,7 +156,7 @@ impl Snapshot {
         let Some((name, _)) = self.find(name) else { return Vec::new() };
         let links = self.depends_on_users(name).then(|| Arc::clone(&self.results().links));
         let links = links.unwrap_or_default();
-        let units = [Unit::Source(name)].into_iter().chain(links.new_copies_of(&self.db, name));
+        let units = [Unit::Source(name)].into_iter().chain(links.made_units_of(name));
         units.filter_map(|unit| run(&self.db, &self.state.pipeline, &links, unit)).collect()
     }
 

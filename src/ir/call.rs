@@ -38,6 +38,19 @@ impl Inst {
     }
 }
 
+impl Inst {
+    /// Makes a call apply another function.
+    pub(crate) fn set_callee(&mut self, callee: ValueId) {
+        self.operands[0] = callee;
+    }
+
+    /// Gives a call other arguments.
+    pub(crate) fn set_args(&mut self, args: impl IntoIterator<Item = ValueId>) {
+        self.operands.truncate(1);
+        self.operands.extend(args);
+    }
+}
+
 impl<'a> Call<'a> {
     /// The function that is called.
     pub fn callee(self) -> ValueId {

@@ -184,6 +184,11 @@ impl Inst {
         self.operands[0]
     }
 
+    /// Replaces its [first operand](Self::operand).
+    pub(crate) fn set_operand(&mut self, value: ValueId) {
+        self.operands[0] = value;
+    }
+
     /// Its parts that are not values.
     pub fn immediates(&self) -> &[Immediate] {
         &self.immediates

@@ -158,9 +158,9 @@ impl Links {
         self.copies.get(&closure).into_iter().flatten().copied()
     }
 
-    /// The copies of a closure that the input does not hold already, as a pipeline's output does.
-    pub fn new_copies_of(&self, db: &dyn Db, closure: Name) -> impl Iterator<Item = Unit> {
-        self.copies_of(closure).filter(|key| db.function(key.name(db)).is_none()).map(Unit::Made)
+    /// The copies of a closure, as units.
+    pub fn made_units_of(&self, closure: Name) -> impl Iterator<Item = Unit> {
+        self.copies_of(closure).map(Unit::Made)
     }
 
     pub fn is_superseded(&self, unit: Unit) -> bool {
@@ -184,9 +184,9 @@ impl Pipeline {
             };
             units.iter().map(run).collect()
         });
-        let units = functions.iter().flat_map(|&name| {
-            [Unit::Source(name)].into_iter().chain(links.new_copies_of(db, name))
-        });
+        let units = functions
+            .iter()
+            .flat_map(|&name| [Unit::Source(name)].into_iter().chain(links.made_units_of(name)));
         units
             .filter_map(|unit| Some(runs.remove(&unit)?.choose(links.is_superseded(unit))))
             .collect()

@@ -334,3 +334,55 @@ fn a_box_that_a_direct_call_gets_stays_if_its_value_may_be_consumed() {
         }
     }
 }
+
+/// Three local functions, each of which calls the next with each of its boxes left out in turn.
+fn subsets(count: usize) -> String {
+    let ty =
+        format!("$@convention(thin) ({}) -> ()", vec!["@guaranteed { var C }"; count].join(", "));
+    let list = |item: &dyn Fn(usize) -> String| Vec::from_iter((0..count).map(item)).join(", ");
+    let params = list(&|n| format!("%b{n} : @guaranteed ${{ var C }}"));
+    let mut text = "sil [ossa] @f : $@convention(thin) () -> () {\nbb0:\n".to_owned();
+    text.extend((0..count).map(|n| format!("  %b{n} = alloc_box ${{ var C }}\n")));
+    text += &format!("  %f = function_ref @local0 : {ty}\n");
+    text += &format!("  apply %f({}) : {ty}\n  unreachable\n}}\n", list(&|n| format!("%b{n}")));
+    for level in 0..3 {
+        text += &format!("sil private [ossa] @local{level} : {ty} {{\nbb0({params}):\n");
+        if level < 2 {
+            text += &format!("  %f = function_ref @local{} : {ty}\n", level + 1);
+            text += "  %other = apply undef() : $@convention(thin) () -> @owned { var C }\n";
+            for out in 0..count {
+                let args = list(&|n| if n == out { "%other".to_owned() } else { format!("%b{n}") });
+                text += &format!("  apply %f({args}) : {ty}\n");
+            }
+        }
+        text += "  unreachable\n}\n";
+    }
+    text
+}
+
+#[test]
+fn a_closure_is_copied_for_each_set_of_boxes_up_to_a_limit() {
+    let output = fixture(&subsets(4)).after(&pass());
+    assert_eq!(output.matches("sil private [ossa] @local2Tf0").count(), 4 + 6);
+    check(&subsets(23), expect![[""]]);
+}
+
+#[test]
+fn a_copy_takes_no_name_that_a_function_or_a_global_has() {
+    let taken =
+        "sil @closureTf0s_n : $@convention(thin) () -> ()\nsil_global @closureTf0s_n_1 : $C\n";
+    let output = fixture(&format!("{CAPTURE}{taken}")).after(&pass());
+    assert!(output.contains("function_ref @closureTf0s_n_2 "), "{output}");
+    assert!(output.contains("sil private [ossa] @closureTf0s_n_2 "), "{output}");
+}
+
+#[test]
+fn a_variable_outlives_its_box_while_an_endless_loop_calls_the_closure() {
+    let endless = CAPTURE
+        .replace("%function(%box)", "%function(%copy)")
+        .replace("  %function =", "  %copy = copy_value %box\n  %function =")
+        .replace("  apply %kept()", "  destroy_value %box\n  br again\nagain:\n  apply %kept()")
+        .replace("  destroy_value %kept\n  %done = tuple ()\n  return %done", "  br again");
+    let output = fixture(&endless).after(&pass());
+    assert!(output.contains("alloc_stack") && !output.contains("destroy_addr"), "{output}");
+}

@@ -13,7 +13,9 @@ pub use nesting::{BorrowScopes, borrow_scopes};
 use super::{OperandOwnership, Operands, Ownerships, Use, Uses, ownership, uses};
 use crate::Db;
 use crate::ir::opcode::Role;
-use crate::ir::{Body, BuiltinKind, Flag, Function, InstId, Opcode, Ownership, ValueDef, ValueId};
+use crate::ir::{
+    Body, BuiltinKind, Flag, Function, InstId, Opcode, Ownership, Trait, ValueDef, ValueId,
+};
 
 /// Finds the two ends of the borrow scopes in one function. Cheap to make.
 #[derive(Clone, Copy)]
@@ -43,16 +45,12 @@ impl<'db> Borrows<'db> {
     /// argument, a reborrow, or a result of `begin_borrow`, `load_borrow`, `begin_apply` or
     /// `unchecked_ownership_conversion`.
     pub fn is_introducer(&self, value: ValueId) -> bool {
-        use Opcode::{BeginApply, BeginBorrow, LoadBorrow, UncheckedOwnershipConversion};
         self.values.of(value) == Ownership::Guaranteed
             && match self.body[value].def() {
                 ValueDef::Param(block, _) => {
                     Some(block) == self.body.entry() || self.values.is_reborrow(value)
                 }
-                ValueDef::Result(inst, _) => matches!(
-                    self.body[inst].opcode(),
-                    BeginBorrow | LoadBorrow | BeginApply | UncheckedOwnershipConversion
-                ),
+                ValueDef::Result(inst, _) => self.body[inst].opcode().has(Trait::IntroducesBorrow),
                 ValueDef::Undef | ValueDef::Missing => false,
             }
     }
@@ -121,7 +119,7 @@ impl<'db> Borrows<'db> {
     pub(crate) fn uses_through_renaming(&self, value: ValueId) -> impl Iterator<Item = Use> {
         let direct = self.uses.of(value).iter().copied();
         let renamed = (direct.clone())
-            .filter(|it| it.operand() == 0 && self.opcode(*it) == Opcode::BorrowedFrom)
+            .filter(|it| it.is_first() && self.opcode(*it) == Opcode::BorrowedFrom)
             .filter_map(|it| self.body.result(it.inst));
         direct.chain(renamed.flat_map(|renamed| self.uses.of(renamed)).copied())
     }
@@ -140,7 +138,9 @@ impl<'db> Borrows<'db> {
             let all = self.uses.of(value).iter().copied();
             for consume in all.filter(|&it| self.operands.ownership(it).is_consuming()) {
                 let next = self.forwarded_to(consume);
-                ends.extend(next.is_empty().then_some(consume));
+                if next.is_empty() {
+                    ends.push(consume);
+                }
                 pending.extend(next.into_iter().filter(|&it| seen.insert(it)));
             }
         }

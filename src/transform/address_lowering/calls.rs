@@ -7,8 +7,8 @@ use super::storage_map::Storage;
 use super::transfers::Source;
 use super::{changes, moves_to_memory};
 use crate::ir::{
-    BlockId, Convention, Flag, FunctionType, Inst, InstId, Opcode, Ownership, Param, SilType, Ty,
-    ValueId,
+    BlockId, Call, Convention, Flag, FunctionType, Inst, InstId, Opcode, Ownership, Param, SilType,
+    Ty, ValueId,
 };
 
 /// One of the results that a call's value carries.
@@ -73,11 +73,11 @@ impl<'db> Rewriter<'db> {
         mut outputs: impl Iterator<Item = ValueId>,
     ) -> Rewritten<Inst> {
         let mut call = self.body[inst].clone();
-        let mut old = self.body[inst].operands()[1..].iter().copied();
-        call.operands.truncate(1);
+        let mut old = self.body[inst].as_call().map_or(&[][..], Call::args).iter().copied();
+        let mut args: SmallVec<[ValueId; 8]> = SmallVec::new();
         if call.opcode() != Opcode::PartialApply {
             for result in callee.results.iter().chain(&callee.error) {
-                call.operands.extend(match result.convention {
+                args.extend(match result.convention {
                     Convention::Out => Some(outputs.next().ok_or_else(|| {
                         self.unsupported("a coroutine cannot have an indirect result or error")
                     })?),
@@ -88,8 +88,9 @@ impl<'db> Rewriter<'db> {
         }
         let params = &callee.params[callee.params.len().saturating_sub(old.len())..];
         for (value, param) in old.zip(params) {
-            call.operands.push(self.pass(value, param.convention, inst)?);
+            args.push(self.pass(value, param.convention, inst)?);
         }
+        call.set_args(args);
         Ok(call)
     }
 
@@ -129,8 +130,7 @@ impl<'db> Rewriter<'db> {
     /// Lowers `apply` and `try_apply`.
     pub(super) fn lower_call(&mut self, inst: InstId) -> Rewritten {
         let Some(callee) = self.callee(inst)? else { return Ok(()) };
-        let mut targets = self.body[inst].targets().map(|it| it.block);
-        let (normal, failure) = (targets.next(), targets.next());
+        let (normal, failure) = (self.body[inst].success_block(), self.body[inst].failure_block());
         let param = |block: BlockId| self.body.params(block).first().copied();
         let (whole, thrown) =
             (self.body.result(inst).or(normal.and_then(param)), failure.and_then(param));

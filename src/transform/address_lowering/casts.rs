@@ -58,8 +58,7 @@ impl Rewriter<'_> {
 
     pub(super) fn lower_cast_branch(&mut self, inst: InstId) -> Rewritten {
         let (body, data) = (self.body, &self.body[inst]);
-        let blocks = Vec::from_iter(data.targets().map(|it| it.block));
-        let &[success, failure] = &blocks[..] else {
+        let Some((success, failure)) = data.success_block().zip(data.failure_block()) else {
             return Err(self.malformed(inst));
         };
         if is_scalar_cast(self.db, self.function, data) {

@@ -10,6 +10,7 @@ mod cast_types;
 mod casts;
 mod forms;
 mod opaque_types;
+mod prepare;
 mod rewriter;
 mod signature;
 pub(crate) mod storage_map;
@@ -21,10 +22,8 @@ use storage_map::storage;
 
 use super::Outcome;
 use super::stack_nesting::fix_stack_nesting;
-use crate::analysis::{predecessors, rpo};
-use crate::ir::{
-    Convention, Editor, Function, FunctionType, Inst, Opcode, Origin, SilType, TypeEnv,
-};
+
+use crate::ir::{Convention, Function, FunctionType, Inst, Opcode, Origin, SilType, TypeEnv};
 use crate::{Code, Db, Diagnostic};
 
 /// Rewrites a function with opaque values into one without. A function that has none, and passes
@@ -46,7 +45,7 @@ fn lower<'db>(db: &'db dyn Db, function: Function<'db>) -> Result<Function<'db>,
         let message = "a function that passes values indirectly needs `[ossa]` to be lowered";
         return Err(Diagnostic::new(Code::Unsupported, Origin::FUNCTION, message));
     }
-    let function = with_simple_edges(db, function);
+    let function = prepare::with_local_extracts(db, prepare::with_simple_edges(db, function));
     let map = storage(db, function).as_ref().map_err(Diagnostic::clone)?;
     let lowered = Rewriter::run(db, function, map)?;
     check_complete(db, lowered)?;
@@ -90,28 +89,4 @@ fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
     function.header(db).signature(db).is_some_and(changes)
         || body.insts().any(|inst| needs_memory(&body[inst]))
         || objects.any(|object| types.is_address_only(object.ty) != Some(false))
-}
-
-/// The function without unreachable blocks, and with only `br` leading to a block that merges
-/// paths or has phis. Code for an edge then goes before its `br`, or at the start of its target.
-fn with_simple_edges<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<'db> {
-    let (body, order, predecessors) =
-        (function.body(db), rpo(db, function), predecessors(db, function));
-    let mut editor = None;
-    for block in body.blocks() {
-        if !order.is_reachable(block) {
-            editor.get_or_insert_with(|| Editor::new(db, function)).remove_block(block);
-            continue;
-        }
-        let Some(fork) = body.terminator(block).filter(|&it| body[it].opcode() != Opcode::Branch)
-        else {
-            continue;
-        };
-        for (edge, target) in body[fork].targets().enumerate() {
-            if predecessors.of(target.block).len() > 1 || !target.args.is_empty() {
-                editor.get_or_insert_with(|| Editor::new(db, function)).split_edge(fork, edge);
-            }
-        }
-    }
-    editor.map_or(function, Editor::finish)
 }

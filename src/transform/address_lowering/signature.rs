@@ -130,7 +130,7 @@ impl Rewriter<'_> {
             [only] => only,
             _ => self.cursor().value(Inst::new(Opcode::Tuple, direct)),
         };
-        self.editor.inst_mut(inst).operands_mut()[0] = returned;
+        self.editor.inst_mut(inst).set_operand(returned);
         Ok(())
     }
 

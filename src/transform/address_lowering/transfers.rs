@@ -2,6 +2,7 @@
 
 use super::rewriter::{Rewriter, Rewritten};
 use super::storage_map::{Point, Storage};
+use crate::ir::view::CopyAddr;
 use crate::ir::{Flag, Immediate, Inst, InstId, Opcode, Ownership, Ty, ValueId};
 
 /// Whether the memory that a value comes out of is left without it.
@@ -17,9 +18,16 @@ impl Rewriter<'_> {
         if self.map.owns(value) { Source::Taken } else { Source::Kept }
     }
 
+    /// Initializes memory from other memory.
     pub fn transfer(&mut self, from: ValueId, source: Source, to: ValueId) {
-        let take = (source == Source::Taken).then_some(Flag::Take);
-        self.cursor().copy_addr(from, to, take.into_iter().chain([Flag::Init]));
+        self.copy_addr(from, source, to, true);
+    }
+
+    pub fn copy_addr(&mut self, from: ValueId, source: Source, to: ValueId, initializes: bool) {
+        let takes = source == Source::Taken;
+        let copy =
+            CopyAddr { source: from, destination: to, takes, initializes, is_explicit: false };
+        self.cursor().push(copy.into());
     }
 
     /// Initializes memory with an old value, which is consumed if it is owned.
@@ -78,9 +86,11 @@ impl Rewriter<'_> {
             return self.load(from, source);
         }
         let borrow = self.cursor().unary(Opcode::LoadBorrow, from);
-        let destroy = (source == Source::Taken).then_some((Opcode::DestroyAddr, from));
-        let closings = Vec::from_iter(destroy.into_iter().chain([(Opcode::EndBorrow, borrow)]));
-        self.close_after_uses(old, &closings)?;
+        let closings = [(Opcode::DestroyAddr, from), (Opcode::EndBorrow, borrow)];
+        self.close_after_uses(
+            old,
+            if source == Source::Taken { &closings } else { &closings[1..] },
+        )?;
         if ownership == Ownership::Guaranteed {
             return Ok(borrow);
         }

@@ -6,15 +6,23 @@ use super::storage_map::Storage;
 use super::transfers::Source;
 use crate::Db;
 use crate::analysis::Use;
-use crate::ir::{Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId};
+use crate::ir::view::LoadKind;
+use crate::ir::{BuiltinKind, Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId};
 
 /// Whether [`Rewriter::lower_builtin`] knows a form of a builtin for values in memory.
 pub(super) fn takes_addresses(db: &dyn Db, builtin: &Inst) -> bool {
-    let name = builtin.literal().map_or("", |name| name.as_str(db).trim_matches('"'));
-    name.ends_with("ContinuationReturning")
-        || name.ends_with("OfBorrowOpaque")
-        || name == "copy"
-        || name == "zeroInitializer"
+    use BuiltinKind::*;
+    matches!(
+        builtin.builtin(db),
+        Some(
+            ResumeNonThrowingContinuationReturning
+                | ResumeThrowingContinuationReturning
+                | AddressOfBorrowOpaque
+                | UnprotectedAddressOfBorrowOpaque
+                | Copy
+                | ZeroInitializer
+        )
+    )
 }
 
 impl Rewriter<'_> {
@@ -120,7 +128,8 @@ impl Rewriter<'_> {
 
     fn lower_store(&mut self, inst: InstId) -> Rewritten {
         let data = &self.body[inst];
-        let value = data.operand();
+        let transfer = data.as_transfer().ok_or_else(|| self.malformed(inst))?;
+        let value = transfer.source;
         let (from, source) =
             match (self.map.of(value), self.body.defined_by(value, Opcode::CopyValue)) {
                 (Some(Storage::Stored(_)), Some(copy)) => (copy.operand(), Source::Kept),
@@ -128,9 +137,8 @@ impl Rewriter<'_> {
                 _ => (value, self.source(value)),
             };
         let from = self.address(from)?;
-        let take = (source == Source::Taken).then_some(Flag::Take);
-        let init = (data.has(Flag::Init) || data.has(Flag::Trivial)).then_some(Flag::Init);
-        self.cursor().copy_addr(from, data.operands()[1], take.into_iter().chain(init));
+        let initializes = data.has(Flag::Init) || data.has(Flag::Trivial);
+        self.copy_addr(from, source, transfer.destination, initializes);
         Ok(())
     }
 
@@ -141,10 +149,11 @@ impl Rewriter<'_> {
             (Form::Aggregate, Some(Storage::Scattered)) => self.scatter_results(data.operands()),
             (Form::Aggregate, _) => self.lower_aggregate(inst, result),
             (Form::Destructure, _) => self.lower_destructure(inst),
-            (Form::Load, _) if data.has(Flag::Take) => {
-                self.define(result, data.operand(), Source::Taken)
+            (Form::Load, _) => {
+                let load = data.as_load().ok_or_else(|| self.malformed(inst))?;
+                let source = if load.kind == LoadKind::Take { Source::Taken } else { Source::Kept };
+                self.define(result, load.address, source)
             }
-            (Form::Load, _) => self.define(result, data.operand(), Source::Kept),
             // The store that is the copy's only use will make it.
             (Form::Alias, Some(Storage::Stored(_))) if data.opcode() == Opcode::CopyValue => Ok(()),
             (Form::Alias, _) => {
@@ -160,7 +169,9 @@ impl Rewriter<'_> {
             }
             (Form::Initialize(opcode), _) => self.initialize_with(inst, opcode, result),
             (Form::Project(Opcode::MarkUnresolvedNonCopyableValue), Some(Storage::Slot)) => {
-                let marked = self.fill_part(Use::new(inst, 0))?;
+                let marked = self.fill_part(
+                    Use::all(self.body, inst).next().ok_or_else(|| self.malformed(inst))?,
+                )?;
                 self.set_address(result, marked);
                 Ok(())
             }
@@ -179,24 +190,25 @@ impl Rewriter<'_> {
 
     fn lower_builtin(&mut self, inst: InstId, result: ValueId) -> Rewritten {
         let data = &self.body[inst];
-        let name = data.literal().map_or("", |name| name.as_str(self.db).trim_matches('"'));
-        match (name, data.operands()) {
-            (
-                "resumeNonThrowingContinuationReturning" | "resumeThrowingContinuationReturning",
-                _,
-            ) => return self.change_in_place(inst, Opcode::Builtin),
-            ("addressOfBorrowOpaque" | "unprotectedAddressOfBorrowOpaque", &[value]) => {
-                let protection = (name == "addressOfBorrowOpaque").then_some(Flag::StackProtection);
+        use BuiltinKind::*;
+        let Some(builtin) = data.builtin(self.db) else { return self.cannot_lower(inst) };
+        match (builtin, data.operands()) {
+            (ResumeNonThrowingContinuationReturning | ResumeThrowingContinuationReturning, _) => {
+                return self.change_in_place(inst, Opcode::Builtin);
+            }
+            (AddressOfBorrowOpaque | UnprotectedAddressOfBorrowOpaque, &[value]) => {
+                let protection =
+                    (builtin == AddressOfBorrowOpaque).then_some(Flag::StackProtection);
                 let cast = Inst::new(Opcode::AddressToPointer, [self.address(value)?])
                     .with_flags(protection);
                 *self.editor.inst_mut(inst) = cast.with(Immediate::Type(self.body.ty(result)));
                 return Ok(());
             }
-            ("copy", &[value]) => {
+            (Copy, &[value]) => {
                 let to = self.address(result)?;
                 self.put(value, to)?;
             }
-            ("zeroInitializer", []) => {
+            (ZeroInitializer, []) => {
                 let (mut zero, nothing) = (data.clone(), Ty::tuple(self.db, []).object());
                 zero.operands.push(self.address(result)?);
                 zero.edit_immediates(|all| all.retain(|it| !matches!(it, Immediate::Type(_))));

@@ -3,6 +3,7 @@
 //! A closure that captures such a variable and does not escape is specialized to take its address.
 //! The caller names the specialization by a key, so it does not depend on the closure's body.
 
+mod bound;
 mod consumed;
 mod escapes;
 mod promote;
@@ -13,7 +14,7 @@ pub(crate) use promote::may_name_a_copy;
 
 use super::Outcome;
 use super::stack_nesting::fix_stack_nesting;
-use crate::Db;
+use crate::{Code, Db, Diagnostic, limits};
 
 use crate::ir::{Function, Name, Opcode, Specialization};
 
@@ -30,7 +31,26 @@ pub fn box_to_stack<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'d
     }
     let mut promoter = Promoter::new(db, function);
     boxes.iter().for_each(|local| promoter.allocation(local));
-    Outcome::ok(fix_stack_nesting(db, promoter.finish()))
+    let promoted = promoter.finish();
+    if boxes.iter().any(|local| local.uses.in_callees.is_handed_on)
+        && let Some(error) = too_many_copies(db, promoted)
+    {
+        return Outcome::failed(function, [error]);
+    }
+    Outcome::ok(fix_stack_nesting(db, promoted))
+}
+
+/// The error for the first call that leads to more copies of one closure than are allowed.
+fn too_many_copies(db: &dyn Db, promoted: Function<'_>) -> Option<Diagnostic> {
+    let body = promoted.body(db);
+    body.insts().find_map(|inst| {
+        let closure = bound::copied_too_often(db, body[inst].specialization()?)?.as_str(db);
+        let message = format!(
+            "moving the boxes of this call to the stack needs more than {} copies of `@{closure}`",
+            limits::SPECIALIZATIONS
+        );
+        Some(Diagnostic::new(Code::Limit, body.origin(inst), message))
+    })
 }
 
 /// The copy of a closure that a [`Specialization`] names. It has been through no pass yet.

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::escapes::{BoxArgument, BoxUses, LocalBox};
 use crate::Db;
-use crate::analysis::{Uses, direct_callee, uses};
+use crate::analysis::{AccessPaths, Uses, access_paths, direct_callee, uses};
 use crate::ir::{
     Body, Convention, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
     Ownership, Specialization, Ty, TypeEnv, ValueId,
@@ -14,6 +16,7 @@ pub(super) struct Promoter<'db> {
     pub editor: Editor<'db>,
     body: &'db Body,
     uses: &'db Uses,
+    paths: &'db AccessPaths,
     /// The positions at which each call now passes an address.
     calls: BTreeMap<InstId, Vec<u32>>,
     /// Removed last, since new instructions are placed beside them.
@@ -27,6 +30,7 @@ impl<'db> Promoter<'db> {
             editor: Editor::new(db, function),
             body,
             uses,
+            paths: access_paths(db, function),
             calls: BTreeMap::new(),
             dead: Vec::new(),
         }
@@ -40,8 +44,8 @@ impl<'db> Promoter<'db> {
         let Some(field) = field else { return };
         let mut cursor = self.editor.before(*alloc);
         let slot = cursor.value(alloc_stack(body, local, field.ty));
-        let mut plumbing = uses.plumbing.iter().map(|&inst| &body[inst]);
-        let mut address = match plumbing.find(|it| it.opcode() == Opcode::MarkUninitialized) {
+        let mut lifetime_insts = uses.lifetime_insts.iter().map(|&inst| &body[inst]);
+        let mut address = match lifetime_insts.find(|it| it.opcode() == Opcode::MarkUninitialized) {
             Some(mark) => {
                 cursor.value(Inst::new(mark.opcode(), [slot]).with_flags(mark.flags().iter()))
             }
@@ -112,20 +116,25 @@ impl<'db> Promoter<'db> {
     /// Each `debug_value` of the whole variable is left on the `unmarked` address. Swift's
     /// move-only checker takes one on a mark for a use where the variable has no value yet.
     fn remove_marks(&mut self, uses: &BoxUses, unmarked: ValueId) -> bool {
-        let body = self.body;
+        let (body, paths) = (self.body, self.paths);
+        let field = uses.projections.first().and_then(|&it| paths.path(body.result(it)?));
+        let mut whole =
+            FxHashSet::from_iter(uses.projections.iter().filter_map(|&it| body.result(it)));
         let mut has_marks = false;
-        let mut pending = uses.projections.clone();
-        while let Some(inst) = pending.pop() {
-            let Some(address) = body.result(inst) else { continue };
+        // An address comes after the one that it is projected from.
+        for &address in field.map_or(&[][..], |path| paths.values_at(path)) {
+            if !whole.contains(&address) {
+                continue;
+            }
             for user in self.uses.of(address).iter().map(|it| it.inst) {
                 match body[user].opcode() {
                     Opcode::MarkUnresolvedNonCopyableValue => {
                         has_marks = true;
                         self.bypass(user, address);
-                        pending.push(user);
+                        whole.extend(body.result(user));
                     }
-                    Opcode::BeginAccess => pending.push(user),
-                    Opcode::DebugValue => self.editor.inst_mut(user).operands_mut()[0] = unmarked,
+                    Opcode::BeginAccess => whole.extend(body.result(user)),
+                    Opcode::DebugValue => self.editor.inst_mut(user).set_operand(unmarked),
                     _ => {}
                 }
             }
@@ -140,8 +149,8 @@ impl<'db> Promoter<'db> {
 
     fn redirect(&mut self, uses: &BoxUses, address: ValueId) {
         uses.projections.iter().for_each(|&projection| self.bypass(projection, address));
-        self.dead.extend(&uses.plumbing);
-        for &BoxArgument { at, position } in &uses.calls {
+        self.dead.extend(&uses.lifetime_insts);
+        for &BoxArgument { at, position, .. } in &uses.calls {
             self.editor.inst_mut(at.inst).operands_mut()[at.operand()] = address;
             self.calls.entry(at.inst).or_default().push(position);
         }
@@ -164,7 +173,7 @@ impl<'db> Promoter<'db> {
             .with(Immediate::Symbol(name))
             .with(Immediate::Type(ty.object()));
         let new = self.editor.before(call).value(new.with(Immediate::Specialization(key)));
-        self.editor.inst_mut(call).operands_mut()[0] = new;
+        self.editor.inst_mut(call).set_callee(new);
         Some(())
     }
 
@@ -187,8 +196,8 @@ fn alloc_stack(body: &Body, local: &LocalBox, ty: Ty) -> Inst {
     const KEPT: [Flag; 4] =
         [Flag::DynamicLifetime, Flag::Lexical, Flag::VarDecl, Flag::MoveableValueDebuginfo];
     let alloc = &body[local.alloc];
-    let plumbing = local.uses.plumbing.iter().map(|&inst| &body[inst]);
-    let sources = plumbing.filter(|it| it.opcode() == Opcode::BeginBorrow).chain([alloc]);
+    let lifetime_insts = local.uses.lifetime_insts.iter().map(|&inst| &body[inst]);
+    let sources = lifetime_insts.filter(|it| it.opcode() == Opcode::BeginBorrow).chain([alloc]);
     let flags = KEPT.into_iter().filter(|&flag| sources.clone().any(|it| it.has(flag)));
     let stack =
         Inst::new(Opcode::AllocStack, []).with_flags(flags).with(Immediate::Type(ty.object()));
@@ -202,9 +211,8 @@ fn last_copy(body: &Body, uses: &BoxUses, release: InstId) -> Option<InstId> {
     let mut before = body.insts_before(release).rev();
     let copy = before
         .find(|&it| !matches!(body[it].opcode(), Opcode::EndBorrow | Opcode::DeallocStack))?;
-    let source = body.defining_inst(body[copy].as_transfer()?.source)?;
-    let is_copy = body[copy].opcode() == Opcode::CopyAddr && !body[copy].has(Flag::Take);
-    (is_copy && uses.projections.contains(&source)).then_some(copy)
+    let view = body[copy].as_copy_addr().filter(|it| !it.takes && !it.is_explicit)?;
+    uses.projections.contains(&body.defining_inst(view.source)?).then_some(copy)
 }
 
 fn noncopyable_mark(address: ValueId, check: Flag) -> Inst {

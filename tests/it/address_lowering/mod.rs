@@ -111,12 +111,13 @@ join(%phi : @owned $E):
 }
 
 #[test]
-fn a_type_that_nothing_declares_is_unsupported() {
+fn an_unknown_type_is_unsupported_only_where_its_layout_decides() {
     opaque(
         "import Shapes
-sil [ossa] @f : $@convention(thin) (@in Shape) -> @out Shape {
-bb0(%0 : @owned $Shape):
-  return %0
+sil [ossa] @f : $@convention(thin) (@in_guaranteed any Shape) -> @thick any Shape.Type {
+bb0(%0 : @guaranteed $any Shape):
+  %1 = existential_metatype $@thick any Shape.Type, %0
+  return %1
 }",
     )
     .check_passes(

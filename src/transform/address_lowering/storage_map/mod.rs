@@ -225,18 +225,18 @@ impl<'db> Context<'db> {
     /// its [ends](Self::ends).
     fn lifetime(&self, map: &StorageMap, value: ValueId) -> PointSet {
         let Context { db, function, body, .. } = *self;
-        let mut points = analysis::liveness(db, function, value).linear(db, function);
-        let outlasts_consume = |it: &Use| body[it.inst].opcode() == Opcode::BeginApply;
-        if let Some(definition) = Definition::of(body, value)
-            && (self.ownership.of(value) == Ownership::None
-                || self.uses.of(value).iter().any(outlasts_consume))
-        {
-            points = self.points.between(
-                body,
-                definition,
-                self.ends(value).into_iter().map(Definition::After),
-            );
-        }
+        // The rules of ownership know no end for a value that has none, and end an argument of a
+        // coroutine too early.
+        let is_coroutine = |it: &Use| body[it.inst].opcode() == Opcode::BeginApply;
+        let is_irregular = self.ownership.of(value) == Ownership::None
+            || self.uses.of(value).iter().any(is_coroutine);
+        let mut points = match Definition::of(body, value).filter(|_| is_irregular) {
+            Some(definition) => {
+                let ends = self.ends(value).into_iter().map(Definition::After);
+                self.points.between(body, definition, ends)
+            }
+            None => analysis::liveness(db, function, value).linear(db, function),
+        };
         let filler = self.filled_with(map, value);
         if let Some(destructure) = body.defining_inst(value).filter(|_| filler != value) {
             let filled = Definition::of(body, filler).and_then(|it| self.points.from(body, it));

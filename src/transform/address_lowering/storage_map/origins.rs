@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Entry, Storage, StorageMap};
 use crate::analysis::{PointSet, liveness};
-use crate::ir::{Flag, InstId, Opcode, Ownership, ValueDef, ValueId};
+use crate::ir::{Flag, InstId, Opcode, Ownership, Trait, ValueId};
 use crate::transform::address_lowering::forms::Form;
 use crate::{Code, Diagnostic};
 
@@ -84,7 +84,9 @@ impl Classifier<'_, '_> {
             }
             _ => None,
         };
-        self.lenders.extend(lender.filter(|_| !entry.owns).map(|lender| (value, lender)));
+        if let Some(lender) = lender.filter(|_| !entry.owns) {
+            self.lenders.insert(value, lender);
+        }
         self.map.entries.insert(value, entry);
     }
 
@@ -147,9 +149,7 @@ impl Classifier<'_, '_> {
             {
                 Storage::Slot
             }
-            (CheckedCastBranch, _)
-                if inst.targets().next().map(|it| it.block) == body.defining_block(value) =>
-            {
+            (CheckedCastBranch, _) if inst.success_block() == body.defining_block(value) => {
                 Storage::Slot
             }
             (opcode, Some(source))
@@ -165,8 +165,8 @@ impl Classifier<'_, '_> {
     fn is_scattered(&self, value: ValueId, maker: InstId) -> bool {
         let Context { db, body, uses, function, .. } = *self.context;
         let Some(user) = uses.only(value).map(|it| it.inst) else { return false };
-        let is_error = matches!(body[value].def(), ValueDef::Param(block, _)
-            if body[maker].targets().next().is_some_and(|normal| normal.block != block));
+        let is_error =
+            body[maker].failure_block().is_some_and(|it| body.params(it).contains(&value));
         let signature = match (body[maker].opcode(), body[user].opcode()) {
             (Opcode::Apply | Opcode::TryApply, Opcode::DestructureTuple) if !is_error => {
                 body.ty(body[maker].operand()).ty.as_function(db)
@@ -182,8 +182,7 @@ impl Classifier<'_, '_> {
     fn is_consumed_at_once(&self, value: ValueId) -> bool {
         let Context { body, uses, ownership, operands, .. } = *self.context;
         let Some(only) = uses.only(value) else { return false };
-        let is_wrapped =
-            matches!(body[only.inst].opcode(), Opcode::Struct | Opcode::Tuple | Opcode::Enum);
+        let is_wrapped = body[only.inst].opcode().has(Trait::Aggregates);
         ownership.of(value) == Ownership::None
             && body.defining_block(value) == Some(body.block_of(only.inst))
             && (is_wrapped || operands.ownership(only).is_consuming())
@@ -218,8 +217,10 @@ impl Classifier<'_, '_> {
             for end in self.context.ends(value) {
                 let user = &body[end];
                 let takes_apart = matches!(
-                    user.opcode(),
-                    SwitchEnum | UncheckedEnumData | DestructureStruct | DestructureTuple
+                    Form::of(user.opcode()),
+                    Some(
+                        Form::Switch | Form::Destructure | Form::Project(UncheckedTakeEnumDataAddr)
+                    )
                 );
                 if !takes_apart
                     && user.opcode() != DestroyValue

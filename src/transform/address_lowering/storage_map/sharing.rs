@@ -8,8 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Storage, StorageMap};
 use crate::analysis::{PointSet, Use};
+use crate::ir::view::{Store, StoreKind};
 use crate::ir::{Convention, Flag, Immediate, InstId, Opcode, ValueId, index};
 use crate::limits::effort::BUILT_IN_PLACE;
+use crate::transform::address_lowering::forms::Form;
 
 /// Returns, for each outermost value, when any part of its storage is in use.
 pub(super) fn share(context: &Context<'_>, map: &mut StorageMap) -> FxHashMap<ValueId, PointSet> {
@@ -48,13 +50,12 @@ impl Sharing<'_, '_> {
     /// The address-only operands of aggregates, existentials and marks, with what they go into.
     /// Outer ones come first.
     fn parts(&self) -> Vec<(Use, ValueId)> {
-        use Opcode::*;
         let body = self.context.body;
         let mut parts = Vec::new();
         for inst in self.context.insts().rev() {
-            let takes_parts = match body[inst].opcode() {
-                Struct | Tuple | Enum | InitExistentialValue => true,
-                MarkUnresolvedNonCopyableValue => {
+            let takes_parts = match Form::of(body[inst].opcode()) {
+                Some(Form::Aggregate) => true,
+                Some(Form::Project(Opcode::MarkUnresolvedNonCopyableValue)) => {
                     self.context.uses.only(body[inst].operand()).is_some()
                 }
                 _ => false,
@@ -114,12 +115,9 @@ impl Sharing<'_, '_> {
     /// Makes a value in the memory that the very next instruction initializes with it.
     fn fill_destinations(&mut self) {
         let Context { body, uses, .. } = *self.context;
-        for store in self
-            .context
-            .insts()
-            .filter(|&it| body[it].opcode() == Opcode::Store && body[it].has(Flag::Init))
-        {
-            let value = body[store].operand();
+        for store in self.context.insts() {
+            let initializing = body[store].as_store().filter(|it| it.kind == StoreKind::Init);
+            let Some(Store { source: value, .. }) = initializing else { continue };
             let Some(maker) = body.defining_inst(value).filter(|&it| index(it) + 1 == index(store))
             else {
                 continue;
