@@ -255,9 +255,9 @@ fn an_edit_recomputes_only_what_it_reaches() {
         ("a field of the class", ["class C {}", "class C { var next: C }"]),
     ];
     expect![[r#"
-        the same function: [f] box_to_stack, local_boxes, ownership, parse_function, rpo, source_version, uses, verify_structure
-        the closure, which still keeps the box: [closure] box_stays_in, box_to_stack x2, parse_function, source_version, specialized_closure, uses, verify_structure x2
-        the closure, which now lets it escape: [closure, f] box_stays_in, box_to_stack x2, local_boxes, parse_function, source_version, uses, verify_structure
+        the same function: [f] access_paths, box_to_stack, closure_ends, dead_end_blocks, local_boxes, ownership, parse_function, predecessors, rpo, source_version, uses, verify_structure
+        the closure, which still keeps the box: [closure] access_paths, box_stays_in, box_to_stack x2, parse_function, rpo, source_version, specialized_closure, uses, verify_structure x2
+        the closure, which now lets it escape: [closure, f] access_paths, box_stays_in, box_to_stack x2, local_boxes, parse_function, rpo, source_version, uses, verify_structure
         a comment: [] parse_function, source_version
         a field of the class: [] decl_head x2, outlines_under, type_decl, type_facts
     "#]]
@@ -364,7 +364,9 @@ fn subsets(count: usize) -> String {
 fn a_closure_is_copied_for_each_set_of_boxes_up_to_a_limit() {
     let output = fixture(&subsets(4)).after(&pass());
     assert_eq!(output.matches("sil private [ossa] @local2Tf0").count(), 4 + 6);
-    check(&subsets(23), expect![[""]]);
+    check(&subsets(23), expect![[r#"
+        29: limit: moving the boxes of this call to the stack needs more than 256 copies of `@local2`
+    "#]]);
 }
 
 #[test]
