@@ -364,9 +364,12 @@ fn subsets(count: usize) -> String {
 fn a_closure_is_copied_for_each_set_of_boxes_up_to_a_limit() {
     let output = fixture(&subsets(4)).after(&pass());
     assert_eq!(output.matches("sil private [ossa] @local2Tf0").count(), 4 + 6);
-    check(&subsets(23), expect![[r#"
+    check(
+        &subsets(23),
+        expect![[r#"
         29: limit: moving the boxes of this call to the stack needs more than 256 copies of `@local2`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
