@@ -2,11 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::forms::Form;
 use crate::Db;
 use crate::analysis::{Use, ownership, predecessors, rpo, uses};
-use crate::ir::{
-    BlockId, Editor, Function, InstId, Opcode, Ownership, Projection, TypeEnv, ValueId,
-};
+use crate::ir::{BlockId, Editor, Function, Opcode, Ownership, Projection, TypeEnv, ValueId};
 
 /// The function without unreachable blocks, and with only `br` leading to a block that merges
 /// paths or has phis. Code for an edge then goes before its `br`, or at the start of its target.
@@ -39,75 +38,91 @@ pub(super) fn with_simple_edges<'db>(db: &'db dyn Db, function: Function<'db>) -
 /// For many parts that are used after many throwing calls, the output would be quadratic.
 pub(super) fn with_local_extracts<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<'db> {
     let (body, uses) = (function.body(db), uses(db, function));
-    let extracts = borrowed_extracts(db, function);
+    let parts = borrowed_parts(db, function);
+    // An extract whose results are all such parts is made anew with them.
+    let is_part = |value| parts.contains_key(&value);
+    let is_extract = |inst| body.result(inst).is_some() && body.results(inst).all(is_part);
     let mut distant = Vec::new();
-    for (&part, extract) in &extracts {
-        let is_distant = |at: &&Use| {
-            body.block_of(at.inst) != extract.borrowed_in
-                && body.result(at.inst).is_none_or(|result| !extracts.contains_key(&result))
-        };
-        distant.extend(uses.of(part).iter().filter(is_distant).copied());
+    for (&value, part) in &parts {
+        let is_distant =
+            |at: &&Use| body.block_of(at.inst) != part.borrowed_in && !is_extract(at.inst);
+        distant.extend(uses.of(value).iter().filter(is_distant).copied());
     }
     if distant.is_empty() {
         return function;
     }
 
+    // In layout order, the first use in a block makes the extracts that the later ones share.
     distant.sort_unstable();
     let mut editor = Editor::new(db, function);
-    let mut clones: FxHashMap<(ValueId, BlockId), ValueId> = FxHashMap::default();
+    let mut local: FxHashMap<(ValueId, BlockId), ValueId> = FxHashMap::default();
     for &at in &distant {
         let (block, mut value) = (body.block_of(at.inst), at.value(body));
         let mut missing = Vec::new();
-        while let Some(extract) =
-            extracts.get(&value).filter(|_| !clones.contains_key(&(value, block)))
-        {
-            missing.push((value, extract.inst));
-            value = body[extract.inst].operand();
+        while let Some(part) = parts.get(&value).filter(|_| !local.contains_key(&(value, block))) {
+            missing.push((value, part.position));
+            value = part.whole;
         }
-        value = clones.get(&(value, block)).copied().unwrap_or(value);
-        for (part, inst) in missing.into_iter().rev() {
-            let mut clone = body[inst].clone();
-            clone.operands_mut().fill(value);
-            let clone = editor.before(at.inst).push_typed(clone, &[body.ty(part)]);
-            value = editor.results(clone).next().unwrap_or(value);
-            clones.insert((part, block), value);
+        value = local.get(&(value, block)).copied().unwrap_or(value);
+        for (old, position) in missing.into_iter().rev() {
+            value = editor.before(at.inst).project(value, position);
+            local.insert((old, block), value);
         }
         editor.inst_mut(at.inst).operands_mut()[at.operand()] = value;
     }
     for inst in rpo(db, function).blocks().iter().flat_map(|&it| body.insts_of(it)).rev() {
         let is_gone =
             |at: &Use| distant.binary_search(at).is_ok() || editor.block_of(at.inst).is_none();
-        let part = body.result(inst).filter(|part| extracts.contains_key(part));
-        if part.is_some_and(|part| uses.of(part).iter().all(is_gone)) {
+        let has_parts = body.results(inst).any(is_part);
+        if has_parts && body.results(inst).flat_map(|result| uses.of(result)).all(is_gone) {
             editor.remove(inst);
         }
     }
     editor.finish()
 }
 
-/// A `struct_extract` or `tuple_extract` of a guaranteed, loadable part of an opaque value.
-struct Extract {
-    inst: InstId,
+/// A guaranteed, loadable field or element of an opaque value, or of another such part.
+struct BorrowedPart {
+    whole: ValueId,
+    position: usize,
     /// The block in which the outermost loadable part is extracted.
     borrowed_in: BlockId,
 }
 
-fn borrowed_extracts(db: &dyn Db, function: Function<'_>) -> FxHashMap<ValueId, Extract> {
+fn borrowed_parts(db: &dyn Db, function: Function<'_>) -> FxHashMap<ValueId, BorrowedPart> {
     let (body, types) = (function.body(db), TypeEnv::of(db, function));
+    let ownership = ownership(db, function);
     let is_loadable = |value| types.is_address_only(body.ty(value).ty) == Some(false);
-    let mut extracts: FxHashMap<ValueId, Extract> = FxHashMap::default();
+    let mut parts: FxHashMap<ValueId, BorrowedPart> = FxHashMap::default();
     for inst in rpo(db, function).blocks().iter().flat_map(|&block| body.insts_of(block)) {
-        if let Some((whole, Projection::Field | Projection::Element)) = body[inst].projection()
-            && let Some(part) = body.result(inst)
-            && ownership(db, function).of(part) == Ownership::Guaranteed
-            && is_loadable(part)
-        {
-            let outer = extracts.get(&whole).map(|outer| outer.borrowed_in);
-            if outer.is_some() || !is_loadable(whole) {
-                let borrowed_in = outer.unwrap_or(body.block_of(inst));
-                extracts.insert(part, Extract { inst, borrowed_in });
+        let data = &body[inst];
+        let is_extract =
+            matches!(data.projection(), Some((_, Projection::Field | Projection::Element)));
+        if !is_extract && Form::of(data.opcode()) != Some(Form::Destructure) {
+            continue;
+        }
+        let whole = data.operand();
+        let (ty, outer) = (body.ty(whole).ty, parts.get(&whole).map(|it| it.borrowed_in));
+        if ownership.of(whole) != Ownership::Guaranteed || (outer.is_none() && is_loadable(whole)) {
+            continue;
+        }
+        let borrowed_in = outer.unwrap_or(body.block_of(inst));
+        for (result, value) in body.results(inst).enumerate() {
+            let position = match data.member() {
+                Some(member) => types.field(ty, member).map(|(position, _)| position),
+                None => Some(data.index().unwrap_or(result)),
+            };
+            let has_name = |&position: &usize| {
+                types.element(ty, position).is_some()
+                    || types.decl(ty).is_some_and(|it| position < it.fields.len())
+            };
+            if let Some(position) = position.filter(has_name)
+                && ownership.of(value) == Ownership::Guaranteed
+                && is_loadable(value)
+            {
+                parts.insert(value, BorrowedPart { whole, position, borrowed_in });
             }
         }
     }
-    extracts
+    parts
 }

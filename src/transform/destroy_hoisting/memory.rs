@@ -105,7 +105,10 @@ fn destroys_before_writes(
     mut writes: Vec<InstId>,
 ) -> Vec<usize> {
     let (body, points) = (function.body(db), program_points(db, function));
-    let Some(entry) = body.entry() else { return Vec::new() };
+    // Nothing matters before the first store, nor where paths from elsewhere join in.
+    let tree = dominators(db, function);
+    let homes = pairs.iter().map(|&(_, store)| body.block_of(store));
+    let Some(home) = homes.reduce(|a, b| tree.common(a, b)) else { return Vec::new() };
     writes.sort_unstable();
     let mut events = writes.clone();
     events.extend(pairs.iter().flat_map(|&(destroy, store)| [destroy, store]));
@@ -130,7 +133,7 @@ fn destroys_before_writes(
     };
     let mut blocks = Vec::from_iter(events.iter().map(|&inst| body.block_of(inst)));
     blocks.dedup();
-    let graph = FlowGraph::new(db, function, entry, blocks.iter().copied());
+    let graph = FlowGraph::new(db, function, home, blocks.iter().copied());
     let solution = graph.forward(UnwrittenSince(0), |block, since| run(block, since, &mut |_| {}));
     let mut found = Vec::new();
     for block in blocks {
