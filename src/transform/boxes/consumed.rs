@@ -3,93 +3,93 @@
 use rustc_hash::FxHashSet;
 
 use crate::Db;
-use crate::analysis::{MemoryEffect, OperandOwnership, Operands, Use, uses};
-use crate::ir::{Body, Flag, Function, Inst, Opcode, TypeEnv, ValueId};
+use crate::analysis::{MemoryEffect, OperandOwnership, Operands, PathId, Use, access_paths, uses};
+use crate::ir::view::LoadKind;
+use crate::ir::{Body, Function, Opcode, Projection, Trait, TypeEnv, ValueId};
 
-/// Whether a marked access to one of these addresses may consume the value, or a noncopyable part.
-/// Raw SIL marks every access to a noncopyable value in a box.
-pub(super) fn may_be_consumed(
-    db: &dyn Db,
-    function: Function<'_>,
-    addresses: impl Iterator<Item = ValueId>,
-) -> bool {
-    let (body, uses) = (function.body(db), uses(db, function));
-    let results = |value, is_wanted: fn(&Inst) -> bool| {
-        let users = uses.of(value).iter().filter(move |it| is_wanted(&body[it.inst]));
-        users.filter_map(|it| body.result(it.inst))
-    };
-    let is_access = |inst: &Inst| inst.opcode() == Opcode::BeginAccess;
-    let accesses = addresses.flat_map(|it| results(it, is_access).chain([it]));
-    let mut pending: Vec<ValueId> =
-        accesses.flat_map(|it| results(it, |inst| inst.as_noncopyable_mark().is_some())).collect();
+/// Whether a marked access to the field of a box may consume its value, or a noncopyable part. Raw
+/// SIL marks every access to a noncopyable value in a box.
+pub(super) fn may_be_consumed(db: &dyn Db, function: Function<'_>, field: PathId) -> bool {
+    let (body, paths) = (function.body(db), access_paths(db, function));
+    let is_mark =
+        |&it: &ValueId| body.defined_by(it, Opcode::MarkUnresolvedNonCopyableValue).is_some();
+    let mut pending = Vec::from_iter(paths.values_at(field).iter().copied().filter(is_mark));
     if pending.is_empty() {
         return false;
     }
     let (types, operands) = (TypeEnv::of(db, function), Operands::of(db, function));
+    let uses = uses(db, function);
+    let may_be_noncopyable = |value| types.is_noncopyable(body.ty(value).ty) != Some(false);
     let mut seen = FxHashSet::default();
     while let Some(value) = pending.pop() {
-        for &at in uses.of(value) {
-            let fate = match body.ty(value).is_address {
-                true => fate_in_memory(body, operands, at),
-                false => fate_of_object(body, operands, at),
-            };
-            let made = || {
-                let payloads = body[at.inst].targets().flat_map(|it| body.params(it.block));
-                body.results(at.inst).chain(payloads.copied())
-            };
-            let is_noncopyable =
-                |it: &ValueId| types.is_noncopyable(body.ty(*it).ty) != Some(false);
-            match fate {
-                Fate::Kept => {}
-                Fate::Consumed => return true,
-                Fate::Same => pending.extend(made().filter(|&it| seen.insert(it))),
-                Fate::Parts => {
-                    pending.extend(made().filter(is_noncopyable).filter(|&it| seen.insert(it)))
+        if !seen.insert(value) {
+            continue;
+        }
+        if !body.ty(value).is_address {
+            for &at in uses.of(value) {
+                let user = &body[at.inst];
+                let payloads = user.targets().flat_map(|it| body.params(it.block));
+                let results = body.results(at.inst).chain(payloads.copied());
+                match operands.ownership(at) {
+                    _ if user.opcode() == Opcode::DestroyValue => {}
+                    _ if only_lends(body, at) => pending.extend(results),
+                    OperandOwnership::GuaranteedForwarding => {
+                        pending.extend(results.filter(|&it| may_be_noncopyable(it)));
+                    }
+                    ownership if ownership.is_consuming() => return true,
+                    _ => {}
                 }
-                Fate::CopiedTo(slot) => pending.extend(seen.insert(slot).then_some(slot)),
+            }
+            continue;
+        }
+        for at in paths.uses_within(body, uses, value) {
+            let part = paths.path(at.value(body));
+            if part != paths.path(value)
+                && part.is_some_and(|it| !may_be_noncopyable(paths.value(it)))
+            {
+                continue;
+            }
+            match read_from_memory(body, operands, at) {
+                Read::Nothing => {}
+                Read::Consumes => return true,
+                Read::Into(copy) => pending.push(copy),
             }
         }
     }
     false
 }
 
-/// What one use does with a value.
-enum Fate {
-    Kept,
-    Consumed,
-    /// The user's result stands for it.
-    Same,
-    /// What the user makes stands for it, or for its parts.
-    Parts,
-    /// This temporary stands for it.
-    CopiedTo(ValueId),
+/// Whether a use makes a copy or a borrow that the move checker will take for the object itself.
+fn only_lends(body: &Body, at: Use) -> bool {
+    let user = &body[at.inst];
+    user.copied().is_some()
+        || matches!(at.projected(body), Some((_, Projection::Borrow)))
+        || user.as_noncopyable_mark().is_some_and(|mark| !mark.is_consumable)
 }
 
-fn fate_in_memory(body: &Body, operands: Operands<'_>, at: Use) -> Fate {
-    let inst = &body[at.inst];
-    match (inst.opcode(), operands.effect(at)) {
-        (Opcode::DestroyAddr, _) if is_temporary(body, at.value(body)) => Fate::Kept,
-        (_, MemoryEffect::Take) => Fate::Consumed,
-        (Opcode::Load, _) if inst.has(Flag::Copy) => Fate::Same,
-        (Opcode::LoadBorrow | Opcode::MoveOnlyWrapperToCopyableAddr, _) => Fate::Same,
-        (Opcode::CopyAddr | Opcode::MarkUnresolvedMoveAddr, _) if at.operand() == 0 => {
-            let destination = inst.operands().get(1).filter(|&&it| is_temporary(body, it));
-            destination.map_or(Fate::Consumed, |&it| Fate::CopiedTo(it))
-        }
-        (_, MemoryEffect::Project) => Fate::Parts,
-        _ => Fate::Kept,
+/// What one use of an address does with the value there.
+enum Read {
+    Nothing,
+    Consumes,
+    /// It loads the value or copies it to a temporary, whose uses decide.
+    Into(ValueId),
+}
+
+fn read_from_memory(body: &Body, operands: Operands<'_>, at: Use) -> Read {
+    let user = &body[at.inst];
+    if operands.effect(at) == MemoryEffect::Take {
+        let is_cleanup = user.opcode().has(Trait::Destroys) && is_temporary(body, at.value(body));
+        return if is_cleanup { Read::Nothing } else { Read::Consumes };
     }
-}
-
-fn fate_of_object(body: &Body, operands: Operands<'_>, at: Use) -> Fate {
-    let inst = &body[at.inst];
-    match (inst.opcode(), operands.ownership(at)) {
-        (Opcode::DestroyValue, _) => Fate::Kept,
-        (Opcode::CopyValue | Opcode::BeginBorrow, _) => Fate::Same,
-        _ if inst.as_noncopyable_mark().is_some_and(|mark| !mark.is_consumable) => Fate::Same,
-        (_, OperandOwnership::GuaranteedForwarding) => Fate::Parts,
-        (_, kind) if kind.is_consuming() => Fate::Consumed,
-        _ => Fate::Kept,
+    if user.as_load().is_some_and(|it| matches!(it.kind, LoadKind::Copy | LoadKind::Borrow)) {
+        return body.result(at.inst).map_or(Read::Nothing, Read::Into);
+    }
+    let may_become_move =
+        user.copied().is_some() || user.opcode() == Opcode::MarkUnresolvedMoveAddr;
+    match user.as_transfer().filter(|_| may_become_move && at.is_source(body)) {
+        Some(copy) if is_temporary(body, copy.destination) => Read::Into(copy.destination),
+        Some(_) => Read::Consumes,
+        None => Read::Nothing,
     }
 }
 

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Db;
 use crate::analysis::{
-    Definition, LiveRange, Operands, Use, access_paths, argument_position, dead_end_blocks,
+    Definition, LiveRange, Operands, PathId, Use, access_paths, argument_position, dead_end_blocks,
     direct_callee, uses,
 };
 use crate::ir::{Function, InstId, Name, NameId, Opcode, Projection, Trait, TyKind, ValueId};
@@ -199,9 +199,14 @@ impl BoxUses {
         Some(())
     }
 
+    /// The access path of what the box holds, unless nothing projects it.
+    fn field(&self, db: &dyn Db, function: Function<'_>) -> Option<PathId> {
+        access_paths(db, function).path(function.body(db).result(*self.projections.first()?)?)
+    }
+
     fn summary(&self, db: &dyn Db, function: Function<'_>) -> Summary {
-        let addresses = self.projections.iter().filter_map(|&it| function.body(db).result(it));
-        let is_consumed = self.in_callees.is_consumed || may_be_consumed(db, function, addresses);
+        let is_consumed = self.in_callees.is_consumed
+            || self.field(db, function).is_some_and(|it| may_be_consumed(db, function, it));
         Summary { is_handed_on: !self.calls.is_empty(), is_consumed, ..self.in_callees }
     }
 
