@@ -123,9 +123,9 @@ bb0(%0 : @guaranteed $any Shape):
     .check_passes(
         &passes(),
         expect![[r#"
-        6: unsupported: cannot tell whether `Shape` is address-only
-          help: if `Swift` or `Shapes` declares `Shape`, give the folder of its interface with -I
-    "#]],
+            6: unsupported: cannot tell whether `any Shape` is address-only
+              help: if `Swift` or `Shapes` declares `Shape`, give the folder of its interface with -I
+        "#]],
     );
 }
 
@@ -237,6 +237,6 @@ bb0(%0 : @owned $Box):
     );
     let after = |edit| fixture.recomputed_after(&passes(), edit, |driver| _ = driver.check());
     expect!["[] parse_function, source_version"].assert_eq(&after(["// gone", "// destroyed"]));
-    expect!["[callee] dominators, lower_addresses, ownership, parse_function, predecessors, rpo, source_version, storage, uses, verify_structure"].assert_eq(&after(["  destroy_value", "  fix_lifetime %0\n  destroy_value"]));
+    expect!["[callee] dominators, lower_addresses, ownership, parse_function, predecessors, program_points, rpo, source_version, storage, uses, verify_structure"].assert_eq(&after(["  destroy_value", "  fix_lifetime %0\n  destroy_value"]));
     expect!["[caller] decl_head x12, lower_addresses, outlines_under x9, storage, type_decl x5, type_facts"].assert_eq(&after(["item: Any", "item: String"]));
 }

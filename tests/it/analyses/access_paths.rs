@@ -221,3 +221,30 @@ fn the_uses_of_a_base_are_those_of_all_its_addresses() {
     };
     nested().check_query(users, expect!["@f: fix_lifetime %0; fix_lifetime %2; destroy_addr %5; "]);
 }
+
+#[test]
+fn the_query_shows_each_address_with_its_base_and_its_access() {
+    super::check(
+        "access-paths",
+        "@inout (Pair, C), @guaranteed C",
+        "bb0(%argument : $*(Pair, C), %object : @guaranteed $C):
+  %access = begin_access [read] [static] %argument
+  %pair = tuple_element_addr %access, 0
+  %b = struct_element_addr %pair, #Pair.b
+  %next = ref_element_addr %object, #C.next
+  copy_addr %b to %next
+  end_access %access
+  unreachable",
+        expect![[r#"
+            @f
+            bb0(%argument : $*(Pair, C), %object : @guaranteed $C): // %argument: {base: %argument, kind: argument, path: [], uses: [bb0:4, bb0:5]}
+              %access = begin_access [read] [static] %argument // %access: {base: %argument, kind: argument, path: [], access: %access}
+              %pair = tuple_element_addr %access, 0      // %pair: {base: %argument, kind: argument, path: [0], access: %access}
+              %b = struct_element_addr %pair, #Pair.b    // %b: {base: %argument, kind: argument, path: [0, #Pair.b], access: %access}
+              %next = ref_element_addr %object, #C.next  // %next: {base: %next, kind: class, path: [], object: %object, uses: [bb0:4]}
+              copy_addr %b to %next
+              end_access %access
+              unreachable
+        "#]],
+    );
+}
