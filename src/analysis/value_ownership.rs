@@ -35,7 +35,7 @@ impl Ownerships {
         self.reborrows.contains(index(value))
     }
 
-    fn find_forwarded(&self, body: &Body, inst: InstId) -> Ownership {
+    fn find_forwarded(&self, body: &Body, types: &TypeEnv<'_>, inst: InstId) -> Ownership {
         let data = &body[inst];
         let stated = match data.opcode().row().gives {
             Gives::Owned => Some(Ownership::Owned),
@@ -46,10 +46,13 @@ impl Ownerships {
         data.forwarding().or(stated).unwrap_or_else(|| {
             let forwarded =
                 Use::all(body, inst).filter(|it| data.opcode().role(it.operand()) == Role::Forward);
-            forwarded
-                .map(|it| self.of(it.value(body)))
-                .find(|&it| it != Ownership::None)
-                .unwrap_or_default()
+            let managed =
+                forwarded.map(|it| it.value(body)).filter(|&it| self.of(it) != Ownership::None);
+            // An operand of an unknown type may be trivial, so any other has the say.
+            let is_doubtful = |&value: &ValueId| {
+                data.operands().len() > 1 && types.is_trivial(body.ty(value).ty).is_none()
+            };
+            managed.min_by_key(is_doubtful).map(|it| self.of(it)).unwrap_or_default()
         })
     }
 }
@@ -79,7 +82,7 @@ pub fn ownership<'db>(db: &'db dyn Db, function: Function<'db>) -> Ownerships {
     {
         let (data, opcode) = (&body[inst], body[inst].opcode());
         if opcode.role(0) == Role::Forward {
-            table.forwarded[index(inst)] = table.find_forwarded(body, inst);
+            table.forwarded[index(inst)] = table.find_forwarded(body, &types, inst);
         }
         for (position, result) in body.results(inst).enumerate() {
             let ty = body.ty(result);

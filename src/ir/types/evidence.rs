@@ -130,6 +130,14 @@ impl Proofs<'_> {
                 Opcode::CopyValue | Opcode::DestroyValue | Opcode::LoadBorrow => {
                     self.trivial(ty, false);
                 }
+                Opcode::Upcast | Opcode::InitExistentialRef
+                    if !body.ty(inst.operand()).is_address =>
+                {
+                    // These convert references. The type of a metatype needs no proof.
+                    for ty in inst.types().map(|it| it.ty).chain([ty]) {
+                        self.trivial(ty, false);
+                    }
+                }
                 Opcode::ExtendLifetime if self.header.stage == Stage::Raw => {
                     self.prove(ty, Proof::EXTENDED)
                 }

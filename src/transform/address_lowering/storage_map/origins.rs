@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Entry, Storage, StorageMap};
-use crate::analysis::{PointSet, liveness};
+use crate::analysis::{PointSet, borrow_scopes, liveness};
 use crate::ir::{Flag, InstId, Opcode, Ownership, Trait, ValueId};
 use crate::transform::address_lowering::forms::Form;
 use crate::{Code, Diagnostic};
@@ -31,10 +31,30 @@ pub(super) fn classify(context: &Context<'_>, map: &mut StorageMap) -> Result<()
                     "the address-only phi `{value}` is guaranteed, and must be owned",
                 ));
             }
+            if let Some(part) = doubtful_part(context, value) {
+                let origin = body.origin_of_value(value);
+                return Err(context.types.unknown(
+                    body.ty(part).ty,
+                    origin,
+                    "whether {} is trivial",
+                ));
+            }
             classifier.add(value);
         }
     }
     Ok(())
+}
+
+/// An operand of an aggregate that has both owned and guaranteed ones, all of unknown types. Some of
+/// them are trivial, and who destroys the others depends on which.
+fn doubtful_part(context: &Context<'_>, value: ValueId) -> Option<ValueId> {
+    let Context { body, ownership, types, .. } = context;
+    let aggregate = &body[body.defining_inst(value)?];
+    let parts =
+        aggregate.operands().iter().copied().filter(|&it| ownership.of(it) != Ownership::None);
+    let is_open = aggregate.opcode().has(Trait::Aggregates)
+        && parts.clone().all(|it| types.is_trivial(body.ty(it).ty).is_none());
+    parts.filter(|_| is_open).find(|&it| ownership.of(it) != ownership.of(value))
 }
 
 struct Classifier<'a, 'db> {
@@ -79,9 +99,7 @@ impl Classifier<'_, '_> {
             Storage::Borrowed if opcode == Some(Opcode::BeginApply) => {
                 maker.and_then(|call| self.context.token(call))
             }
-            Storage::Borrowed => {
-                maker.map(|it| body[it].operand()).filter(|&it| self.has_own_scope(it))
-            }
+            Storage::Borrowed => maker.and_then(|it| self.only_introducer(body[it].operand())),
             _ => None,
         };
         if let Some(lender) = lender.filter(|_| !entry.owns) {
@@ -238,15 +256,17 @@ impl Classifier<'_, '_> {
         Some(values)
     }
 
-    /// Whether the uses of a loadable value tell where it ends.
-    fn has_own_scope(&self, value: ValueId) -> bool {
-        let Context { body, ownership, .. } = *self.context;
-        ownership.of(value) == Ownership::Owned
-            || body.defining_inst(value).map_or(body.defining_block(value) == body.entry(), |it| {
-                matches!(body[it].opcode(), Opcode::BeginBorrow | Opcode::LoadBorrow)
-            })
+    /// The value whose lifetime a loadable one is part of, if there is just one.
+    fn only_introducer(&self, value: ValueId) -> Option<ValueId> {
+        let Context { db, function, body, .. } = *self.context;
+        let &[introducer] = borrow_scopes(db, function).introducers(value) else { return None };
+        // A yielded value ends with its coroutine.
+        let call =
+            body.defining_inst(introducer).filter(|&it| body[it].opcode() == Opcode::BeginApply);
+        call.map_or(Some(introducer), |call| self.context.token(call))
     }
 
+    /// The value whose lifetime keeps the memory of this one as it is.
     fn lender(&self, value: ValueId) -> Option<ValueId> {
         if self.map.owns(value) { Some(value) } else { self.lenders.get(&value).copied() }
     }
