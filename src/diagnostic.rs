@@ -39,6 +39,15 @@ pub enum Code {
     MissingConsume,
     /// A pass or an analysis has panicked. That is a bug in it, whatever the input.
     Internal,
+    /// Memory is changed or consumed while another access to it, or a value that depends on it, is
+    /// in use.
+    OverlappingAccess,
+    /// A closure that escapes captures what must not outlive the call.
+    EscapingCapture,
+    /// A path ends without a result, or falls out of a body that it must leave.
+    MissingReturn,
+    /// A nonescapable value outlives what it depends on.
+    LifetimeEscape,
 }
 
 impl Code {
@@ -59,6 +68,10 @@ impl Code {
             Code::PartialConsume => "partial_consume",
             Code::MissingConsume => "missing_consume",
             Code::Internal => "internal",
+            Code::OverlappingAccess => "overlapping_access",
+            Code::EscapingCapture => "escaping_capture",
+            Code::MissingReturn => "missing_return",
+            Code::LifetimeEscape => "lifetime_escape",
         }
     }
 
@@ -78,6 +91,10 @@ impl Code {
             Code::MissingReinit => "left without a value",
             Code::MissingConsume => "destroyed here",
             Code::Internal => "in this function",
+            Code::OverlappingAccess => "accessed here",
+            Code::EscapingCapture => "this closure escapes",
+            Code::MissingReturn => "a path ends here",
+            Code::LifetimeEscape => "used here",
         }
     }
 }

@@ -5,6 +5,7 @@
 //! text. Outside [`testing`], the library reads no files.
 
 pub mod analysis;
+pub mod check;
 mod db;
 mod diagnostic;
 mod driver;

@@ -11,8 +11,8 @@ use crate::verify::{verify, verify_structure};
 use crate::{Db, Diagnostic};
 
 /// The default passes that can find an error.
-const CHECKING: [Pass; 4] =
-    [Pass::BOX_TO_STACK, Pass::DEFINITE_INIT, Pass::ADDRESS_LOWERING, Pass::MOVE_ONLY];
+const CHECKING: &[Pass] =
+    &[Pass::BOX_TO_STACK, Pass::DEFINITE_INIT, Pass::ADDRESS_LOWERING, Pass::MOVE_ONLY];
 
 /// How much a [`Pipeline`] verifies.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -37,7 +37,7 @@ pub struct Pipeline {
 impl Default for Pipeline {
     /// All of Swift's mandatory passes that the library has.
     fn default() -> Self {
-        Pipeline::new(CHECKING.into_iter().chain([Pass::DESTROY_HOISTING]))
+        Pipeline::new(CHECKING.iter().copied().chain([Pass::DESTROY_HOISTING]))
     }
 }
 
@@ -49,7 +49,7 @@ impl Pipeline {
 
     /// The default passes without those that only optimize.
     pub fn checking() -> Self {
-        Pipeline::new(CHECKING)
+        Pipeline::new(CHECKING.iter().copied())
     }
 
     /// The same passes, with more or less verification.
@@ -81,10 +81,10 @@ impl Pipeline {
         &self.passes
     }
 
-    /// Verifies a function and runs the passes on it, up to the first that finds an error. Code
-    /// with closures needs [`run_module`](Self::run_module).
+    /// Verifies a function and runs the passes on it, up to the first that finds an error and is no
+    /// [check](Pass::as_check). Code with closures needs [`run_module`](Self::run_module).
     pub fn run<'db>(&self, db: &'db dyn Db, function: Function<'db>) -> Run<'db> {
-        let mut run = Run { versions: vec![function], diagnostics: Vec::new() };
+        let mut run = Run { versions: vec![function], diagnostics: Vec::new(), from_checks: 0 };
         if function.body(db).is_empty() {
             // A bare declaration is checked where it is used. One with effects stands for a body.
             if !function.header(db).effects.is_empty() {
@@ -101,11 +101,17 @@ impl Pipeline {
             _ => verify_structure(db, function),
         });
         for pass in &self.passes {
-            if !run.diagnostics.is_empty() {
+            if !run.fatal_errors().is_empty() {
                 break;
             }
             let outcome = pass.run(db, run.output());
-            if !outcome.diagnostics.is_empty() {
+            if pass.is_check() {
+                // A copy's original has been judged, and by the rules for what its author wrote.
+                if is_input {
+                    run.diagnostics.extend_from_slice(&outcome.diagnostics);
+                    run.from_checks = run.diagnostics.len();
+                }
+            } else if !outcome.diagnostics.is_empty() {
                 run.diagnostics.extend_from_slice(&outcome.diagnostics);
                 break;
             }
@@ -128,10 +134,12 @@ impl Pipeline {
 pub struct Run<'db> {
     versions: Vec<Function<'db>>,
     diagnostics: Vec<Diagnostic>,
+    /// How many of the diagnostics, from the first, come from checks.
+    from_checks: usize,
 }
 
 impl<'db> Run<'db> {
-    /// The input, and then the output of each pass that succeeded.
+    /// The input, and then the output of each pass up to the one that ended the run.
     pub fn versions(&self) -> &[Function<'db>] {
         &self.versions
     }
@@ -141,8 +149,12 @@ impl<'db> Run<'db> {
         self.versions[self.versions.len() - 1]
     }
 
-    /// The errors that ended the run.
+    /// The errors of the checks, and then those that ended the run.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    fn fatal_errors(&self) -> &[Diagnostic] {
+        &self.diagnostics[self.from_checks..]
     }
 }

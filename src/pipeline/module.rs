@@ -2,7 +2,8 @@
 //! copies supersede.
 //!
 //! A closure that captures a box is checked as if it could escape. Once all its users call a
-//! specialized copy, the verdict on that copy is the one that counts.
+//! specialized copy, the verdict on that copy is the one that counts. Only the
+//! [checks](super::Pass::as_check) always judge the original.
 
 use std::sync::Arc;
 
@@ -79,10 +80,11 @@ impl<'db> Runs<'db> {
     pub fn new(db: &'db dyn Db, pipeline: &Pipeline, unit: Unit) -> Option<Self> {
         let function = unit.function(db)?;
         let plain = pipeline.run(db, function);
-        let has_verdict = plain.diagnostics.iter().any(is_verdict);
+        let has_verdict = plain.fatal_errors().iter().any(is_verdict);
         let lenient = (has_verdict && unit.may_be_superseded(db)).then(|| {
             let mut run = pipeline.run(db, unchecked_copy(db, function));
-            run.diagnostics.retain(|it| !is_verdict(it));
+            let fatal = run.diagnostics.split_off(run.from_checks);
+            run.diagnostics.extend(fatal.into_iter().filter(|it| !is_verdict(it)));
             run
         });
         Some(Runs { plain, lenient })
@@ -172,7 +174,7 @@ impl Pipeline {
     /// Runs on the functions of a module, and on the copies of closures that the passes make. Each
     /// copy follows its original, which [`Header::cloned_from`](crate::ir::Header::cloned_from) names.
     ///
-    /// An original that nothing refers to any more has no errors of its own.
+    /// An original that nothing refers to any more has no errors but those of the checks.
     pub fn run_module<'db>(&self, db: &'db dyn Db, functions: &[Name]) -> Vec<Run<'db>> {
         let mut runs = FxHashMap::default();
         let links = Links::find(db, functions.iter().copied(), |units| {

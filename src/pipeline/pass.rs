@@ -15,6 +15,7 @@ pub struct Pass {
     name: &'static str,
     run: PassFn,
     pub(super) is_built_in: bool,
+    is_check: bool,
 }
 
 /// The passes that come with the library.
@@ -46,7 +47,7 @@ impl Pass {
     ];
 
     const fn built_in(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, is_built_in: true }
+        Pass { name, run, is_built_in: true, is_check: false }
     }
 
     /// The one with this name.
@@ -58,7 +59,19 @@ impl Pass {
 impl Pass {
     /// A host's own pass. It may read anything that salsa tracks.
     pub const fn new(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, is_built_in: false }
+        Pass { name, run, is_built_in: false, is_check: false }
+    }
+
+    /// The same pass as a check: after its errors, a pipeline goes on with the version that it
+    /// returns. It judges the functions of the input, and only rewrites the copies of closures.
+    #[must_use]
+    pub const fn as_check(self) -> Self {
+        Pass { is_check: true, ..self }
+    }
+
+    /// Whether it is a [check](Self::as_check).
+    pub fn is_check(self) -> bool {
+        self.is_check
     }
 
     /// The same pass. A [`Driver`](crate::Driver) cannot check what a pass promises to read, so it

@@ -37,11 +37,20 @@ impl<'db> Outcome<'db> {
         Outcome { function, diagnostics: Box::default() }
     }
 
+    /// What a [check](crate::Pass::as_check) makes of a function: the next version, whether or not
+    /// there are errors.
+    pub fn checked(
+        function: Function<'db>,
+        diagnostics: impl IntoIterator<Item = Diagnostic>,
+    ) -> Self {
+        Outcome { function, diagnostics: diagnostics.into_iter().collect() }
+    }
+
     /// The version that the pass got, with errors.
     pub fn failed(
         function: Function<'db>,
         diagnostics: impl IntoIterator<Item = Diagnostic>,
     ) -> Self {
-        Outcome { function, diagnostics: diagnostics.into_iter().collect() }
+        Outcome::checked(function, diagnostics)
     }
 }
