@@ -13,7 +13,7 @@ use crate::ir::{Flag, Inst, InstId, Opcode, Ownership, Trait, ValueId, index};
 
 /// The ownership of each value, where it is certain.
 pub(super) struct Kinds<'db> {
-    values: &'db Ownerships,
+    pub values: &'db Ownerships,
     pub borrows: Borrows<'db>,
     /// Values whose type may be trivial, results of builtins that the table lacks, and values that
     /// are forwarded from or along with one of these.
@@ -35,7 +35,8 @@ impl<'db> Kinds<'db> {
             values.of(value) != Ownership::None
                 && !is_scope(value)
                 && (checker.types.is_trivial(body.ty(value).ty) != Some(false)
-                    || is_unlisted(value))
+                    || is_unlisted(value)
+                    || body.ty(value).ty.has_unknown(checker.db))
         };
         let doubtful = body.values().filter(is_doubtful).map(index).collect();
         let mut kinds =

@@ -87,6 +87,14 @@ impl<T: Lattice> LeafMap<T> {
         self.root.find(0..self.len, &leaves, &test)
     }
 
+    /// Gives some leaves the states that they have in another map of the same length.
+    pub fn copy_from(&mut self, other: &Self, leaves: Range<u32>) {
+        match &other.root {
+            Node::Uniform(state) => self.set(leaves, state.clone()),
+            source => self.root = self.root.spliced(source, 0..self.len, &leaves),
+        }
+    }
+
     /// The join of the states of some leaves, unless there are none.
     pub fn summary(&self, leaves: Range<u32>) -> Option<T> {
         self.root.summary_of(0..self.len, &leaves)
@@ -216,6 +224,21 @@ impl<T: Lattice> Node<T> {
                 }
             }
         }
+    }
+
+    /// This node with some leaves of another.
+    fn spliced(&self, other: &Self, span: Range<u32>, leaves: &Range<u32>) -> Self {
+        let inside = common(&span, leaves);
+        if inside.is_empty() || self.is_same(other) {
+            return self.clone();
+        }
+        if inside == span {
+            return other.clone();
+        }
+        let spans = halve(&span);
+        let half =
+            |at: usize| self.halves()[at].spliced(other.halves()[at], spans[at].clone(), leaves);
+        Node::from_halves([half(0), half(1)])
     }
 
     fn summary_of(&self, span: Range<u32>, leaves: &Range<u32>) -> Option<T> {

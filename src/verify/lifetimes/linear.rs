@@ -66,10 +66,10 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
         let Some(ends) = self.ends(lifetime) else { return };
         let block = body.block_of(inst);
         // What an instruction consumes is gone for its other operands. A branch, though, hands on a
-        // value together with those that depend on it.
-        let is_branch = body[inst].opcode() == Opcode::Branch;
-        let earlier = &ends
-            [..ends.partition_point(|end| end.inst < inst || (end.inst == inst && !is_branch))];
+        // value together with those that depend on it, and `return_borrow` hands them to the caller.
+        let hands_on = matches!(body[inst].opcode(), Opcode::Branch | Opcode::ReturnBorrow);
+        let earlier =
+            &ends[..ends.partition_point(|end| end.inst < inst || (end.inst == inst && !hands_on))];
         let has_ended = earlier.last().is_some_and(|end| body.block_of(end.inst) == block);
         let is_within = || match self.ranges.get(&lifetime) {
             Some(range) => range.is_live_before(body, inst),

@@ -10,6 +10,7 @@
 //! file finds out which lifetimes each instruction needs.
 
 mod linear;
+mod merges;
 mod messages;
 
 use std::cell::OnceCell;
@@ -17,21 +18,34 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashMap;
 
 use self::linear::{Lifetimes, Need};
+use self::merges::MergeUse;
 use super::checker::Checker;
 use super::kinds::Kinds;
 use crate::analysis::{
     BorrowScopes, MemoryEffect, OperandOwnership, Use, borrow_scopes, dominators,
 };
 use crate::ir::opcode::Role;
-use crate::ir::{InstId, Opcode, Ownership, Projection, ValueId};
+use crate::ir::{InstId, Opcode, Ownership, Projection, ValueId, index};
 
 pub(super) fn check<'db>(checker: &Checker<'db>, kinds: &Kinds<'db>) {
     let Some(lifetimes) = Lifetimes::check(checker, kinds) else { return };
-    let holders = holders(checker, kinds);
-    let needs = Needs { checker, kinds, lifetimes, holders, scopes: OnceCell::new() };
+    let mut needs = Needs {
+        checker,
+        kinds,
+        lifetimes,
+        holders: holders(checker, kinds),
+        sources: merges::sources(checker, kinds),
+        merge_uses: Vec::new(),
+        scopes: OnceCell::new(),
+    };
     for inst in checker.body.insts().take_while(|_| !checker.is_full()) {
         Use::all(checker.body, inst).for_each(|operand| needs.visit(operand));
         needs.visit_long_borrow(inst);
+    }
+    if !needs.merge_uses.is_empty() {
+        for at in merges::last_uses(checker, std::mem::take(&mut needs.merge_uses)) {
+            needs.need_introducers(at.inst, at.merge, at.need);
+        }
     }
 }
 
@@ -64,6 +78,8 @@ struct Needs<'a, 'db> {
     kinds: &'a Kinds<'db>,
     lifetimes: Lifetimes<'a, 'db>,
     holders: FxHashMap<ValueId, ValueId>,
+    sources: Vec<ValueId>,
+    merge_uses: Vec<MergeUse>,
     scopes: OnceCell<&'db BorrowScopes>,
 }
 
@@ -72,7 +88,7 @@ impl<'db> Needs<'_, 'db> {
         self.scopes.get_or_init(|| borrow_scopes(self.checker.db, self.checker.function))
     }
 
-    fn visit(&self, operand: Use) {
+    fn visit(&mut self, operand: Use) {
         let body = self.checker.body;
         let value = operand.value(body);
         if let Some(scope) = self.lifetimes.ended_by(operand) {
@@ -81,22 +97,41 @@ impl<'db> Needs<'_, 'db> {
         let is_watched = body.ty(value).is_address
             || self.kinds.of(value).is_some_and(|kind| kind != Ownership::None);
         if is_watched && body[operand.inst].opcode().role(operand.operand()) != Role::Ignore {
+            let known = self.merge_uses.len();
             self.need(operand.inst, value, Need::Use(value));
+            if let Some(added) =
+                self.merge_uses.get_mut(known).filter(|_| !body.ty(value).is_address)
+            {
+                let into = self.kinds.borrows.forwarded_to(operand).first().copied();
+                added.into = into
+                    .filter(|&it| !self.kinds.borrows.is_introducer(it))
+                    .map(|it| self.sources[index(it)]);
+            }
         }
     }
 
     /// An instruction needs the lifetimes that a value is a part of.
-    fn need(&self, inst: InstId, value: ValueId, need: Need) {
+    fn need(&mut self, inst: InstId, value: ValueId, need: Need) {
         let value = match self.checker.body.ty(value).is_address {
             true => self.holders.get(&value).copied(),
             false => Some(value),
         };
         let Some(value) = value else { return };
-        let is_derived = self.kinds.of(value) == Some(Ownership::Guaranteed)
-            && !self.kinds.borrows.is_introducer(value);
-        let own = [value];
-        let lifetimes = if is_derived { self.scopes().introducers(value) } else { &own };
-        lifetimes.iter().for_each(|&lifetime| self.need_lifetime(inst, lifetime, need));
+        let source = self.sources[index(value)];
+        let is_merge = self.kinds.values.of(source) == Ownership::Guaranteed
+            && !self.kinds.borrows.is_introducer(source);
+        if !is_merge {
+            self.need_lifetime(inst, source, need);
+        } else if self.checker.is_on_a_way_out(self.checker.body.block_of(inst)) {
+            self.merge_uses.push(MergeUse { merge: source, inst, need, into: None });
+        } else {
+            self.need_introducers(inst, source, need);
+        }
+    }
+
+    fn need_introducers(&self, inst: InstId, merge: ValueId, need: Need) {
+        let introducers = self.scopes().introducers(merge);
+        introducers.iter().for_each(|&lifetime| self.need_lifetime(inst, lifetime, need));
     }
 
     /// A guaranteed value that a coroutine yields lives as long as the coroutine runs.
@@ -108,7 +143,7 @@ impl<'db> Needs<'_, 'db> {
     }
 
     /// The end of a scope needs what the scope borrows from.
-    fn need_enclosing(&self, end: InstId, scope: ValueId) {
+    fn need_enclosing(&mut self, end: InstId, scope: ValueId) {
         let (body, need) = (self.checker.body, Need::InnerEnd(scope));
         match body.defining_inst(scope).map(|inst| &body[inst]) {
             Some(inst) => match inst.opcode() {
@@ -127,7 +162,7 @@ impl<'db> Needs<'_, 'db> {
     }
 
     /// Coroutines, closures on the stack and dependent values borrow their operands until they end.
-    fn visit_long_borrow(&self, inst: InstId) {
+    fn visit_long_borrow(&mut self, inst: InstId) {
         let (checker, body, borrows) = (self.checker, self.checker.body, self.kinds.borrows);
         if !borrows.is_borrowing(inst)
             || body[inst].opcode().projection() == Some(Projection::Borrow)

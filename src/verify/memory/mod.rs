@@ -19,11 +19,11 @@ use std::ops::Range;
 
 use self::events::{Action, Event};
 use self::locations::Locations;
-use self::state::{Cleanup, Memory, MemoryState};
+use self::state::{Memory, MemoryState};
 use super::checker::{Checker, Search};
 use super::replay::{States, replay};
 use crate::Diagnostic;
-use crate::analysis::dataflow::{Lattice, LeafMap};
+use crate::analysis::dataflow::LeafMap;
 use crate::ir::{BlockId, Inst, InstId, Opcode, ValueId};
 
 pub(super) fn check(checker: &Checker<'_>) {
@@ -38,9 +38,9 @@ pub(super) fn check(checker: &Checker<'_>) {
     });
 }
 
-/// The first of some leaves that has a state, which must be the top of its lattice.
-fn first<T: Lattice>(map: &LeafMap<T>, leaves: Range<u32>, top: T) -> Option<u32> {
-    map.runs_where(leaves, |state| *state == top).first().map(|(run, _)| run.start)
+/// The first of some leaves that is set.
+fn first(map: &LeafMap<bool>, leaves: Range<u32>) -> Option<u32> {
+    map.runs_where(leaves, |&is_set| is_set).first().map(|(run, _)| run.start)
 }
 
 /// A leaf, by its index among those of its kind.
@@ -71,23 +71,19 @@ impl Judge<'_, '_> {
         let (inst, Event { action, location }) = self.memory.events[self.position];
         let (location, state) = (self.memory.locations.get(location), self.state);
         let leaves = || location.nontrivial.clone();
-        let lacks_value = || first(&state.nontrivial, leaves(), true).map(Leaf::Nontrivial);
-        let is_needed = |&cleanup: &Cleanup| cleanup == Cleanup::Needed;
+        let lacks_value = || first(&state.nontrivial, leaves()).map(Leaf::Nontrivial);
+
         match action {
             Action::NeedValue => lacks_value()
-                .or_else(|| {
-                    first(&state.trivial, location.trivial.clone(), true).map(Leaf::Trivial)
-                })
+                .or_else(|| first(&state.trivial, location.trivial.clone()).map(Leaf::Trivial))
                 .filter(|_| !self.may_not_read(&self.checker.body[inst])),
             Action::NeedValueToDestroy => lacks_value(),
             Action::NeedVacant | Action::NeedReleased => {
-                first(&state.cleanups, leaves(), Cleanup::Needed).map(Leaf::Nontrivial)
+                first(&state.needs_destroy, leaves()).map(Leaf::Nontrivial)
             }
             Action::NeedAgreement => {
-                let mut needed = state.cleanups.runs_where(leaves(), is_needed).into_iter();
-                needed
-                    .find_map(|(run, _)| first(&state.nontrivial, run, true))
-                    .map(Leaf::Nontrivial)
+                let mut needed = state.needs_destroy.runs_where(leaves(), |&it| it).into_iter();
+                needed.find_map(|(run, _)| first(&state.nontrivial, run)).map(Leaf::Nontrivial)
             }
             _ => None,
         }
@@ -140,7 +136,7 @@ impl Judge<'_, '_> {
     /// no value.
     fn disagreement(&self, leaf: Leaf) -> Option<(BlockId, BlockId)> {
         let (checker, Leaf::Nontrivial(leaf)) = (self.checker, leaf) else { return None };
-        let is_needed = |state: &MemoryState| *state.cleanups.get(leaf) == Cleanup::Needed;
+        let is_needed = |state: &MemoryState| *state.needs_destroy.get(leaf);
         let is_mixed = |state: &MemoryState| is_needed(state) && *state.nontrivial.get(leaf);
         if !is_mixed(self.state) {
             return None;

@@ -6,28 +6,6 @@ use crate::analysis::dataflow::{Lattice, LeafMap};
 use crate::ir::InstId;
 use crate::verify::replay::Problem;
 
-/// Whether a leaf that is not trivial has something to destroy.
-///
-/// As in Swift, a leaf need not be destroyed on a path that has stored a trivial case of an enum
-/// in it, or has passed any switch that found one: that may have been on a copy of its value.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub(super) enum Cleanup {
-    /// Each path is such a one.
-    Excused,
-    /// On each other path it has no value.
-    NotNeeded,
-    /// On some other path it has one.
-    Needed,
-}
-
-impl Lattice for Cleanup {
-    fn join(&mut self, other: &Self) -> bool {
-        let is_greater = other > self;
-        *self = (*self).max(*other);
-        is_greater
-    }
-}
-
 /// The state of all leaves.
 #[derive(Clone, PartialEq)]
 pub(super) struct MemoryState {
@@ -35,14 +13,20 @@ pub(super) struct MemoryState {
     pub nontrivial: LeafMap<bool>,
     /// Whether each trivial leaf may be uninitialized.
     pub trivial: LeafMap<bool>,
-    pub cleanups: LeafMap<Cleanup>,
+    /// Whether a value in each leaf that is not trivial may have to be destroyed. As in Swift, it
+    /// need not be on a path that has stored a trivial case of an enum there, or has passed any
+    /// switch that found one, since that may have been on a copy of the value.
+    is_accountable: LeafMap<bool>,
+    /// Whether each such leaf has a value on a path where that must be destroyed.
+    pub needs_destroy: LeafMap<bool>,
 }
 
 impl Lattice for MemoryState {
     fn join(&mut self, other: &Self) -> bool {
         self.nontrivial.join(&other.nontrivial)
             | self.trivial.join(&other.trivial)
-            | self.cleanups.join(&other.cleanups)
+            | self.is_accountable.join(&other.is_accountable)
+            | self.needs_destroy.join(&other.needs_destroy)
     }
 }
 
@@ -61,7 +45,8 @@ impl Problem for Memory {
         MemoryState {
             nontrivial: LeafMap::new(count, true),
             trivial: LeafMap::new(self.locations.trivial.len() as u32, true),
-            cleanups: LeafMap::new(count, Cleanup::NotNeeded),
+            is_accountable: LeafMap::new(count, true),
+            needs_destroy: LeafMap::new(count, false),
         }
     }
 
@@ -88,14 +73,20 @@ impl Problem for Memory {
                 let is_empty = event.action == Action::Deinitialize;
                 state.nontrivial.set(leaves.clone(), is_empty);
                 state.trivial.set(location.trivial.clone(), is_empty);
-                let cleanup = if is_empty { Cleanup::NotNeeded } else { Cleanup::Needed };
-                for (run, _) in state.cleanups.runs_where(leaves, |&it| it != Cleanup::Excused) {
-                    state.cleanups.set(run, cleanup);
+                match is_empty {
+                    true => state.needs_destroy.set(leaves, false),
+                    false => state.needs_destroy.copy_from(&state.is_accountable, leaves),
                 }
             }
-            Action::TrivialCase => state.cleanups.set(leaves, Cleanup::Excused),
-            Action::OtherCase => state.cleanups.set(leaves, Cleanup::Needed),
-            Action::FoundTrivialCase => state.cleanups.set(0..u32::MAX, Cleanup::Excused),
+            Action::TrivialCase | Action::FoundTrivialCase => {
+                let leaves = if event.action == Action::TrivialCase { leaves } else { 0..u32::MAX };
+                state.is_accountable.set(leaves.clone(), false);
+                state.needs_destroy.set(leaves, false);
+            }
+            Action::OtherCase => {
+                state.is_accountable.set(leaves.clone(), true);
+                state.needs_destroy.set(leaves, true);
+            }
             _ => {}
         }
     }
