@@ -15,29 +15,14 @@ use crate::ir::{Flag, Inst, InstId, Opcode, Ownership, Trait, ValueId, index};
 pub(super) struct Kinds<'db> {
     pub values: &'db Ownerships,
     pub borrows: Borrows<'db>,
-    /// Values whose type may be trivial, results of builtins that the table lacks, and values that
-    /// are forwarded from or along with one of these.
+    /// The values whose ownership is not certain, and those forwarded from or along with one.
     doubtful: FixedBitSet,
 }
 
 impl<'db> Kinds<'db> {
     pub fn new(checker: &Checker<'db>) -> Self {
         let (body, values) = (checker.body, ownership(checker.db, checker.function));
-        let is_scope = |value| {
-            let opens = [Opcode::BeginBorrow, Opcode::LoadBorrow];
-            body.defining_inst(value).is_some_and(|inst| opens.contains(&body[inst].opcode()))
-        };
-        let is_unlisted = |value| {
-            body.defined_by(value, Opcode::Builtin)
-                .is_some_and(|it| it.builtin(checker.db).is_none())
-        };
-        let is_doubtful = |&value: &ValueId| {
-            values.of(value) != Ownership::None
-                && !is_scope(value)
-                && (checker.types.is_trivial(body.ty(value).ty) != Some(false)
-                    || is_unlisted(value)
-                    || body.ty(value).ty.has_unknown(checker.db))
-        };
+        let is_doubtful = |&value: &ValueId| is_doubtful(checker, values, value);
         let doubtful = body.values().filter(is_doubtful).map(index).collect();
         let mut kinds =
             Kinds { values, borrows: Borrows::of(checker.db, checker.function), doubtful };
@@ -60,6 +45,28 @@ impl<'db> Kinds<'db> {
     pub fn of(&self, value: ValueId) -> Option<Ownership> {
         (!self.doubtful.contains(index(value))).then(|| self.values.of(value))
     }
+}
+
+/// Whether a value that seems to have ownership may have none, or another.
+fn is_doubtful(checker: &Checker<'_>, values: &Ownerships, value: ValueId) -> bool {
+    if values.of(value) == Ownership::None {
+        return false;
+    }
+    let (body, ty) = (checker.body, checker.body.ty(value).ty);
+    if let Some(inst) = body.defining_inst(value).map(|inst| &body[inst]) {
+        match inst.opcode() {
+            Opcode::BeginBorrow | Opcode::LoadBorrow => return false,
+            Opcode::Builtin if inst.builtin(checker.db).is_none() => return true,
+            // A part of a value without ownership is guaranteed in Swift 6.0, and has none in 6.2.
+            Opcode::StructExtract | Opcode::TupleExtract
+                if values.of(inst.operand()) == Ownership::None =>
+            {
+                return true;
+            }
+            _ => {}
+        }
+    }
+    checker.types.is_trivial(ty) != Some(false) || ty.has_unknown(checker.db)
 }
 
 pub(super) fn check(checker: &Checker<'_>, kinds: &Kinds<'_>) {

@@ -12,6 +12,7 @@ mod driver;
 mod moves;
 mod real_swift;
 mod shapes;
+mod tables;
 mod testing;
 mod text;
 mod verifier;

@@ -406,6 +406,10 @@ mod tests {
                     model.iter_mut().zip(other_model).filter_map(|(a, b)| a.join(b).then_some(()));
                 assert_eq!(changes.count() > 0, map.join(other));
             }
+            if random.u32(..4) == 0 {
+                leaves.clone().for_each(|leaf| model[leaf as usize] = other_model[leaf as usize]);
+                map.copy_from(other, leaves.clone());
+            }
             for _ in 0..random.u32(..3) {
                 let state = [No, Yes][random.usize(..2)];
                 leaves.clone().for_each(|leaf| model[leaf as usize] = state);

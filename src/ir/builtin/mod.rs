@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 pub use table::BuiltinKind;
 
-use super::opcode::{Role, Trait};
+use super::opcode::{Role, Trait, Traits};
 use super::{Inst, Opcode, Ownership, Ty};
 use crate::Db;
 
@@ -23,7 +23,7 @@ struct Row {
     gives: Ownership,
     /// The role of each operand. The last one repeats.
     roles: &'static [Role],
-    traits: &'static [Trait],
+    traits: Traits,
 }
 
 /// The types that a builtin takes and returns. `T` is the type that ends its name.
@@ -94,7 +94,7 @@ impl BuiltinKind {
 
     /// Whether its row lists a trait.
     pub fn has(self, wanted: Trait) -> bool {
-        self.row().traits.contains(&wanted)
+        self.row().traits.contains(wanted)
     }
 
     pub(crate) fn signature(self) -> Signature {

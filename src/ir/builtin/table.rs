@@ -4,13 +4,13 @@ use super::Row;
 use super::Signature::*;
 use crate::ir::Ownership::{self, Owned, Unowned};
 use crate::ir::opcode::Role::*;
-use crate::ir::opcode::Trait::*;
+use crate::ir::opcode::{Trait, Traits};
 
 /// The result has no ownership, whatever its type is.
 const PLAIN: Ownership = Ownership::None;
 
 macro_rules! builtins {
-    ($($kind:ident $name:literal => $signature:expr, $gives:expr, $roles:expr $(, $traits:expr)*;)*) => {
+    ($($kind:ident $name:literal => $signature:expr, $gives:expr, $roles:expr $(, $traits:ident)*;)*) => {
         /// What a `builtin` instruction calls.
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         #[non_exhaustive]
@@ -28,7 +28,7 @@ macro_rules! builtins {
                 signature: $signature,
                 gives: $gives,
                 roles: &$roles,
-                traits: &[$($traits),*],
+                traits: Traits::of(&[$(Trait::$traits),*]),
             },)*
         ];
     };

@@ -15,6 +15,7 @@ use std::sync::LazyLock;
 pub use flags::{Flag, Flags};
 use rustc_hash::FxHashMap;
 pub use table::Opcode;
+pub(crate) use traits::Traits;
 pub use traits::{Projection, Trait};
 
 /// A row of the table.
@@ -26,7 +27,8 @@ pub(crate) struct Row {
     pub gives: Gives,
     /// The role of each operand. The last one repeats.
     pub roles: &'static [Role],
-    pub traits: &'static [Trait],
+    pub projection: Option<Projection>,
+    pub traits: Traits,
 }
 
 /// How the types of an instruction's results follow from the instruction.

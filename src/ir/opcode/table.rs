@@ -1,14 +1,18 @@
-//! The rows: name, syntax `=>` result types, result ownership, operand roles, then any traits.
+//! The rows: name, syntax `=>` result types, result ownership, operand roles. After `->` follows the
+//! kind of projection, if it is one, and then any traits.
 
 use super::Gives::*;
 use super::Results::*;
 use super::Role::*;
-use super::Trait::*;
-use super::{Projection as P, Row};
+
+use super::{Projection, Row, Trait, Traits};
 use crate::ir::Wrapper;
 
 macro_rules! opcodes {
-    ($($opcode:ident $name:literal $syntax:literal => $results:expr, $gives:expr, $roles:expr $(, $traits:expr)*;)*) => {
+    ($(
+        $opcode:ident $name:literal $syntax:literal => $results:expr, $gives:expr, $roles:tt
+        $(-> $projection:ident)? $(, $traits:ident)*;
+    )*) => {
         /// The kind of an instruction. Swift's `docs/SIL/Instructions.md` says what each does.
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         #[non_exhaustive]
@@ -27,7 +31,8 @@ macro_rules! opcodes {
                 results: $results,
                 gives: $gives,
                 roles: &$roles,
-                traits: &[$($traits),*],
+                projection: [$(Projection::$projection)?].first().copied(),
+                traits: Traits::of(&[$(Trait::$traits),*]),
             },)*
         ];
     };
@@ -52,7 +57,7 @@ opcodes! {
     DeallocExistentialBox "dealloc_existential_box" "% , $T" => Nothing, Plain, [Destroy], Deallocates, WritesMemory;
     DeallocRef "dealloc_ref" "[stack] %" => Nothing, Plain, [Destroy], OnObject, Deallocates, WritesMemory;
     DeallocPartialRef "dealloc_partial_ref" "% , %" => Nothing, Plain, [Destroy, Trivial], Deallocates, WritesMemory;
-    ProjectBox "project_box" "% , N" => BoxField, Plain, [Escape], Projects(P::BoxField), OnObject;
+    ProjectBox "project_box" "% , N" => BoxField, Plain, [Escape] -> BoxField, OnObject;
     ProjectExistentialBox "project_existential_box" "$ in %" => LoweredAddress, Plain, [Escape];
     GetAsyncContinuation "get_async_continuation" "[throws] T" => BuiltinType("RawUnsafeContinuation"), Plain, [];
     GetAsyncContinuationAddr "get_async_continuation_addr" "[throws] T , %" => BuiltinType("RawUnsafeContinuation"), Plain, [Init];
@@ -72,28 +77,28 @@ opcodes! {
     Load "load" "[take|copy|trivial] %" => Loaded, Stated, [Source];
     Store "store" "%- to [init|assign|trivial] %" => Nothing, Plain, [Destroy, Destination], OnObject, Transfers;
     LoadBorrow "load_borrow" "[unchecked] %" => Loaded, Guaranteed, [Use], OnAddress, IntroducesBorrow, OssaOnly;
-    StoreBorrow "store_borrow" "%- to %" => SameAsLast, Plain, [Borrow, Init], Projects(P::Borrow), OnObject, Transfers, OssaOnly;
-    BeginBorrow "begin_borrow" "[lexical|pointer_escape|var_decl|fixed] %" => Same, Guaranteed, [Borrow], Projects(P::Borrow), OnObject, IntroducesBorrow, OssaOnly;
-    BorrowedFrom "borrowed" "% from ( %* )" => Same, Guaranteed, [Extract, Borrow], Projects(P::Borrow);
+    StoreBorrow "store_borrow" "%- to %" => SameAsLast, Plain, [Borrow, Init] -> Borrow, OnObject, Transfers, OssaOnly;
+    BeginBorrow "begin_borrow" "[lexical|pointer_escape|var_decl|fixed] %" => Same, Guaranteed, [Borrow] -> Borrow, OnObject, IntroducesBorrow, OssaOnly;
+    BorrowedFrom "borrowed" "% from ( %* )" => Same, Guaranteed, [Extract, Borrow] -> Borrow;
     EndBorrow "end_borrow" "%" => Nothing, Plain, [EndScope], ClosesScope, OssaOnly;
     EndLifetime "end_lifetime" "%" => Nothing, Plain, [Destroy], Destroys;
     ExtendLifetime "extend_lifetime" "%" => Nothing, Plain, [Use], Describes;
     Assign "assign" "%- to [init|reassign|reinit] %" => Nothing, Plain, [Destroy, Assign], OnObject, Transfers, AwaitsInitialization, RawOnly;
     AssignByWrapper "assign_by_wrapper" "% to [init|assign|assign_wrapped_value] % , init % , set %" => Nothing, Plain, [Destroy, Assign, Use], Transfers, AwaitsInitialization, RawOnly;
     AssignOrInit "assign_or_init" "[init|set] # , W % , value % , init % , set %" => Nothing, Plain, [Use, Destroy, Use], WritesMemory, AwaitsInitialization, RawOnly;
-    MarkUninitialized "mark_uninitialized" "[var|rootself|crossmodulerootself|derivedself|derivedselfonly|delegatingself|delegatingselfallocated|out] %" => Same, Owned, [Forward], Projects(P::Marker), AwaitsInitialization, RawOnly;
+    MarkUninitialized "mark_uninitialized" "[var|rootself|crossmodulerootself|derivedself|derivedselfonly|delegatingself|delegatingselfallocated|out] %" => Same, Owned, [Forward] -> Marker, AwaitsInitialization, RawOnly;
     MarkFunctionEscape "mark_function_escape" "%*" => Nothing, Plain, [Trivial], Describes, AwaitsInitialization, RawOnly;
     CopyAddr "copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination], Transfers;
     ExplicitCopyAddr "explicit_copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination], Transfers;
     MarkUnresolvedMoveAddr "mark_unresolved_move_addr" "%- to %" => Nothing, Plain, [Use, Init], OnAddress, Transfers;
     DestroyAddr "destroy_addr" "%" => Nothing, Plain, [Take], Destroys;
     TupleAddrConstructor "tuple_addr_constructor" "[init|assign] % with ( %* )" => Nothing, Plain, [Destination, Destroy];
-    IndexAddr "index_addr" "[stack_protection] % , %" => Same, Plain, [Forward, Trivial], Projects(P::Offset), OnAddress;
-    TailAddr "tail_addr" "% , % , $" => WrittenAddress, Plain, [Forward, Trivial], Projects(P::Offset), OnAddress;
+    IndexAddr "index_addr" "[stack_protection] % , %" => Same, Plain, [Forward, Trivial] -> Offset, OnAddress;
+    TailAddr "tail_addr" "% , % , $" => WrittenAddress, Plain, [Forward, Trivial] -> Offset, OnAddress;
     IndexRawPointer "index_raw_pointer" "% , %" => Same, Plain, [Trivial];
     BindMemory "bind_memory" "% , % to $" => BuiltinType("Word"), Plain, [Trivial];
     RebindMemory "rebind_memory" "% to %" => BuiltinType("Word"), Plain, [Trivial];
-    BeginAccess "begin_access" "[init|read|modify|deinit|static|dynamic|unknown|unsafe|signed|no_nested_conflict|builtin] %" => Same, Plain, [Forward], Projects(P::Access), OnAddress;
+    BeginAccess "begin_access" "[init|read|modify|deinit|static|dynamic|unknown|unsafe|signed|no_nested_conflict|builtin] %" => Same, Plain, [Forward] -> Access, OnAddress;
     EndAccess "end_access" "[abort] %" => Nothing, Plain, [Trivial], OnAddress, ClosesScope;
     BeginUnpairedAccess "begin_unpaired_access" "[init|read|modify|deinit|static|dynamic|unknown|unsafe|no_nested_conflict|builtin] % , %" => Nothing, Plain, [Escape];
     EndUnpairedAccess "end_unpaired_access" "[abort|static|dynamic|unknown|unsafe|builtin] %" => Nothing, Plain, [Trivial];
@@ -109,8 +114,8 @@ opcodes! {
     // Reference counting
     StrongRetain "strong_retain" "[nonatomic] %" => Nothing, Plain, [UseUnowned], OnObject, Copies, NonOssaOnly;
     StrongRelease "strong_release" "[nonatomic] %" => Nothing, Plain, [UseUnowned], OnObject, Destroys, NonOssaOnly;
-    BeginDeallocRef "begin_dealloc_ref" "% of %" => Same, Owned, [Destroy, Ignore], Projects(P::Move);
-    EndInitLetRef "end_init_let_ref" "%" => Same, Owned, [Destroy], Projects(P::Move);
+    BeginDeallocRef "begin_dealloc_ref" "% of %" => Same, Owned, [Destroy, Ignore] -> Move;
+    EndInitLetRef "end_init_let_ref" "%" => Same, Owned, [Destroy] -> Move;
     StrongCopyUnownedValue "strong_copy_unowned_value" "%" => Referent, Owned, [Use], LoadsWeak;
     StrongCopyUnmanagedValue "strong_copy_unmanaged_value" "%" => Referent, Owned, [Use], LoadsWeak;
     StrongCopyWeakValue "strong_copy_weak_value" "%" => Referent, Owned, [Use], LoadsWeak;
@@ -124,7 +129,7 @@ opcodes! {
     LoadUnowned "load_unowned" "[take] %" => Referent, Owned, [Source], LoadsWeak;
     StoreUnowned "store_unowned" "%- to [init] %" => Nothing, Plain, [Use, Destination], Transfers;
     FixLifetime "fix_lifetime" "%" => Nothing, Plain, [Use];
-    MarkDependence "mark_dependence" "[nonescaping|unresolved] % on %" => Same, Forwarded, [Forward, Escape], Projects(P::Marker);
+    MarkDependence "mark_dependence" "[nonescaping|unresolved] % on %" => Same, Forwarded, [Forward, Escape] -> Marker;
     MarkDependenceAddr "mark_dependence_addr" "[nonescaping|unresolved] % on %" => Nothing, Plain, [Modify, Escape];
     IsUnique "is_unique" "%" => BuiltinType("Int1"), Plain, [Modify];
     BeginCowMutation "begin_cow_mutation" "[native] %" => FlagAndSame, Owned, [Destroy];
@@ -181,45 +186,45 @@ opcodes! {
     UnmanagedReleaseValue "unmanaged_release_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned], Destroys;
     AutoreleaseValue "autorelease_value" "[nonatomic] %" => Nothing, Plain, [Destroy], Destroys;
     UnmanagedAutoreleaseValue "unmanaged_autorelease_value" "[nonatomic] %" => Nothing, Plain, [UseUnowned], Destroys;
-    CopyValue "copy_value" "%" => Same, Owned, [UseUnowned], Projects(P::Copy), OnObject, Copies, OssaOnly;
-    ExplicitCopyValue "explicit_copy_value" "%" => Same, Owned, [UseUnowned], Projects(P::Copy), OnObject, Copies;
-    MoveValue "move_value" "[allows_diagnostics|lexical|pointer_escape|var_decl] %" => Same, Owned, [Destroy], Projects(P::Move), OnObject;
-    DropDeinit "drop_deinit" "%" => Same, Owned, [Forward], Projects(P::Marker);
+    CopyValue "copy_value" "%" => Same, Owned, [UseUnowned] -> Copy, OnObject, Copies, OssaOnly;
+    ExplicitCopyValue "explicit_copy_value" "%" => Same, Owned, [UseUnowned] -> Copy, OnObject, Copies;
+    MoveValue "move_value" "[allows_diagnostics|lexical|pointer_escape|var_decl] %" => Same, Owned, [Destroy] -> Move, OnObject;
+    DropDeinit "drop_deinit" "%" => Same, Owned, [Forward] -> Marker;
     DestroyValue "destroy_value" "[poison|dead_end] %" => Nothing, Plain, [Destroy], OnObject, Destroys, OssaOnly;
     Tuple "tuple" "{ $ ( %-* ) ; ( %* ) }" => Tuple, Forwarded, [Forward], Aggregates;
-    TupleExtract "tuple_extract" "% , N" => Element, Guaranteed, [Extract], Projects(P::Element), OnObject;
-    TupleElementAddr "tuple_element_addr" "% , N" => Element, Plain, [Forward], Projects(P::Element), OnAddress;
+    TupleExtract "tuple_extract" "% , N" => Element, Guaranteed, [Extract] -> Element, OnObject;
+    TupleElementAddr "tuple_element_addr" "% , N" => Element, Plain, [Forward] -> Element, OnAddress;
     DestructureTuple "destructure_tuple" "%" => Parts, Forwarded, [Forward], OnObject;
     Struct "struct" "$ ( %* )" => Written, Forwarded, [Forward], Aggregates;
-    StructExtract "struct_extract" "% , #" => Field, Guaranteed, [Extract], Projects(P::Field), OnObject;
-    StructElementAddr "struct_element_addr" "% , #" => Field, Plain, [Forward], Projects(P::Field), OnAddress;
+    StructExtract "struct_extract" "% , #" => Field, Guaranteed, [Extract] -> Field, OnObject;
+    StructElementAddr "struct_element_addr" "% , #" => Field, Plain, [Forward] -> Field, OnAddress;
     DestructureStruct "destructure_struct" "%" => Parts, Forwarded, [Forward], OnObject;
     Object "object" "$ ( %* )" => Written, Plain, [Use];
     Vector "vector" "( %* )" => Vector, Plain, [Use];
-    VectorBaseAddr "vector_base_addr" "%" => ArrayElement, Plain, [Forward], Projects(P::Offset);
-    RefElementAddr "ref_element_addr" "[immutable] % , #" => FieldAddress, Plain, [Interior], Projects(P::ClassField), OnObject;
-    RefTailAddr "ref_tail_addr" "[immutable] % , $" => WrittenAddress, Plain, [Interior], Projects(P::Tail), OnObject;
+    VectorBaseAddr "vector_base_addr" "%" => ArrayElement, Plain, [Forward] -> Offset;
+    RefElementAddr "ref_element_addr" "[immutable] % , #" => FieldAddress, Plain, [Interior] -> ClassField, OnObject;
+    RefTailAddr "ref_tail_addr" "[immutable] % , $" => WrittenAddress, Plain, [Interior] -> Tail, OnObject;
     Keypath "keypath" "$ , RAW <> { ( %-* ) }" => Written, Owned, [Give];
 
     // Enums
     Enum "enum" "$ , # { , % }" => Written, Forwarded, [Forward], Aggregates;
-    UncheckedEnumData "unchecked_enum_data" "% , #" => Payload, Forwarded, [Forward], Projects(P::Payload), OnObject;
-    InitEnumDataAddr "init_enum_data_addr" "% , #" => Payload, Plain, [Forward], Projects(P::Payload), OnAddress, PreparesInit;
+    UncheckedEnumData "unchecked_enum_data" "% , #" => Payload, Forwarded, [Forward] -> Payload, OnObject;
+    InitEnumDataAddr "init_enum_data_addr" "% , #" => Payload, Plain, [Forward] -> Payload, OnAddress, PreparesInit;
     InjectEnumAddr "inject_enum_addr" "% , #" => Nothing, Plain, [Init];
-    UncheckedTakeEnumDataAddr "unchecked_take_enum_data_addr" "% , #" => Payload, Plain, [Forward], Projects(P::Payload), OnAddress, WritesMemory;
-    UncheckedInPlaceEnumDataAddr "unchecked_inplace_enum_data_addr" "% , #" => Payload, Plain, [Forward], Projects(P::Payload), OnAddress;
+    UncheckedTakeEnumDataAddr "unchecked_take_enum_data_addr" "% , #" => Payload, Plain, [Forward] -> Payload, OnAddress, WritesMemory;
+    UncheckedInPlaceEnumDataAddr "unchecked_inplace_enum_data_addr" "% , #" => Payload, Plain, [Forward] -> Payload, OnAddress;
     UncheckedBorrowEnumDataAddr "unchecked_borrow_enum_data_addr" "% , # in %" => Payload, Plain, [Escape];
     SelectEnum "select_enum" "% { , case # ~: %- }* { , default %- } : $" => Written, Plain, [Use, Trivial], OnObject;
     SelectEnumAddr "select_enum_addr" "% { , case # ~: %- }* { , default %- } : $" => Written, Plain, [Use, Trivial], OnAddress;
 
     // Existentials
-    InitExistentialAddr "init_existential_addr" "% , $T" => LoweredAddress, Plain, [Forward], Projects(P::Existential), OnAddress, PreparesInit;
+    InitExistentialAddr "init_existential_addr" "% , $T" => LoweredAddress, Plain, [Forward] -> Existential, OnAddress, PreparesInit;
     InitExistentialValue "init_existential_value" "% , $T , $" => Written, Owned, [Give];
     InitExistentialRef "init_existential_ref" "% : $T , $" => Written, Forwarded, [Forward];
     InitExistentialMetatype "init_existential_metatype" "% , $" => Written, Plain, [Trivial];
     DeinitExistentialAddr "deinit_existential_addr" "%" => Nothing, Plain, [Trivial], OnAddress, Deallocates, WritesMemory;
     DeinitExistentialValue "deinit_existential_value" "%" => Nothing, Plain, [Give];
-    OpenExistentialAddr "open_existential_addr" "W % to $" => Written, Plain, [Forward], Projects(P::Existential), OnAddress;
+    OpenExistentialAddr "open_existential_addr" "W % to $" => Written, Plain, [Forward] -> Existential, OnAddress;
     OpenExistentialValue "open_existential_value" "% to $" => Written, Guaranteed, [Extract];
     OpenExistentialRef "open_existential_ref" "% to $" => Written, Forwarded, [Forward];
     OpenExistentialMetatype "open_existential_metatype" "% to $" => Written, Plain, [Trivial];
@@ -227,7 +232,7 @@ opcodes! {
     OpenExistentialBoxValue "open_existential_box_value" "% to $" => Written, Guaranteed, [Extract];
 
     // Blocks
-    ProjectBlockStorage "project_block_storage" "%" => Unwrap, Plain, [Forward], Projects(P::Cast);
+    ProjectBlockStorage "project_block_storage" "%" => Unwrap, Plain, [Forward] -> Cast;
     InitBlockStorageHeader "init_block_storage_header" "% , invoke %- <> : $1 , type $" => Written, Unowned, [Escape, Trivial];
 
     // Packs
@@ -242,16 +247,16 @@ opcodes! {
     TuplePackExtract "tuple_pack_extract" "%- of % as $" => Written, Guaranteed, [Trivial, Extract];
 
     // Unchecked conversions
-    Upcast "upcast" "% to $" => Written, Forwarded, [Forward], Projects(P::RefCast);
+    Upcast "upcast" "% to $" => Written, Forwarded, [Forward] -> RefCast;
     AddressToPointer "address_to_pointer" "[stack_protection] % to $" => Written, Plain, [Escape], OnAddress;
     PointerToAddress "pointer_to_address" "% to [strict|invariant] $" => Written, Plain, [Trivial], OnObject;
-    UncheckedRefCast "unchecked_ref_cast" "% to $" => Written, Forwarded, [Forward], Projects(P::RefCast), OnObject;
+    UncheckedRefCast "unchecked_ref_cast" "% to $" => Written, Forwarded, [Forward] -> RefCast, OnObject;
     UncheckedRefCastAddr "unchecked_ref_cast_addr" "T in % to T in %" => Nothing, Plain, [Take, Init], Transfers;
-    UncheckedAddrCast "unchecked_addr_cast" "% to $" => Written, Plain, [Forward], Projects(P::Cast), OnAddress;
+    UncheckedAddrCast "unchecked_addr_cast" "% to $" => Written, Plain, [Forward] -> Cast, OnAddress;
     UncheckedTrivialBitCast "unchecked_trivial_bit_cast" "% to $" => Written, Plain, [Bits];
     UncheckedBitwiseCast "unchecked_bitwise_cast" "% to $" => Written, Unowned, [Escape];
     UncheckedValueCast "unchecked_value_cast" "% to $" => Written, Forwarded, [Forward];
-    UncheckedOwnership "unchecked_ownership" "%" => Same, Forwarded, [Forward], Projects(P::Marker);
+    UncheckedOwnership "unchecked_ownership" "%" => Same, Forwarded, [Forward] -> Marker;
     UncheckedOwnershipConversion "unchecked_ownership_conversion" "% , OWNERSHIP to OWNERSHIP" => Same, Stated, [Escape], IntroducesBorrow;
     RefToRawPointer "ref_to_raw_pointer" "% to $" => Written, Plain, [Bits];
     RawPointerToRef "raw_pointer_to_ref" "% to $" => Written, Unowned, [Trivial];
@@ -278,13 +283,13 @@ opcodes! {
     CondFail "cond_fail" "% { , L }" => Nothing, Plain, [Trivial];
 
     // Noncopyable values
-    MarkUnresolvedNonCopyableValue "mark_unresolved_non_copyable_value" "[strict|consumable_and_assignable|no_consume_or_assign|assignable_but_not_consumable|initable_but_not_consumable] %" => Same, Forwarded, [Forward], Projects(P::Marker), RawOnly;
-    MarkUnresolvedReferenceBinding "mark_unresolved_reference_binding" "[] %" => Same, Forwarded, [Forward], Projects(P::Marker);
-    CopyableToMoveOnlyWrapper "copyable_to_moveonlywrapper" "[owned|guaranteed] %" => Wrap(Wrapper::MoveOnly), Stated, [Forward], Projects(P::Marker);
-    MoveOnlyWrapperToCopyable "moveonlywrapper_to_copyable" "[owned|guaranteed] %" => Unwrap, Stated, [Forward], Projects(P::Marker);
-    CopyableToMoveOnlyWrapperAddr "copyable_to_moveonlywrapper_addr" "%" => Wrap(Wrapper::MoveOnly), Plain, [Forward], Projects(P::Marker);
-    MoveOnlyWrapperToCopyableAddr "moveonlywrapper_to_copyable_addr" "%" => Unwrap, Plain, [Forward], Projects(P::Marker);
-    MoveOnlyWrapperToCopyableBox "moveonlywrapper_to_copyable_box" "%" => UnwrapBox, Forwarded, [Forward], Projects(P::Marker);
+    MarkUnresolvedNonCopyableValue "mark_unresolved_non_copyable_value" "[strict|consumable_and_assignable|no_consume_or_assign|assignable_but_not_consumable|initable_but_not_consumable] %" => Same, Forwarded, [Forward] -> Marker, RawOnly;
+    MarkUnresolvedReferenceBinding "mark_unresolved_reference_binding" "[] %" => Same, Forwarded, [Forward] -> Marker;
+    CopyableToMoveOnlyWrapper "copyable_to_moveonlywrapper" "[owned|guaranteed] %" => Wrap(Wrapper::MoveOnly), Stated, [Forward] -> Marker;
+    MoveOnlyWrapperToCopyable "moveonlywrapper_to_copyable" "[owned|guaranteed] %" => Unwrap, Stated, [Forward] -> Marker;
+    CopyableToMoveOnlyWrapperAddr "copyable_to_moveonlywrapper_addr" "%" => Wrap(Wrapper::MoveOnly), Plain, [Forward] -> Marker;
+    MoveOnlyWrapperToCopyableAddr "moveonlywrapper_to_copyable_addr" "%" => Unwrap, Plain, [Forward] -> Marker;
+    MoveOnlyWrapperToCopyableBox "moveonlywrapper_to_copyable_box" "%" => UnwrapBox, Forwarded, [Forward] -> Marker;
 
     // Differentiation
     DifferentiableFunction "differentiable_function" "[] % { with_derivative '{ %* '} }" => Differentiable("reverse"), Forwarded, [Forward];

@@ -8,8 +8,6 @@ use crate::ir::{Flag, Inst, Opcode, ValueId};
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Trait {
-    /// Its result is its operand under another name, or a part of it.
-    Projects(Projection),
     /// Its first operand is an address.
     OnAddress,
     /// Its first operand is an object.
@@ -66,6 +64,23 @@ pub enum Trait {
     NonOssaOnly,
 }
 
+/// The traits of one row, as a bit for each.
+#[derive(Clone, Copy)]
+pub(crate) struct Traits(u64);
+
+impl Traits {
+    pub const fn of(traits: &[Trait]) -> Traits {
+        match traits {
+            [] => Traits(0),
+            [first, rest @ ..] => Traits(1 << *first as u32 | Traits::of(rest).0),
+        }
+    }
+
+    pub fn contains(self, wanted: Trait) -> bool {
+        self.0 & 1 << wanted as u32 != 0
+    }
+}
+
 /// How an instruction's result refers to the object or the memory that its operand refers to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
@@ -113,16 +128,12 @@ impl Projection {
 impl Opcode {
     /// Whether the opcode's row lists a trait. [`Inst::is`] also knows the builtins.
     pub fn has(self, wanted: Trait) -> bool {
-        self.row().traits.contains(&wanted)
+        self.row().traits.contains(wanted)
     }
 
     /// What its result is to its operand, if it is that operand or a part of it.
     pub fn projection(self) -> Option<Projection> {
-        // A row lists its projection first, which a test checks.
-        match self.row().traits.first() {
-            Some(&Trait::Projects(projection)) => Some(projection),
-            _ => None,
-        }
+        self.row().projection
     }
 
     /// Whether it hands the ownership of an operand on to its results or its successors.
@@ -215,18 +226,5 @@ impl Inst {
             _ => self.is(db, Trait::FreesStack),
         };
         self.operands.first().copied().filter(|_| frees)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_projection_is_the_first_trait_of_its_row() {
-        for opcode in Opcode::ALL {
-            let mut later = opcode.row().traits.iter().skip(1);
-            assert!(!later.any(|it| matches!(it, Trait::Projects(_))), "{opcode:?}");
-        }
     }
 }

@@ -10,6 +10,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::{Base, MemoryEffect, PartCounts, PathId, Split, Step, Subelements, Use};
 use crate::ir::{Convention, DeclKind, Flag, Opcode, Projection, Ty, ValueId, index};
@@ -38,6 +39,9 @@ pub(super) struct Locations {
     /// The same for the leaves that may be overwritten or left behind.
     pub trivial: Vec<ValueId>,
 }
+
+/// Most bases are used whole, or by a field or two.
+type Few<T> = SmallVec<[T; 4]>;
 
 /// A location of the base that is being added.
 struct Part {
@@ -200,7 +204,7 @@ fn is_understood(checker: &Checker<'_>, operand: Use) -> bool {
 
 /// The locations of a base, each after its parent, and the location of each path below the base.
 /// All payloads of an enum or an existential are one location, so they must have one type.
-fn parts_of(checker: &Checker<'_>, base: PathId) -> Option<(Vec<Part>, Vec<usize>)> {
+fn parts_of(checker: &Checker<'_>, base: PathId) -> Option<(Few<Part>, Few<usize>)> {
     let (body, paths) = (checker.body, checker.paths());
     let new = |address, parent| Part {
         address,
@@ -209,7 +213,8 @@ fn parts_of(checker: &Checker<'_>, base: PathId) -> Option<(Vec<Part>, Vec<usize
         rest: None,
         sizes: [0; 2],
     };
-    let (mut parts, mut part_of_path) = (vec![new(paths.value(base), None)], vec![0]);
+    let mut parts: Few<Part> = smallvec![new(paths.value(base), None)];
+    let mut part_of_path: Few<usize> = smallvec![0];
     let mut known = FxHashMap::default();
     let is_opened = |it| body.defined_by(it, Opcode::OpenExistentialAddr).is_some();
     for path in paths.below(base).skip(1) {

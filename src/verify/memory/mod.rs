@@ -40,7 +40,7 @@ pub(super) fn check(checker: &Checker<'_>) {
 
 /// The first of some leaves that is set.
 fn first(map: &LeafMap<bool>, leaves: Range<u32>) -> Option<u32> {
-    map.runs_where(leaves, |&is_set| is_set).first().map(|(run, _)| run.start)
+    map.find(leaves, |&is_set| is_set).map(|(leaf, _)| leaf)
 }
 
 /// A leaf, by its index among those of its kind.

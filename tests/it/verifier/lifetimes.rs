@@ -373,3 +373,60 @@ fn a_borrowed_address_only_value_enters_no_phi_or_aggregate() {
     "#]]
     .assert_eq(&ossein::testing::render(&driver.check()));
 }
+
+/// A phi of two borrows in a loop that it outlives, and a tuple of that phi and a third borrow.
+fn merged_borrows(before_the_loop: &str, after_it: &str) -> String {
+    format!(
+        "
+bb0(%0 : @guaranteed $C):
+  %a = begin_borrow %0; %b = begin_borrow %0; %c = begin_borrow %0
+  cond_br undef, bb1, bb2
+bb1:; %a1 = unchecked_ref_cast %a to $C; br bb3(%a1)
+bb2:; %b1 = unchecked_ref_cast %b to $C; br bb3(%b1)
+bb3(%phi : @guaranteed $C):
+  fix_lifetime %phi
+  %pair = tuple (%phi, %c)
+  {before_the_loop}
+  br bb4
+bb4:
+  %first = tuple_extract %pair, 0
+  fix_lifetime %first
+  cond_br undef, bb5, bb6
+bb5:; br bb4
+bb6:
+  {after_it}; end_borrow %b; end_borrow %c
+  return undef : $()"
+    )
+}
+
+#[test]
+fn a_value_that_merges_borrows_needs_each_of_them() {
+    accepts("(@guaranteed C) -> ()", &merged_borrows("", "end_borrow %a"));
+    rejects("(@guaranteed C) -> ()", &merged_borrows("end_borrow %a", ""), expect![""]);
+}
+
+#[test]
+fn the_result_of_a_builtin_that_the_table_lacks_is_not_followed() {
+    accepts("() -> ()", "\nbb0:; %0 = builtin \"novel\"() : $C; return undef : $()");
+    rejects(
+        "(@guaranteed C) -> ()",
+        "\nbb0(%0 : @guaranteed $C):; %1 = builtin \"distributedActorAsAnyActor\"(%0) : $C; return undef : $()",
+        expect![""],
+    );
+}
+
+#[test]
+fn a_zeroed_reference_may_be_consumed() {
+    accepts("() -> @owned C", "\nbb0:; %0 = builtin \"zeroInitializer\"() : $C; return %0");
+}
+
+#[test]
+fn a_part_of_a_value_without_ownership_may_be_consumed() {
+    let body = "
+bb0:
+  %0 = enum $Optional<C>, #Optional.none!enumelt
+  %1 = tuple (%0, %0)
+  %2 = tuple_extract %1, 0
+  return %2";
+    accepts("() -> @owned Optional<C>", body);
+}

@@ -369,3 +369,38 @@ fn unreachable_code_may_clean_up_a_slot_of_another_block() {
         bb2:; return undef : $()",
     );
 }
+
+#[test]
+fn paths_must_agree_before_an_enum_without_a_payload_is_stored() {
+    rejects(
+        "(@in Optional<C>) -> ()",
+        "
+bb0(%0 : $*Optional<C>):
+  cond_br undef, bb1, bb2
+bb1:; destroy_addr %0; br bb3
+bb2:; br bb3
+bb3:
+  inject_enum_addr %0, #Optional.none!enumelt
+  return undef : $()",
+        expect![""],
+    );
+}
+
+#[test]
+fn one_field_without_a_payload_excuses_no_other() {
+    rejects(
+        "() -> ()",
+        "
+bb0:
+  %0 = alloc_stack $(Optional<C>, Optional<C>)
+  %1 = tuple_element_addr %0, 0
+  %2 = tuple_element_addr %0, 1
+  inject_enum_addr %1, #Optional.none!enumelt
+  apply undef(%2) : $@convention(thin) () -> @out Optional<C>
+  br bb1
+bb1:
+  dealloc_stack %0
+  return undef : $()",
+        expect![""],
+    );
+}
