@@ -42,7 +42,13 @@ fn a_builtin_does_to_memory_what_its_row_says_and_else_lets_it_escape() {
         |db, function, inst, operands| {
             format!("{:?}, {:?}", inst.builtin(db), Operands::of(db, function).effect(operands[0]))
         },
-        expect![""],
+        expect![[r#"
+            @f: 
+            %3 = builtin "zeroInitializer"<C>(%1) => Some(ZeroInitializer), Init
+            %4 = builtin "prepareInitialization"(%1) => Some(PrepareInitialization), Init
+            %5 = builtin "tsanInoutAccess"(%1) => Some(TsanInoutAccess), None
+            %6 = builtin "getEnumTag"<C>(%1) => Some(GetEnumTag), Escape
+            %7 = builtin "novel"(%1) => None, Escape"#]],
     );
 }
 
@@ -63,7 +69,18 @@ fn calls_weak_loads_and_unknown_builtins_are_deinit_barriers() {
         |db, _, inst, _| {
             format!("barrier {}, writes {}", inst.is_deinit_barrier(db), inst.may_write_memory(db))
         },
-        expect![""],
+        expect![[r#"
+            @f: 
+            %3 = load [copy] %1 => barrier false, writes false
+            %4 = load [take] %1 => barrier false, writes true
+            store %3 to [init] %1 => barrier false, writes false
+            store %4 to [assign] %1 => barrier false, writes true
+            destroy_value %0 => barrier false, writes true
+            %5 = apply undef() => barrier true, writes true
+            %6 = load_weak undef => barrier true, writes false
+            hop_to_executor %0 => barrier true, writes true
+            %7 = builtin "add_Int8"(undef => barrier false, writes false
+            %8 = builtin "novel"() => barrier true, writes true"#]],
     );
 }
 
@@ -97,6 +114,15 @@ fn an_instruction_is_made_again_from_its_view() {
             };
             Vec::from_iter(operands.iter().map(name)).join(", ")
         },
-        expect![""],
+        expect![[r#"
+            @f: 
+            store %0 to [assign] %1 => source, destination
+            %3 = load [take] %1 => other
+            %4 = load_borrow %1 => other
+            copy_addr [take] %1 to %2 => source, destination
+            explicit_copy_addr %1 to [init] %2 => source, destination
+            assign %0 to [reassign] %1 => source, destination
+            %5 = begin_access [modify] [dynamic] [no_nested_conflict] %1 => Access
+            %6 = mark_dependence [nonescaping] %1 on %0 => Marker, base"#]],
     );
 }

@@ -402,7 +402,15 @@ bb6:
 #[test]
 fn a_value_that_merges_borrows_needs_each_of_them() {
     accepts("(@guaranteed C) -> ()", &merged_borrows("", "end_borrow %a"));
-    rejects("(@guaranteed C) -> ()", &merged_borrows("end_borrow %a", ""), expect![""]);
+    rejects(
+        "(@guaranteed C) -> ()",
+        &merged_borrows("end_borrow %a", ""),
+        expect![[r#"
+        [fix_lifetime %first] the borrow scope of `%a` is ended before this use of a value that depends on it
+          [end_borrow %a] it is ended here
+          [%first = tuple_extract %pair, 0] that value is defined here
+    "#]],
+    );
 }
 
 #[test]
@@ -411,7 +419,10 @@ fn the_result_of_a_builtin_that_the_table_lacks_is_not_followed() {
     rejects(
         "(@guaranteed C) -> ()",
         "\nbb0(%0 : @guaranteed $C):; %1 = builtin \"distributedActorAsAnyActor\"(%0) : $C; return undef : $()",
-        expect![""],
+        expect![[r#"
+            [return undef] the owned value `%1` is not consumed before `return`
+              [%1 = builtin "distributedActorAsAnyActor"(%0)] `%1` is defined here
+        "#]],
     );
 }
 

@@ -382,7 +382,11 @@ bb2:; br bb3
 bb3:
   inject_enum_addr %0, #Optional.none!enumelt
   return undef : $()",
-        expect![""],
+        expect![[r#"
+            [inject_enum_addr %0, #Optional.none!enumelt] `%0` is initialized on only some of the paths that meet here
+              [br bb3] it is initialized on this one
+              [destroy_addr %0] it is uninitialized from here on
+        "#]],
     );
 }
 
@@ -401,6 +405,9 @@ bb0:
 bb1:
   dealloc_stack %0
   return undef : $()",
-        expect![""],
+        expect![[r#"
+            [dealloc_stack %0] `%2` is still initialized at `dealloc_stack`, so its value leaks
+              [apply undef(%2)] it is initialized from here on
+        "#]],
     );
 }
