@@ -129,7 +129,9 @@ impl Search<'_, '_> {
         let counts_by_its_ends = self.reach == Reach::Interior
             && kind == Borrow
             && !matches!(opcode, Opcode::PartialApply | Opcode::MarkDependence);
-        self.found.users.extend((!counts_by_its_ends).then_some(inst));
+        if !counts_by_its_ends {
+            self.found.users.push(inst);
+        }
         match kind {
             Reborrow if part == Part::Inner && self.reach >= Reach::Interior => self.cross(operand),
             GuaranteedForwarding if opcode == Opcode::Branch => self.cross(operand),
@@ -224,9 +226,9 @@ impl Search<'_, '_> {
             Opcode::StoreBorrow | Opcode::TuplePackElementAddr => {
                 self.push_results(inst, Part::Address);
             }
-            Opcode::MarkDependence if operand.operand() > 0 && !is_interior => {}
+            _ if operand.is_dependence_base(borrows.body) && !is_interior => {}
             Opcode::PartialApply | Opcode::MarkDependence
-                if operand.operand() > 0 && borrows.is_borrowing(inst) =>
+                if !operand.is_first() && borrows.is_borrowing(inst) =>
             {
                 self.visit_borrow(inst);
             }

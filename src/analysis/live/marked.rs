@@ -3,17 +3,19 @@
 //! Raw SIL reaches a field through borrows, projections and copies that the move checker removes.
 //! So those are looked through, and what only cleans up or describes the value is no use.
 //!
-//! The move checker walks the same uses by itself, in `analysis::moves`. It stops at
-//! the first use that is more than a view, since it will rewrite that operand, and it keeps each
-//! consume apart from a read. This walk goes on to the last use of whatever is derived from a leaf.
+//! These are Swift's answers: the walk goes on to the last use of whatever is derived from a leaf.
+//! The move checker builds its [`FieldRanges`] from other users. It stops at the operand that it
+//! will rewrite, and adds the places up to which a variable must live.
 
 use std::ops::Range;
 
 use super::{Definition, FieldRanges};
 use crate::Db;
 use crate::analysis::{Borrows, MemoryEffect, OperandOwnership, Use, subelements};
+use crate::ir::opcode::Trait;
 use crate::ir::{
-    Convention, Function, Generics, InstId, Opcode, Ownership, TypeEnv, TypeFault, ValueId,
+    Convention, Function, Generics, InstId, Opcode, Ownership, Projection, TypeEnv, TypeFault,
+    ValueId,
 };
 
 /// The live range of each [subelement](subelements) of the result of a
@@ -82,9 +84,12 @@ impl Search<'_> {
         let (body, inst) = (self.borrows.body, operand.inst);
         let (data, ty) = (&body[inst], body.ty(view.value));
         let mut results = body.results(inst);
+        let is_no_use = [Trait::ClosesScope, Trait::Destroys, Trait::Deallocates, Trait::Describes];
         match data.opcode() {
-            EndBorrow | EndAccess | DestroyValue | DestroyAddr | DeallocStack | DebugValue => {}
-            StructExtract | StructElementAddr | TupleExtract | TupleElementAddr => {
+            opcode if is_no_use.into_iter().any(|it| opcode.has(it)) => {}
+            opcode
+                if matches!(opcode.projection(), Some(Projection::Field | Projection::Element)) =>
+            {
                 let field = data.member().and_then(|member| self.types.field(ty.ty, member));
                 let part = data.index().or(field.map(|(position, _)| position));
                 results.for_each(|result| self.project(view, part, result, inst));
@@ -141,8 +146,9 @@ impl Search<'_> {
             MemoryEffect::None => {}
             MemoryEffect::Project => self.follow(view, borrows.body.results(inst)),
             MemoryEffect::Init | MemoryEffect::Assign => {
-                let success = borrows.body[inst].targets().next();
-                let def = success.map_or(Definition::After(inst), |it| Definition::Entry(it.block));
+                let def = borrows.body[inst]
+                    .success_block()
+                    .map_or(Definition::After(inst), Definition::Entry);
                 self.defs.push((def, view.leaves.clone()));
             }
             _ => {

@@ -6,7 +6,7 @@
 use crate::Db;
 use crate::analysis::{MemoryEffect, Operands, Use, Uses, ownership, uses};
 use crate::ir::{
-    Body, Editor, Flag, Function, Immediate, InstId, Opcode, Ownership, TypeEnv, ValueId,
+    Body, Editor, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership, TypeEnv, ValueId,
 };
 
 /// A closure whose only purpose is to be converted to one that does not escape.
@@ -107,9 +107,8 @@ fn keep_captures<'db>(
         } else if let Some(unwrap) = unwrapping(body, capture) {
             let wrapped = body[unwrap].operand();
             let borrow = editor.before(unwrap).unary(Opcode::BeginBorrow, wrapped);
-            let unwrap = editor.inst_mut(unwrap);
-            unwrap.operands_mut()[0] = borrow;
-            *unwrap.flags_mut() = [Flag::Guaranteed].into_iter().collect();
+            *editor.inst_mut(unwrap) = Inst::new(Opcode::MoveOnlyWrapperToCopyable, [borrow])
+                .with_flags([Flag::Guaranteed]);
             ends = vec![(Opcode::EndBorrow, borrow), (Opcode::DestroyValue, wrapped)];
         }
         for &release in &found.releases {

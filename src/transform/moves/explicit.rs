@@ -24,6 +24,7 @@ pub(super) fn make_copies_explicit<'db>(db: &'db dyn Db, function: Function<'db>
             }
             Opcode::CopyValue => data.clone().with_opcode(Opcode::ExplicitCopyValue),
             Opcode::CopyAddr => data.clone().with_opcode(Opcode::ExplicitCopyAddr),
+            // What is left is a `mark_unresolved_move_addr`, which always initializes.
             _ => data.clone().with_opcode(Opcode::ExplicitCopyAddr).with_flags([Flag::Init]),
         };
     }

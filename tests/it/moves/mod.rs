@@ -6,6 +6,8 @@ mod memory;
 mod order;
 mod random;
 mod rerun;
+mod sharing;
+mod undeclared;
 
 use ossein::testing::Fixture;
 

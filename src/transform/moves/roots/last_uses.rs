@@ -12,7 +12,7 @@ use super::availability::{Availability, Contents};
 use super::drops::DropSite;
 use super::schedule::{Schedule, Step, runs_of};
 use super::{Action, PathId, Point, Storage};
-use crate::analysis::dataflow::{LeafMap, Max, Solution};
+use crate::analysis::dataflow::{Lattice, LeafMap, Max, Solution};
 use crate::analysis::{Definition, FieldRanges};
 use crate::ir::{BlockId, InstId, TypeEnv};
 
@@ -226,11 +226,21 @@ impl Liveness<'_> {
             .iter()
             .map(|it| schedule.root.paths.leaves(self.unit(it.event.path)))
             .collect();
+        // The reads of a loop all follow one another, so there only one with a greater position counts
+        // as later. Any other read is known by no position, which keeps neighbouring leaves equal.
+        let mut is_in_loop = vec![false; schedule.steps.len()];
+        let pass = |step: &Step<'_>, latest: &mut Max<Option<usize>>| {
+            _ = latest.join(&Max(Some(step.position)))
+        };
+        schedule.forward(Max(None), pass, |step, latest| {
+            is_in_loop[step.position] = latest.0 >= Some(step.position);
+        });
         let apply = |step: &Step<'_>, next_read: &mut LeafMap<Max<Option<usize>>>| {
             if step.event.action.is_fill() {
                 next_read.set(step.leaves.clone(), Max(None));
             } else if step.event.action == Action::Read {
-                next_read.set(units[step.position].clone(), Max(Some(step.position)));
+                let position = if is_in_loop[step.position] { step.position } else { usize::MAX };
+                next_read.set(units[step.position].clone(), Max(Some(position)));
             }
         };
         schedule.backward(schedule.leaf_map(Max(None)), apply, |step, next_read| {
