@@ -24,6 +24,11 @@ pub trait Db: salsa::Database {
         None
     }
 
+    /// Whether a type that has no declaration, and is not generic, is known to be `Copyable`.
+    fn is_copyable_type(&self, _name: Name) -> bool {
+        false
+    }
+
     /// What a user could do about a type that has no declaration, for the help of a diagnostic.
     fn advice_on_type(&self, _name: Name) -> Option<String> {
         None

@@ -58,6 +58,11 @@ impl Db for Database {
         text::self_type_decl(self, method, ty)
     }
 
+    fn is_copyable_type(&self, name: Name) -> bool {
+        let source = self.decl_source(name);
+        *source.has_getter(self) && source.namesakes(self).is_empty()
+    }
+
     fn advice_on_type(&self, name: Name) -> Option<String> {
         text::advice_on_type(self, name)
     }
@@ -92,8 +97,11 @@ impl SourceDb for Database {
     }
 
     fn decl_source(&self, root: Name) -> DeclSource {
-        let empty =
-            || DeclSource::builder(Vec::new(), Vec::new()).durability(Durability::HIGH).new(self);
+        let empty = || {
+            DeclSource::builder(Vec::new(), Vec::new(), false)
+                .durability(Durability::HIGH)
+                .new(self)
+        };
         *locked(&self.sources.decls).entry(root).or_insert_with(empty)
     }
 

@@ -84,12 +84,18 @@ impl Inputs {
 
             // Of the types that other modules declare, only one that is local here can hide any.
             let is_own = !source.texts(db).is_empty();
+            let has_getter = !is_own && self.mentions.has_getter(text);
             let hides = |home: &&Home| {
                 matches!(home, Home::Function { .. }) || (is_own && is_foreign(db, home))
             };
             let namesakes: Vec<Home> = self.mentions.homes(text).filter(hides).cloned().collect();
             if *source.namesakes(db) != namesakes {
                 source.set_namesakes(db).with_durability(Durability::HIGH).to(namesakes);
+                changed.push(Input::Type(name));
+            }
+
+            if *source.has_getter(db) != has_getter {
+                source.set_has_getter(db).with_durability(Durability::HIGH).to(has_getter);
                 changed.push(Input::Type(name));
             }
         }

@@ -45,6 +45,8 @@ pub(crate) struct DeclSource {
     pub texts: Vec<Arc<str>>,
     /// Where the other types of this name that the module uses are declared.
     pub namesakes: Vec<Home>,
+    /// Whether it has no declaration, and a stored property of this type has a getter.
+    pub has_getter: bool,
 }
 
 /// What holds for the whole module.

@@ -5,6 +5,7 @@
 mod associated;
 mod compare;
 mod constraints;
+mod copyability;
 mod decl;
 mod display;
 mod env;

@@ -29,6 +29,8 @@ pub(crate) struct TypeMentions {
     /// For each name, how many functions mention a type of each home.
     homes: FxHashMap<Box<str>, BTreeMap<Home, i32>>,
     local_types: LocalTypes,
+    /// For each name, how many getters of stored properties return that type.
+    getters: FxHashMap<Box<str>, i32>,
     /// How many functions are defined as the standard library's own.
     standard_definitions: i32,
     /// The names whose homes may have changed.
@@ -65,6 +67,10 @@ impl TypeMentions {
         if !local_names.is_empty() {
             self.local_types.update(symbol, text, local_names.into_iter(), step > 0);
         }
+        if let Some(name) = stored_property_type(symbol, text) {
+            *self.getters.entry(name.into()).or_default() += step;
+            self.touched.insert(name.into());
+        }
         if defines_standard_function(symbol, text) {
             self.standard_definitions += step;
         }
@@ -99,10 +105,29 @@ impl TypeMentions {
         homes.filter(|&home| *home != Home::StandardLibrary || self.standard_definitions == 0)
     }
 
+    /// Whether a stored property of a type has a getter. Swift makes one only if it can copy the value.
+    pub fn has_getter(&self, name: &str) -> bool {
+        self.getters.get(name).is_some_and(|&count| count > 0)
+    }
+
     /// The declarations of local types that may have changed since the last call.
     pub fn take_declarations(&mut self) -> FxHashMap<Box<str>, Option<String>> {
         self.local_types.take_declarations()
     }
+}
+
+/// The type that a function returns, or wraps in an optional, if it is the getter that Swift makes
+/// for a stored property and nothing about it is generic.
+fn stored_property_type<'t>(symbol: &str, text: &'t str) -> Option<&'t str> {
+    let (header, body) = symbol.ends_with("vg").then(|| text.split_once(" {\n"))??;
+    let (start, result) = header.rsplit_once(" -> ")?;
+    let result = result.strip_prefix("@owned ").or(result.strip_prefix("@out "))?;
+    let name =
+        result.strip_prefix("Optional<").and_then(|it| it.strip_suffix('>')).unwrap_or(result);
+    let is_stored = start.contains("[transparent]") && !body.contains("apply ");
+    let is_plain =
+        !start.contains(") <") && name.chars().all(|it| it.is_alphanumeric() || "._".contains(it));
+    (is_stored && is_plain).then_some(name)
 }
 
 /// The top-level and local structs, enums and classes that a symbol spells out.

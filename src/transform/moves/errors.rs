@@ -101,9 +101,8 @@ impl<'a, 'db> Reporter<'a, 'db> {
 
     fn refusal(&self, &Refusal { inst, path, reason }: &Refusal) -> Diagnostic {
         let (part, origin) = (self.mention(path), self.origin(inst));
-        let unknown = |path, question| {
-            TypeEnv::of(self.db, self.function).unknown(self.root.paths.ty(path), origin, question)
-        };
+        let unknown =
+            |ty, question| TypeEnv::of(self.db, self.function).unknown(ty, origin, question);
         match reason {
             Reason::NotOwned(lender) => self.not_owned(inst, path, lender),
             Reason::HasDeinit(outer) => {
@@ -117,12 +116,14 @@ impl<'a, 'db> Reporter<'a, 'db> {
                 part.error(Code::ConsumeBorrowed, origin, message)
                     .with_help("its fields can be consumed one by one")
             }
-            Reason::UnknownCopyability => unknown(path, "whether {} can be copied"),
-            Reason::BadType(fault) => fault.diagnostic(self.db, self.root.paths.ty(path), origin),
-            Reason::UnknownFields => unknown(path, "the types of the fields of {}"),
-            Reason::UnknownTriviality(ty) => {
-                TypeEnv::of(self.db, self.function).unknown(ty, origin, "whether {} is trivial")
+            Reason::UnknownCopyability => {
+                unknown(self.root.paths.ty(path), "whether {} can be copied")
             }
+            Reason::BadType(fault) => fault.diagnostic(self.db, self.root.paths.ty(path), origin),
+            Reason::UnknownFields(ty) => {
+                unknown(ty, "what else {} holds, to move a field out of it")
+            }
+            Reason::UnknownTriviality(ty) => unknown(ty, "whether {} is trivial"),
             Reason::ImmutableOpening => {
                 let message = format!(
                     "cannot move the value out of {}, which is opened only to be read",

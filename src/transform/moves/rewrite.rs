@@ -6,13 +6,14 @@ use smallvec::SmallVec;
 
 use super::pieces::{Piece, Pieces};
 use super::roots::{
-    Action, Borrower, Consumer, Drop, DropSite, Event, Loan, PathId, Point, Root, Storage,
+    Action, Borrower, Consumer, Drop, DropSite, Event, Loan, PathId, Paths, Point, Root, Storage,
     Temporary,
 };
 use crate::analysis::{Dominators, Use, access_paths, dominators};
 use crate::ir::view::{AccessKind, BeginAccess, CopyAddr, Load, LoadKind, Store, StoreKind};
 use crate::ir::{
-    BlockId, Body, Cursor, Editor, Flag, Function, InstId, Opcode, Ownership, ValueId,
+    BlockId, Body, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership,
+    ValueId,
 };
 
 pub(super) fn rewrite<'db>(editor: &mut Editor<'db>, function: Function<'db>, roots: &[Root]) {
@@ -86,8 +87,9 @@ impl Rewriter<'_, '_> {
         let mut borrows = Borrows::new();
         let value = match loan.source {
             Some(source) => {
+                let steps = root.paths.steps(source.path, loan.path);
                 let address =
-                    project(&mut cursor, source.address, &root.paths.steps(source.path, loan.path));
+                    project(&mut cursor, &root.paths, Some(source.path), source.address, &steps);
                 load_lent(&mut cursor, address, loan.borrower, &mut borrows)
             }
             None => lend_object(&mut cursor, root, pieces, loan, &mut borrows),
@@ -130,8 +132,9 @@ impl Rewriter<'_, '_> {
             Some(source) => {
                 self.allow_writing(source.address);
                 let mut cursor = self.editor.before(inst);
+                let steps = paths.steps(source.path, event.path);
                 let address =
-                    project(&mut cursor, source.address, &paths.steps(source.path, event.path));
+                    project(&mut cursor, paths, Some(source.path), source.address, &steps);
                 cursor.load(Flag::Take, address)
             }
             None => {
@@ -186,17 +189,17 @@ impl Rewriter<'_, '_> {
         let root = subject.root;
         let Some(mut inst) = drop.site.inst(self.body, root) else { return };
         let pieces = self.pieces_at(subject, inst);
-        let mut base = root.value;
+        let (mut base, mut from) = (root.value, PathId::WHOLE);
         match drop.site {
             DropSite::Before { .. } => {}
             DropSite::Edge { from, to } => inst = self.on_edge(from, to).unwrap_or(inst),
             DropSite::Event(event) => match root.events[event] {
-                Event { action: Action::Assign(address), .. } => {
-                    base = address;
+                Event { action: Action::Assign(address), path, .. } => {
+                    (base, from) = (address, path);
                     make_initializing(self.editor, inst);
                 }
-                Event { action: Action::Destroy(address), point, .. } => {
-                    base = address;
+                Event { action: Action::Destroy(address), path, point, .. } => {
+                    (base, from) = (address, path);
                     if point == Point::At(inst) {
                         self.obsolete.push(inst);
                     }
@@ -210,7 +213,7 @@ impl Rewriter<'_, '_> {
                 let part = take_object(&mut cursor, root, pieces, steps);
                 cursor.effect(Opcode::DestroyValue, part);
             } else {
-                let part = project(&mut cursor, base, steps);
+                let part = project(&mut cursor, &root.paths, Some(from), base, steps);
                 cursor.effect(Opcode::DestroyAddr, part);
             }
         }
@@ -240,8 +243,33 @@ impl Rewriter<'_, '_> {
 /// The scopes that were opened for a loan.
 type Borrows = SmallVec<[ValueId; 1]>;
 
-fn project(cursor: &mut Cursor<'_, '_>, whole: ValueId, steps: &[usize]) -> ValueId {
-    steps.iter().fold(whole, |outer, &index| cursor.project(outer, index))
+/// Takes some steps from a value or an address, whose `path` is given if the code mentions it.
+fn project(
+    cursor: &mut Cursor<'_, '_>,
+    paths: &Paths,
+    mut path: Option<PathId>,
+    mut value: ValueId,
+    steps: &[usize],
+) -> ValueId {
+    for &index in steps {
+        path = path.and_then(|path| paths.field(path, index));
+        value = match path.and_then(|path| Some((paths.member(path)?, paths.ty(path)))) {
+            // Without a declaration the cursor knows neither the field's name nor its type.
+            Some((member, ty)) => {
+                let whole = cursor.ty(value);
+                let opcode = if whole.is_address {
+                    Opcode::StructElementAddr
+                } else {
+                    Opcode::StructExtract
+                };
+                let projection = Inst::new(opcode, [value]).with(Immediate::Member(member));
+                let inst = cursor.push_typed(projection, &[whole.with(ty)]);
+                cursor.editor().results(inst).next().unwrap_or(value)
+            }
+            None => cursor.project(value, index),
+        };
+    }
+    value
 }
 
 fn load_lent(
@@ -284,7 +312,7 @@ fn lend_object(
         return value;
     }
     let borrowed = borrow(cursor, value);
-    project(cursor, borrowed, rest)
+    project(cursor, &root.paths, root.paths.lineage(loan.path).nth(rest.len()), borrowed, rest)
 }
 
 /// A part of an owned root. Whatever is moved or destroyed by itself is a piece.

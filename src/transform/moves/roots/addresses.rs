@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::gather::{Gatherer, Scope, View, copied_type, is_lending_mark, is_mark};
-use super::{Action, Lender, Point, Source, Storage, Temporary};
+use super::{Action, Lender, Point, Reason, Source, Storage, Temporary};
 use crate::analysis::{Base, MemoryEffect, Use, liveness};
 use crate::ir::opcode::Trait;
 use crate::ir::view::AccessKind;
@@ -260,9 +260,14 @@ impl Gatherer<'_> {
     fn visit_opaque_projection(&mut self, view: &View, operand: Use) {
         self.record(view, Action::Read, operand.inst);
         let (body, uses, paths) = (self.body, self.uses, self.access_paths());
+        let is_field =
+            matches!(operand.projected(body), Some((_, Projection::Field | Projection::Element)));
         for inner in body.results(operand.inst).flat_map(|it| paths.uses_within(body, uses, it)) {
             match self.operands.effect(inner) {
                 MemoryEffect::None | MemoryEffect::Project => {}
+                MemoryEffect::Take if is_field && view.lender.is_none() => {
+                    self.refuse(view, inner.inst, Reason::UnknownFields(body.ty(view.value).ty));
+                }
                 MemoryEffect::Take => self.take(view, inner),
                 MemoryEffect::Read | MemoryEffect::Escape => {
                     self.access(view, Action::Read, inner.inst)

@@ -5,11 +5,10 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::paths::level;
 use super::{Action, Event, PathId, Root, Steps, Storage};
 use crate::Db;
 use crate::analysis::dataflow::LeafMap;
-use crate::analysis::{Subelements, predecessors};
+use crate::analysis::predecessors;
 use crate::ir::{BlockId, Body, Function, InstId, Part, Ty, TypeEnv};
 
 /// Where something is destroyed.
@@ -118,8 +117,8 @@ fn sites_on_dying_edges(
 }
 
 /// Recurses along a type's fields, whose depth is limited.
-struct Planner<'a, 'db> {
-    types: &'a TypeEnv<'db>,
+struct Planner<'a> {
+    types: &'a TypeEnv<'a>,
     root: &'a Root,
     /// The leaves that are to be destroyed.
     left: LeafMap<bool>,
@@ -127,10 +126,9 @@ struct Planner<'a, 'db> {
     parts: Vec<Option<Steps>>,
 }
 
-impl<'db> Planner<'_, 'db> {
-    /// The fields of a part, each with its leaves counted from the part's first.
-    fn fields(&self, ty: Ty) -> &'db [(Part, Range<u32>)] {
-        level(self.types, ty).map_or(&[], Subelements::parts)
+impl<'a> Planner<'a> {
+    fn fields(&self, ty: Ty) -> &'a [(Part, Range<u32>)] {
+        self.root.paths.fields_of(self.types, ty)
     }
 
     fn is_whole(&self, ty: Ty, leaves: Range<u32>) -> bool {

@@ -1,11 +1,13 @@
 //! Finds the roots, and records their events while their views are walked.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::payloads::Opening;
+use super::undeclared::NamedFields;
 use super::{
     Action, Consumer, Event, Lender, PathId, Point, Reason, Refusal, Root, Selection, Source,
     Storage,
@@ -88,6 +90,7 @@ pub(super) struct Gatherer<'db> {
     pub borrows: Borrows<'db>,
     pub tree: &'db Dominators,
     selection: Selection,
+    named_fields: OnceCell<NamedFields>,
     pub roots: Vec<Root>,
     pub pending: Vec<View>,
     /// The instructions that leave the function.
@@ -129,6 +132,7 @@ impl<'db> Gatherer<'db> {
             borrows: Borrows::of(db, function),
             tree: dominators(db, function),
             selection,
+            named_fields: OnceCell::new(),
             roots: Vec::new(),
             pending: Vec::new(),
             exits: body.exits().collect(),
@@ -141,6 +145,10 @@ impl<'db> Gatherer<'db> {
     /// Most roots are objects or plain slots, which never need this analysis.
     pub fn access_paths(&self) -> &'db AccessPaths {
         access_paths(self.db, self.function)
+    }
+
+    fn named_fields(&self) -> &NamedFields {
+        self.named_fields.get_or_init(|| NamedFields::new(&self.types, self.body))
     }
 
     /// Whether an instruction is a copy that must be removed even if no mark leads to it.
@@ -216,6 +224,10 @@ impl<'db> Gatherer<'db> {
     /// Adds a root, and returns the view of all of it.
     pub fn add_root(&mut self, value: ValueId, storage: Storage) -> View {
         let mut root = Root::new(&self.types, value, self.body.ty(value).ty, storage);
+        let ty = root.paths.ty(PathId::WHOLE);
+        if self.types.decl(ty).is_none() && !self.named_fields().of(ty).is_empty() {
+            root.paths.divide(&self.types, self.named_fields().of(ty));
+        }
         if self.body.defined_by(value, Opcode::DropDeinit).is_some() {
             root.paths.drop_deinit(PathId::WHOLE);
         }
@@ -266,7 +278,16 @@ impl<'db> Gatherer<'db> {
         inst: InstId,
         since: Option<usize>,
     ) -> usize {
-        let events = &mut self.roots[view.root].events;
+        let root = &mut self.roots[view.root];
+        // A field without leaves of its own must not fill or empty those that it shares.
+        let is_write =
+            action.is_fill() || (matches!(action, Action::Destroy(_)) && root.storage.is_memory());
+        let action = if is_write && root.paths.opaque_container(view.path).is_some() {
+            Action::Modify
+        } else {
+            action
+        };
+        let events = &mut root.events;
         events.push(Event { action, path: view.path, point, inst, since });
         events.len() - 1
     }
@@ -304,13 +325,16 @@ impl<'db> Gatherer<'db> {
         if paths.has_dropped_deinit(view.path) && self.roots[view.root].storage != Storage::Owned {
             return Some(Reason::InDeinit);
         }
-        paths.lineage(view.path).skip(1).find_map(|outer| {
+        let unknown =
+            paths.opaque_container(view.path).map(|it| Reason::UnknownFields(paths.ty(it)));
+        let forbidden = paths.lineage(view.path).skip(1).find_map(|outer| {
             let decl = self.types.decl(paths.ty(outer))?;
             if decl.has_deinit && !paths.has_dropped_deinit(outer) {
                 return Some(Reason::HasDeinit(outer));
             }
             decl.has_hidden_layout.then_some(Reason::NotFrozen(outer))
-        })
+        });
+        forbidden.or(unknown)
     }
 
     /// Whether a copy of a view must go. A type that nothing tells about is refused.
@@ -318,11 +342,14 @@ impl<'db> Gatherer<'db> {
         let is_whole = self.roots[view.root].container.is_none() && view.path == PathId::WHOLE;
         let is_unwrapped =
             self.body.defined_by(view.value, Opcode::MoveOnlyWrapperToCopyableAddr).is_some();
-        match self.types.is_noncopyable(self.body.ty(view.value).ty) {
+        let ty = self.body.ty(view.value).ty;
+        match self.types.is_noncopyable(ty) {
             Some(true) => true,
             _ if is_unwrapped => copies_unwrapped_memory(self.body, copy),
             Some(false) => false,
-            None if is_whole || self.selection == Selection::AllUnlessCopyable => true,
+            None if is_whole => true,
+            None if self.types.is_proven_copyable(self.function, ty) => false,
+            None if self.selection == Selection::AllUnlessCopyable => true,
             None => {
                 self.refuse(view, copy, Reason::UnknownCopyability);
                 false
@@ -333,16 +360,21 @@ impl<'db> Gatherer<'db> {
     /// The view of the field that a projection names, if the field is known.
     pub fn projected(&mut self, view: &View, projection: InstId) -> Option<View> {
         let (data, ty) = (&self.body[projection], self.body.ty(view.value).ty);
+        let depth = self.roots[view.root].paths.lineage(view.path).count();
+        let value = self.body.result(projection).filter(|_| depth < limits::NESTING as usize)?;
         let (index, name) = match data.member() {
+            Some(member) if self.types.decl(ty).is_none() => {
+                let (index, field) = self.named_fields().find(ty, member)?;
+                let path =
+                    self.roots[view.root].paths.add_named(&self.types, view.path, index, field);
+                return Some(View { path, ..view.renamed(value) });
+            }
             Some(member) => self.types.field(ty, member).map(|(index, part)| (index, part.name))?,
             None => {
                 let elements = ty.without_move_only(self.db).as_tuple(self.db)?;
                 (data.index()?, elements.get(data.index()?)?.label)
             }
         };
-        let is_shallow =
-            self.roots[view.root].paths.lineage(view.path).count() < limits::NESTING as usize;
-        let value = self.body.result(projection).filter(|_| is_shallow)?;
         Some(self.field_view(view, index, name, value))
     }
 

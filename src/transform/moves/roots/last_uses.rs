@@ -167,11 +167,17 @@ struct Liveness<'a> {
 }
 
 impl Liveness<'_> {
-    /// The outermost part around a path that has a `deinit`, which needs all its fields together.
+    /// The outermost part around a path that may have a `deinit`, which needs all its fields together.
     fn unit(&self, path: PathId) -> PathId {
         let paths = &self.schedule.root.paths;
-        let has_deinit =
-            |&it: &PathId| self.types.decl(paths.ty(it)).is_some_and(|it| it.has_deinit);
+        let has_deinit = |&it: &PathId| match self.types.decl(paths.ty(it)) {
+            Some(decl) => decl.has_deinit,
+            None => paths
+                .ty(it)
+                .without_move_only(self.schedule.db)
+                .as_tuple(self.schedule.db)
+                .is_none(),
+        };
         paths.lineage(path).filter(has_deinit).last().unwrap_or(path)
     }
 

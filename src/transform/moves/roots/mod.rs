@@ -17,6 +17,7 @@ mod objects;
 mod paths;
 mod payloads;
 mod schedule;
+mod undeclared;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -143,14 +144,20 @@ impl Root {
         let obstacle = |ty| {
             let fields =
                 types.parts(ty).filter(|all| all.iter().all(|it| !it.ty.has_unknown(types.db())));
-            let Some(fields) = fields else { return Some(Reason::UnknownFields) };
+            let Some(fields) = fields else { return Some(Reason::UnknownFields(ty)) };
             let mut objects = fields.into_iter().filter(|_| self.storage == Storage::Owned);
             objects
                 .find(|it| types.is_trivial(it.ty).is_none())
                 .map(|it| Reason::UnknownTriviality(it.ty))
         };
         let refusal = self.takes().find_map(|take| {
-            let mut outer = self.paths.lineage(take.path).skip(1).filter(|&it| seen.insert(it));
+            // A `deinit` destroys each field by itself, and so names them all.
+            let is_listed = |path| self.storage.is_memory() && self.paths.has_dropped_deinit(path);
+            let mut outer = self
+                .paths
+                .lineage(take.path)
+                .skip(1)
+                .filter(|&it| seen.insert(it) && !is_listed(it));
             outer.find_map(|path| {
                 Some(Refusal { inst: take.inst, path, reason: obstacle(self.paths.ty(path))? })
             })
@@ -312,8 +319,8 @@ pub(crate) enum Reason {
     InDeinit,
     /// It is not known whether the part may be copied.
     UnknownCopyability,
-    /// It is not known what fields the part has.
-    UnknownFields,
+    /// It is not known what fields this type has, which the part is within.
+    UnknownFields(Ty),
     /// It is not known whether a field of the part, which has this type, is trivial.
     UnknownTriviality(Ty),
     /// The value in an existential is consumed, though that was opened only to be read.

@@ -10,8 +10,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::undeclared::NamedField;
 use crate::analysis::{Subelements, subelements};
-use crate::ir::{Name, Ty, TypeEnv};
+use crate::ir::{Name, Part, Ty, TypeEnv};
 
 /// The indices of the fields that lead from one part to another.
 pub(crate) type Steps = SmallVec<[usize; 4]>;
@@ -31,7 +32,9 @@ struct Node {
     name: Option<Name>,
     ty: Ty,
     leaves: Range<u32>,
-    /// Whether the leaves are its own. A field of a type that is not frozen has those of that type.
+    /// What projects it, if its parent's type has no declaration.
+    member: Option<Name>,
+    /// Whether the leaves are its own. Within a part whose fields are not known they are that part's.
     is_exact: bool,
     /// Whether it is an object that is taken apart, because something within it is moved out.
     is_split: bool,
@@ -43,10 +46,13 @@ struct Node {
 pub(crate) struct Paths {
     nodes: Vec<Node>,
     fields: FxHashMap<(PathId, usize), PathId>,
+    /// If the root's type has no declaration, the fields that the function names. One more leaf
+    /// after theirs stands for all else.
+    named: Vec<(Part, Range<u32>)>,
 }
 
 /// The fields of a type, each with its leaves. A type that is past a limit has none.
-pub(super) fn level<'db>(types: &TypeEnv<'db>, ty: Ty) -> Option<&'db Subelements> {
+fn level<'db>(types: &TypeEnv<'db>, ty: Ty) -> Option<&'db Subelements> {
     subelements(types.db(), types.generics(), ty).ok()
 }
 
@@ -55,13 +61,58 @@ impl Paths {
         let whole = Node {
             parent: None,
             name: None,
+            member: None,
             ty,
             leaves: 0..level(types, ty).map_or(1, Subelements::count),
             is_exact: true,
             is_split: false,
             has_dropped_deinit: false,
         };
-        Paths { nodes: vec![whole], fields: FxHashMap::default() }
+        Paths { nodes: vec![whole], fields: FxHashMap::default(), named: Vec::new() }
+    }
+
+    /// Gives leaves to the fields of a new root whose type has no declaration.
+    pub(super) fn divide(&mut self, types: &TypeEnv<'_>, fields: &[NamedField]) {
+        let mut count = 0_u32;
+        for field in fields {
+            let start = count;
+            count = count.saturating_add(level(types, field.part.ty).map_or(1, Subelements::count));
+            self.named.push((field.part, start..count));
+        }
+        self.nodes[0].leaves = 0..count.saturating_add(1);
+        for (index, field) in fields.iter().enumerate() {
+            self.add_named(types, PathId::WHOLE, index, *field);
+        }
+    }
+
+    /// The fields of the root's type or of one within it, each with its leaves counted from the first.
+    pub(super) fn fields_of<'a>(&'a self, types: &TypeEnv<'a>, ty: Ty) -> &'a [(Part, Range<u32>)] {
+        if !self.named.is_empty() && ty == self.ty(PathId::WHOLE) {
+            return &self.named;
+        }
+        level(types, ty).map_or(&[], Subelements::parts)
+    }
+
+    pub(super) fn add_named(
+        &mut self,
+        types: &TypeEnv<'_>,
+        parent: PathId,
+        index: usize,
+        field: NamedField,
+    ) -> PathId {
+        let path = self.add(types, parent, index, field.part.name, field.part.ty);
+        self.nodes[path.0 as usize].member = Some(field.member);
+        path
+    }
+
+    /// What projects a field of a type that has no declaration.
+    pub fn member(&self, path: PathId) -> Option<Name> {
+        self.node(path).member
+    }
+
+    /// The part whose leaves a path has for want of its own.
+    pub(super) fn opaque_container(&self, path: PathId) -> Option<PathId> {
+        self.lineage(path).find(|&it| self.node(it).is_exact).filter(|&it| it != path)
     }
 
     fn node(&self, path: PathId) -> &Node {
@@ -81,15 +132,18 @@ impl Paths {
         }
         let outer = self.node(parent);
         let start = outer.leaves.start;
-        let own = level(types, outer.ty)
-            .filter(|it| outer.is_exact && it.count() == outer.leaves.end - start);
-        let own = own
-            .and_then(|it| it.parts().get(index))
+        let own = self
+            .fields_of(types, outer.ty)
+            .get(index)
             .map(|(_, it)| start + it.start..start + it.end);
+        let is_divided =
+            outer.is_exact && (parent == PathId::WHOLE || outer.ty != self.ty(PathId::WHOLE));
+        let own = own.filter(|own| is_divided && own.end <= outer.leaves.end);
         let path = PathId(self.nodes.len() as u32);
         self.nodes.push(Node {
             parent: Some((parent, index)),
             name,
+            member: None,
             ty,
             is_exact: own.is_some(),
             leaves: own.unwrap_or_else(|| self.leaves(parent)),
