@@ -210,12 +210,24 @@ impl AccessPaths {
         body: &Body,
         outer: PathId,
         inner: PathId,
+        split: Split,
+    ) -> Result<Leaves, TypeFault> {
+        self.leaves_as(types, body.ty(self.value(outer)).ty, outer, inner, split)
+    }
+
+    /// The same, where the type of `outer` is known better than the body has it.
+    pub(crate) fn leaves_as(
+        &self,
+        types: &TypeEnv<'_>,
+        mut ty: Ty,
+        outer: PathId,
+        inner: PathId,
         mut split: Split,
     ) -> Result<Leaves, TypeFault> {
         let (db, generics) = (types.db(), types.generics());
         let lineage = std::iter::successors(Some(inner), |&path| self.parent(path));
         let descent: SmallVec<[PathId; 8]> = lineage.take_while(|&path| path != outer).collect();
-        let mut ty = body.ty(self.value(outer)).ty;
+
         let mut level = Subelements::of(db, generics, ty, split)?;
         let mut range = 0..level.count;
         for step in descent.into_iter().rev().filter_map(|path| self.step(path)) {

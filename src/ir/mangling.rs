@@ -145,7 +145,8 @@ impl<'a> Reader<'a> {
             self.eat(|&it| it == b'_');
             let (encoded, rest) = self.rest.split_at_checked(length)?;
             self.rest = rest;
-            return Some(punycode(encoded)?.trim_matches('`').to_owned().into());
+            // A raw identifier is mangled with its backticks, and with a no-break space for each space.
+            return Some(punycode(encoded)?.trim_matches('`').replace('\u{a0}', " ").into());
         }
         if self.eat(|&it| it == b'0').is_none() {
             return self.literal().map(Cow::Borrowed);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::ElementUseKind::{self, *};
 use super::ObjectKind;
-use super::collector::Collector;
+use super::collector::{Collector, Refusal};
 use crate::analysis::{MemoryEffect, Split, Use};
 use crate::ir::view::StoreKind;
 use crate::ir::{Convention, Inst, InstId, Opcode, Projection, Trait, ValueId};
@@ -57,7 +57,11 @@ impl Collector<'_, '_> {
         let Some((outer, inner)) = paths.filter(|(outer, inner)| outer != inner) else {
             return Place { elements, is_whole: property.is_none(), is_inside: false };
         };
-        match self.paths.leaves(self.types, self.body, outer, inner, Split::Tuples) {
+        let written = Some(self.body.ty(root).ty).filter(|it| !it.has_unknown(self.types.db()));
+        let ty = written
+            .or_else(|| Some(self.layout.stored_at(&elements)?.ty))
+            .unwrap_or(self.body.ty(root).ty);
+        match self.paths.leaves_as(self.types, ty, outer, inner, Split::Tuples) {
             Ok(leaves) if leaves.range.end as usize <= elements.len() => Place {
                 elements: elements.start + leaves.range.start..elements.start + leaves.range.end,
                 is_whole: false,
@@ -138,7 +142,9 @@ impl Collector<'_, '_> {
         let assignment = self.body[inst].as_assign_or_init();
         let accessor =
             assignment.and_then(|it| layout.decl.as_ref()?.init_accessor(db, it.property));
-        let Some(accessor) = accessor else { return self.record_whole(inst, Escape) };
+        let Some(accessor) = accessor else {
+            return self.refusal = Some((inst, Refusal::UnknownAccessor));
+        };
         let own = accessor.initializes.is_empty().then_some(&accessor.property);
         let written = accessor.initializes.iter().chain(own).map(|name| (name, InitOrAssign));
         for (&name, kind) in written.chain(accessor.accesses.iter().map(|name| (name, Load))) {

@@ -4,17 +4,13 @@ use std::ops::Range;
 
 use super::ElementUseKind::{self, *};
 use super::address::Place;
-use super::collector::Collector;
+use super::collector::{Collector, Refusal};
 use super::layout::Layout;
 use super::{ElementUse, ObjectKind};
 use crate::analysis::Use;
 use crate::analysis::callees::argument_position;
 use crate::ir::{Name, Opcode, TypeEnv};
 use crate::{Db, limits};
-
-/// Autoclosures nest more deeply than [`limits::NESTING`].
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-struct TooDeep;
 
 /// An [`ElementUse`] without its instruction, so that most edits to a closure leave it equal.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -36,11 +32,11 @@ fn captured_uses(
     position: u32,
     kind: ObjectKind,
     depth: u32,
-) -> Option<Result<Vec<CapturedUse>, TooDeep>> {
+) -> Option<Result<Vec<CapturedUse>, Refusal>> {
     let function =
         db.function(closure).filter(|it| it.header(db).has_attribute(db, "transparent"))?;
     if depth > limits::NESTING {
-        return Some(Err(TooDeep));
+        return Some(Err(Refusal::TooDeep));
     }
     let argument = *function.body(db).arguments().get(position as usize)?;
     let types = TypeEnv::of(db, function);
@@ -52,8 +48,8 @@ fn captured_uses(
     }
     let mut collector = Collector::new(&types, function, kind, &layout, depth);
     collector.collect(argument);
-    if collector.too_deep.is_some() {
-        return Some(Err(TooDeep));
+    if let Some((_, refusal)) = collector.refusal {
+        return Some(Err(refusal));
     }
     let mut summary = Vec::new();
     for ElementUse { kind, elements, .. } in collector.found {
@@ -62,8 +58,7 @@ fn captured_uses(
             IndirectIn | Return => Load,
             _ => return None,
         };
-        let at = layout.stored.partition_point(|it| it.elements.end < elements.end);
-        let property = layout.stored.get(at).filter(|it| it.elements.start <= elements.start);
+        let property = layout.stored_at(&elements);
         let first = property.map_or(0, |it| it.elements.start);
         let elements = elements.start - first..elements.end - first;
         summary.push(CapturedUse { kind, property: property.map(|it| it.member), elements });
@@ -88,7 +83,7 @@ impl<'db> Collector<'_, 'db> {
                     self.record(at.inst, captured.kind, elements);
                 }
             }
-            Some(Err(TooDeep)) => self.too_deep = Some(at.inst),
+            Some(&Err(refusal)) => self.refusal = Some((at.inst, refusal)),
             None => self.record(at.inst, Escape, place.elements.clone()),
         }
     }
@@ -103,7 +98,7 @@ impl<'db> Collector<'_, 'db> {
         (end as usize <= within.len()).then(|| within.start + start..within.start + end)
     }
 
-    fn autoclosure_uses(&self, at: Use) -> Option<&'db Result<Vec<CapturedUse>, TooDeep>> {
+    fn autoclosure_uses(&self, at: Use) -> Option<&'db Result<Vec<CapturedUse>, Refusal>> {
         let db = self.types.db();
         if self.layout.elements.len() < 2 && self.depth == 0 {
             return None;

@@ -8,6 +8,15 @@ use super::{ElementUse, ElementUseKind, ObjectKind};
 use crate::analysis::{AccessPaths, Operands, Uses, access_paths, uses};
 use crate::ir::{Body, Function, Inst, InstId, Name, Projection, Trait, TypeEnv, ValueId};
 
+/// Why the uses of an object cannot be told.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) enum Refusal {
+    /// Autoclosures that capture it nest past the limit.
+    TooDeep,
+    /// No declaration says what an `init` accessor initializes.
+    UnknownAccessor,
+}
+
 /// Gathers the uses of one object.
 pub(super) struct Collector<'a, 'db> {
     pub types: &'a TypeEnv<'db>,
@@ -24,8 +33,8 @@ pub(super) struct Collector<'a, 'db> {
     pub found: Vec<ElementUse>,
     pub releases: Vec<InstId>,
     pub stores_to_self: Vec<InstId>,
-    /// A capture by autoclosures that nest past the limit.
-    pub too_deep: Option<InstId>,
+    /// An instruction whose uses cannot be told.
+    pub refusal: Option<(InstId, Refusal)>,
 }
 
 impl<'a, 'db> Collector<'a, 'db> {
@@ -51,7 +60,7 @@ impl<'a, 'db> Collector<'a, 'db> {
             found: Vec::new(),
             releases: Vec::new(),
             stores_to_self: Vec::new(),
-            too_deep: None,
+            refusal: None,
         }
     }
 

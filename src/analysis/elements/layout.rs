@@ -144,6 +144,12 @@ impl Layout {
         0..self.elements.len() as u32
     }
 
+    /// The stored property that some elements are within.
+    pub fn stored_at(&self, elements: &Range<u32>) -> Option<&StoredProperty> {
+        let at = self.stored.partition_point(|it| it.elements.end < elements.end);
+        self.stored.get(at).filter(|it| it.elements.start <= elements.start)
+    }
+
     pub fn property(&self, name: Name) -> Option<Range<u32>> {
         self.by_name.get(&name).cloned()
     }

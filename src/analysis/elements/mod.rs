@@ -16,7 +16,7 @@ mod reference;
 use std::ops::Range;
 use std::sync::Arc;
 
-use collector::Collector;
+use collector::{Collector, Refusal};
 pub use layout::Element;
 use layout::Layout;
 pub(crate) use layout::StoredProperty;
@@ -178,7 +178,7 @@ impl MemoryObject {
 ///
 /// # Errors
 ///
-/// If an object has too many elements, or autoclosures that capture it nest too deeply.
+/// If an object is past a limit, or an `init` accessor that sets it is not declared.
 #[salsa::tracked(returns(as_deref))]
 pub fn element_uses<'db>(
     db: &'db dyn Db,
@@ -220,11 +220,20 @@ fn object<'db>(
     }
     let mut collector = Collector::new(types, function, kind, &layout, 0);
     body.results(mark).for_each(|marked| collector.collect(marked));
-    let Collector { mut found, mut releases, mut stores_to_self, too_deep, .. } = collector;
-    if let Some(capture) = too_deep {
-        let message =
-            format!("autoclosures that capture `{name}` nest more than {} deep", limits::NESTING);
-        return Err(Diagnostic::new(Code::Limit, body.origin(capture), message));
+    let Collector { mut found, mut releases, mut stores_to_self, refusal, .. } = collector;
+    match refusal {
+        Some((capture, Refusal::TooDeep)) => {
+            let message = format!(
+                "autoclosures that capture `{name}` nest more than {} deep",
+                limits::NESTING
+            );
+            return Err(Diagnostic::new(Code::Limit, body.origin(capture), message));
+        }
+        Some((assignment, Refusal::UnknownAccessor)) => {
+            let question = "what this `init` accessor of {} initializes";
+            return Err(types.unknown(ty, body.origin(assignment), question));
+        }
+        None => {}
     }
     if kind == ObjectKind::Result {
         let returns = body.insts_with(Opcode::Return);

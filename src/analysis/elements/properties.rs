@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::Db;
+use crate::analysis::{Step, access_paths};
 use crate::ir::{Function, Name, Projection, Ty, TyKind, TypeDecl, TypeEnv};
 
 #[derive(Clone, Copy)]
@@ -78,5 +80,32 @@ fn named_properties<'db>(types: &TypeEnv<'db>, function: Function<'db>, ty: Ty) 
             Some(_) => {}
         }
     }
+    if properties.iter().any(|it| it.ty.has_unknown(db)) {
+        let mut tuples = named_tuples(db, function);
+        for property in properties.iter_mut().filter(|it| it.ty.has_unknown(db)) {
+            property.ty =
+                tuples.remove(&property.member).map_or(property.ty, |it| Ty::tuple(db, it));
+        }
+    }
     properties
+}
+
+/// The elements that a function projects out of each stored property which is a tuple.
+fn named_tuples<'db>(db: &'db dyn Db, function: Function<'db>) -> FxHashMap<Name, Vec<Ty>> {
+    let (body, paths) = (function.body(db), access_paths(db, function));
+    let mut tuples: FxHashMap<Name, Vec<Ty>> = FxHashMap::default();
+    for path in paths.all() {
+        if let Some(Step::Element(index)) = paths.step(path)
+            && let Some(Step::Field(member) | Step::ClassField(member)) =
+                paths.parent(path).and_then(|it| paths.step(it))
+            && (index as usize) < body.values().len()
+        {
+            let elements = tuples.entry(member).or_default();
+            elements.resize(elements.len().max(index as usize + 1), Ty::unknown(db));
+            if elements[index as usize].has_unknown(db) {
+                elements[index as usize] = body.ty(paths.value(path)).ty;
+            }
+        }
+    }
+    tuples
 }

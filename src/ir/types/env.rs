@@ -54,7 +54,10 @@ impl<'db> TypeEnv<'db> {
             return facts;
         }
         let mut facts = declared_facts(self.db, self.generics, ty);
-        if self.has_namesake_in_use(ty) {
+        if facts.address_only == Some(true)
+            && self.may_be_another(ty)
+            && self.proven(ty).is_some_and(|it| it.address_only == Some(false))
+        {
             facts = Facts::default();
         }
         let is_open = [facts.trivial, facts.address_only, facts.noncopyable].contains(&None);
@@ -74,14 +77,15 @@ impl<'db> TypeEnv<'db> {
         proven_facts(self.db, self.function?).get(&ty).copied()
     }
 
-    /// Whether a generic parameter hides a declared type that the function uses too. SIL prints
-    /// both alike, and only the declared one can be loadable.
-    fn has_namesake_in_use(&self, ty: Ty) -> bool {
-        let db = self.db;
-        let TyKind::Param(name) = *ty.kind(db) else { return false };
-        db.type_decl(name).is_some_and(|it| it.kind != DeclKind::Protocol)
-            && declared_facts(db, self.generics, ty).address_only == Some(true)
-            && self.proven(ty).is_some_and(|it| it.address_only == Some(false))
+    /// Whether SIL may print a loadable type like this one: a type that a generic parameter hides,
+    /// or the type behind a `some P`.
+    fn may_be_another(&self, ty: Ty) -> bool {
+        match *ty.kind(self.db) {
+            TyKind::Param(name) => {
+                self.db.type_decl(name).is_some_and(|it| it.kind != DeclKind::Protocol)
+            }
+            _ => ty.summary(self.db).has_opaque,
+        }
     }
 
     /// What the function's instructions have in place of a type that is written with `some P`.
