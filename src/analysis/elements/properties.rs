@@ -41,9 +41,14 @@ pub(super) fn stored_properties<'db>(
     let db = types.db();
     let Some(decl) = decl else { return named_properties(types, function, ty) };
     let parts = types.parts(ty).unwrap_or_default();
+    // The declaration of a local type goes by its symbol, which no instruction does.
+    let owner = match *ty.kind(db) {
+        TyKind::Nominal { name, .. } => name,
+        _ => decl.name,
+    };
     let declared = decl.fields.iter().enumerate().map(|(index, field)| Property {
         name: field.name,
-        member: decl.member_ref(db, field.name),
+        member: owner.join(db, field.name.as_str(db)),
         ty: parts.get(index).map_or_else(|| Ty::unknown(db), |part| part.ty),
         is_let: field.is_let,
     });

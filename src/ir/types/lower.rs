@@ -136,6 +136,10 @@ impl TypeEnv<'_> {
     ) -> Param {
         let facts = self.facts(ty);
         let convention = match (facts.address_only, facts.trivial) {
+            // How a pack is passed depends on its neighbours, which is not worked out here.
+            _ if matches!(ty.kind(self.db()), TyKind::Repeat(_)) => {
+                return Param::new(direct, Ty::unknown(self.db()));
+            }
             _ if direct.is_inout() => direct,
             (Some(true), _) => indirect,
             (Some(false), Some(true)) => Convention::Unowned,

@@ -4,7 +4,7 @@
 //! start with that of the function. So its properties are those that the functions within that
 //! scope name. Swift 6.2 has accessors for each of them, and Swift 6.0 only for some.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -25,7 +25,7 @@ impl<'t> LocalMember<'t> {
     /// Those in a function's text.
     pub fn all(text: &'t str) -> impl Iterator<Item = LocalMember<'t>> {
         let starts = memchr::memchr_iter(b'#', text.as_bytes());
-        starts.filter(|&at| text[at + 1..].starts_with("<a")).filter_map(|at| {
+        starts.filter(|&at| text[at + 1..].starts_with('<')).filter_map(|at| {
             let mut scanner = Scanner::starting_at(text, at + "#<".len());
             scanner.take_while(|it| it.is_ascii_lowercase() || it == b' ')?;
             scanner.eat(">").then_some(())?;
@@ -86,6 +86,46 @@ struct Sighting {
     properties: FxHashSet<Box<str>>,
     /// It is the compiler's getter of its one property, from a version that writes all accessors.
     is_synthesized_getter: bool,
+    /// The declaration of the property whose `init` accessor it is.
+    init_accessor: Option<String>,
+}
+
+impl Sighting {
+    /// That of an `init` accessor. Only the comments on its arguments name the properties: first
+    /// those that it initializes, then the new value, those that it accesses, and the type.
+    fn of_init_accessor(symbol: &str, type_name: &str, text: &str) -> Option<Sighting> {
+        let owner = Owner::of(symbol, type_name)?.symbol;
+        let (Token::Identifier(property), _) = tokens(symbol).find(|it| it.1 > owner.len())? else {
+            return None;
+        };
+        let comments = text.lines().skip(1).take_while(|line| line.starts_with("// %"));
+        let mut names: Vec<&str> =
+            comments.map(|line| line.split('"').nth(1)).collect::<Option<_>>()?;
+        names.pop().filter(|&it| it == "$metatype")?;
+        let mut params = Scanner::starting_at(text, text.find("(thin)")? + "(thin)".len());
+        while params.peek() == b'<' {
+            params.bracketed().ok()?;
+        }
+        let mut inouts = 0;
+        while params.eat("(") || params.eat(",") {
+            inouts += usize::from(
+                params.balanced_until(|it| it.peek() == b',').ok()?.starts_with("@inout "),
+            );
+        }
+        let initialized = names.get(..text.matches("mark_uninitialized [out]").count())?;
+        let accessed = names.get(names.len().checked_sub(inouts)?..)?;
+        let list = |label: &str, names: &[&str]| {
+            names.iter().map(|name| format!("{label}: `{name}`, ")).collect::<String>()
+        };
+        let restrictions = list("initializes", initialized) + &list("accesses", accessed);
+        Some(Sighting {
+            properties: initialized.iter().chain(accessed).map(|&it| it.into()).collect(),
+            is_synthesized_getter: false,
+            init_accessor: Some(format!(
+                "var `{property}`: _ {{ @storageRestrictions({restrictions}) init }}\n"
+            )),
+        })
+    }
 }
 
 /// The local types of a module, kept up to date function by function.
@@ -119,7 +159,10 @@ impl LocalTypes {
                 sighting.properties.is_empty() && member.is_terse && is_transparent_getter();
             sighting.properties.insert(name.into());
         }
+        let is_init_accessor = symbol.ends_with("vi");
         for (name, sighting) in seen {
+            let accessor = is_init_accessor.then(|| Sighting::of_init_accessor(symbol, name, text));
+            let sighting = accessor.flatten().unwrap_or(sighting);
             let functions = self.sightings.entry(name.into()).or_default();
             if is_present {
                 functions.insert(symbol.into(), sighting);
@@ -146,6 +189,14 @@ impl LocalTypes {
     }
 }
 
+/// The members of one local type, in an order that no edit changes.
+#[derive(Default)]
+struct Members<'a> {
+    /// Each stored property, and whether it is known to be a `let`.
+    is_let: BTreeMap<&'a str, bool>,
+    init_accessors: BTreeSet<&'a str>,
+}
+
 /// Declares each local type of one name that has an initializer.
 fn declarations<'a>(
     name: &str,
@@ -153,7 +204,7 @@ fn declarations<'a>(
 ) -> Vec<(&'a str, String)> {
     // The type that the name means within a type or a function. In one that declares two it is not known.
     let mut meanings: FxHashMap<&str, Option<&str>> = FxHashMap::default();
-    let mut types: FxHashMap<&str, BTreeMap<&str, bool>> = FxHashMap::default();
+    let mut types: FxHashMap<&str, Members<'_>> = FxHashMap::default();
     let initializers = functions.keys().filter(|it| it.ends_with("fC") || it.ends_with("fc"));
     for Owner { scope, symbol } in initializers.filter_map(|it| Owner::of(it, name)) {
         types.entry(symbol).or_default();
@@ -163,18 +214,20 @@ fn declarations<'a>(
     for (function, sighting) in functions {
         let innermost =
             tokens(function).filter_map(|(_, end)| meanings.get(&function[..end])).last();
-        let Some(properties) = innermost.and_then(|&it| types.get_mut(it?)) else { continue };
+        let Some(members) = innermost.and_then(|&it| types.get_mut(it?)) else { continue };
         let has_setter =
             || functions.contains_key(&*format!("{}s", &function[..function.len() - 1]));
         let is_let = sighting.is_synthesized_getter && !has_setter();
         for property in &sighting.properties {
-            *properties.entry(property).or_default() |= is_let;
+            *members.is_let.entry(property).or_default() |= is_let;
         }
+        members.init_accessors.extend(sighting.init_accessor.as_deref());
     }
-    let declare = |(symbol, properties): (&'a str, BTreeMap<&str, bool>)| {
+    let declare = |(symbol, members): (&'a str, Members<'_>)| {
         let is_class = symbol.ends_with('C');
         let mut text = format!("{} {symbol} {{\n", if is_class { "class" } else { "struct" });
-        for (property, is_let) in properties {
+        text.extend(members.init_accessors);
+        for (property, is_let) in members.is_let {
             text += &format!("{} `{property}` = _\n", if is_let { "let" } else { "var" });
         }
         if functions.contains_key(&*format!("{symbol}fD")) {

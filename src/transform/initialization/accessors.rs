@@ -6,11 +6,11 @@ use super::Lowered;
 use super::call::{Memory, call};
 use super::emit::Emitter;
 use super::writes::TrackedWrite;
-use crate::analysis::{Operands, Use, ownership, self_declaration, uses};
+use crate::analysis::{MemoryObject, Operands, Use, ownership, self_declaration, uses};
 use crate::ir::view::{AssignByWrapper, AssignOrInit, LoadKind};
 use crate::ir::{
-    Editor, Flag, Function, Immediate, Inst, Name, Opcode, Ownership, Projection, Trait, Ty,
-    TypeDecl, ValueId,
+    Editor, Flag, Function, Immediate, Inst, Name, Opcode, Ownership, Projection, Trait, TypeDecl,
+    ValueId,
 };
 
 /// Lowers these instructions, and afterwards removes the closures that they did not call.
@@ -33,17 +33,23 @@ fn calls_setter(inst: &Inst, writes: &[TrackedWrite<'_>]) -> bool {
 fn project_fields(
     emitter: &mut Emitter<'_, '_>,
     decl: &TypeDecl,
+    object: Option<&MemoryObject>,
     owner: ValueId,
     names: &[Name],
 ) -> Lowered<Vec<ValueId>> {
     let (db, ty) = (emitter.editor.db(), emitter.editor.ty(owner).ty);
     let project = |&name: &Name| {
-        if decl.fields.iter().all(|field| field.name != name) {
-            return Err(emitter.invalid("an `init` accessor names a property that is not stored"));
-        }
         let member = decl.member_ref(db, name);
-        let field = emitter.editor.types().field(ty, member);
-        Ok(emitter.property(owner, member, field.map_or(Ty::unknown(db), |(_, part)| part.ty)))
+        let declared = emitter.editor.types().field(ty, member).map(|(_, part)| (member, part.ty));
+        let of_self = || {
+            let found =
+                object?.fields.iter().find(|it| it.member.member_name(db) == name.as_str(db))?;
+            Some((found.member, found.ty))
+        };
+        match declared.or_else(of_self) {
+            Some((member, ty)) => Ok(emitter.property(owner, member, ty)),
+            None => Err(emitter.invalid("an `init` accessor names a property that is not stored")),
+        }
     };
     names.iter().map(project).collect()
 }
@@ -111,8 +117,9 @@ impl Accessors {
         let is_borrowed = !ty.is_address && emitter.editor.header().is_ossa;
         let base =
             if is_borrowed { emitter.cursor().unary(Opcode::BeginBorrow, owner) } else { owner };
-        let outputs = project_fields(emitter, decl, base, &accessor.initializes)?;
-        let accessed = project_fields(emitter, decl, base, &accessor.accesses)?;
+        let object = writes.first().map(|write| write.object);
+        let outputs = project_fields(emitter, decl, object, base, &accessor.initializes)?;
+        let accessed = project_fields(emitter, decl, object, base, &accessor.accesses)?;
         for (index, &output) in outputs.iter().enumerate() {
             let assigns = || Immediate::Attribute(Name::new(db, &format!("assign={index}")));
             match writes.get(index) {

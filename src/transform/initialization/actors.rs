@@ -7,7 +7,7 @@ use super::release::Holder;
 use crate::analysis::{MemoryObject, ObjectKind, uses};
 use crate::ir::{
     Body, BuiltinKind, DeclKind, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
-    Param,
+    Param, ValueId,
 };
 use crate::{Code, Db, Diagnostic};
 
@@ -26,38 +26,49 @@ pub(super) fn resolve_isolation<'db>(
     let (db, body) = (editor.db(), function.body(editor.db()));
     for &(inst, is_whole) in &plan.isolations {
         let Some(result) = body.result(inst) else { continue };
-        let (ty, held) = (body.ty(result), body[inst].operand());
-        let is_local = body[inst].builtin(db) == Some(BuiltinKind::FlowSensitiveSelfIsolation);
-        let existential = ty.ty.optional_payload(db).filter(|_| is_local);
+        let ty = body.ty(result);
+        let payload = is_whole.then(|| any_actor(editor, body, inst)).transpose()?;
+        let case = if is_whole { "Optional.some!enumelt" } else { "Optional.none!enumelt" };
         let mut cursor = editor.before(inst);
-        let (case, payload) = match (is_whole, existential) {
-            (false, _) => ("Optional.none!enumelt", None),
-            (true, Some(existential)) => {
-                let actor = if body.ty(held).is_address {
-                    cursor.load(Flag::Copy, held)
-                } else {
-                    cursor.unary(Opcode::CopyValue, held)
-                };
-                let erased = Inst::new(Opcode::InitExistentialRef, [actor])
-                    .with(Immediate::Type(body.ty(held).ty.object()))
-                    .with(Immediate::Type(existential.object()));
-                ("Optional.some!enumelt", Some(cursor.value(erased)))
-            }
-            (true, None) => {
-                let message = "cannot make `#isolation` of a distributed actor in its initializer";
-                return Err(Box::new(Diagnostic::new(
-                    Code::Unsupported,
-                    body.origin(inst),
-                    message,
-                )));
-            }
-        };
         let optional = Inst::new(Opcode::Enum, payload).with(Immediate::Type(ty));
         let isolation = cursor.value(optional.with(Immediate::Member(Name::new(db, case))));
         editor.replace_uses(result, isolation);
         editor.remove(inst);
     }
     Ok(())
+}
+
+/// Emits the `any Actor` of the `self` that an `#isolation` has as its operand.
+fn any_actor(editor: &mut Editor<'_>, body: &Body, isolation: InstId) -> Lowered<ValueId> {
+    let (db, held) = (editor.db(), body[isolation].operand());
+    let (ty, mut cursor) = (body.ty(held).ty, editor.before(isolation));
+    let actor = if body.ty(held).is_address {
+        cursor.load(Flag::Copy, held)
+    } else {
+        cursor.unary(Opcode::CopyValue, held)
+    };
+    let made = if body[isolation].builtin(db) == Some(BuiltinKind::FlowSensitiveSelfIsolation) {
+        body.result(isolation).and_then(|it| body.ty(it).ty.optional_payload(db)).map(
+            |existential| {
+                let erased = Inst::new(Opcode::InitExistentialRef, [actor])
+                    .with(Immediate::Type(ty.object()));
+                cursor.value(erased.with(Immediate::Type(existential.object())))
+            },
+        )
+    } else {
+        // A distributed actor is no `Actor`. SILGen refers to its `asLocalActor` just before, for this call.
+        let previous = body.insts_of(body.block_of(isolation)).rfind(|&inst| inst < isolation);
+        let getter = previous.filter(|&it| body[it].opcode() == Opcode::FunctionRef);
+        getter.and_then(|it| body.result(it)).map(|getter| {
+            let local = cursor.apply(getter, &[ty], &[actor]);
+            cursor.effect(Opcode::DestroyValue, actor);
+            local
+        })
+    };
+    let message = "cannot make an `any Actor` of `self` for this `#isolation`";
+    made.ok_or_else(|| {
+        Box::new(Diagnostic::new(Code::Unsupported, body.origin(isolation), message))
+    })
 }
 
 /// Makes an actor's asynchronous initializer go on on the actor as soon as that is whole.
