@@ -73,7 +73,7 @@ impl Proof {
             _ => self.contains(Proof::NONCOPYABLE).then_some(true),
         };
         let address_only = self.contains(Proof::LOADABLE).then_some(false);
-        Facts { trivial, address_only, noncopyable, fault: None }
+        Facts { trivial, address_only, noncopyable, ..Facts::default() }
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Facts {
     pub noncopyable: Option<bool>,
     /// Why the type has no layout at all.
     pub fault: Option<TypeFault>,
+    /// It holds a type that is passed in memory if its module is built with library evolution.
+    pub(super) may_be_resilient: bool,
 }
 
 /// Why a type cannot be laid out.
@@ -66,6 +68,7 @@ impl Facts {
             address_only: Some(address_only),
             noncopyable: Some(false),
             fault: None,
+            may_be_resilient: false,
         }
     }
 
@@ -77,6 +80,7 @@ impl Facts {
             address_only: either(self.address_only, other.address_only),
             noncopyable: either(self.noncopyable, other.noncopyable),
             fault: None,
+            may_be_resilient: self.may_be_resilient || other.may_be_resilient,
         }
     }
 
@@ -232,6 +236,8 @@ impl Classifier<'_> {
                 if boxed.is_empty() { payloads } else { payloads.and(Facts::REFERENCE) }
             }
         };
+        let layout =
+            Facts { may_be_resilient: layout.may_be_resilient || decl.may_be_resilient, ..layout };
         let layout = if decl.is_nonescapable { layout.and(Facts::REFERENCE) } else { layout };
         Ok(layout.with_noncopyable(match &decl.copyability {
             Copyability::Always => Some(false),

@@ -142,6 +142,7 @@ impl TypeEnv<'_> {
             }
             _ if direct.is_inout() => direct,
             (Some(true), _) => indirect,
+            _ if facts.may_be_resilient => return Param::new(direct, Ty::unknown(self.db())),
             (Some(false), Some(true)) => Convention::Unowned,
             (Some(false), Some(false)) => direct,
             _ => return Param::new(direct, Ty::unknown(self.db())),

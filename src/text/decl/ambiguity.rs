@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::local_types::Owner;
-use super::lookup::{head, is_shim, root_of};
+use super::lookup::{head, is_compiler_output, is_shim, root_of};
 use super::namesakes::{Home, first_home};
 use super::outline::OutlineKind;
 use super::resolve::hidden_type_decl;
@@ -20,8 +20,8 @@ const WITHOUT_INTERFACE: [&str; 4] = ["Builtin", "Dispatch", "Foundation", "XCTe
 pub(crate) fn is_foreign(db: &dyn SourceDb, home: &Home) -> bool {
     let imports = db.settings().imports(db);
     match home {
-        // Only the compiler's own output, known by this import, hides types without saying so.
-        Home::StandardLibrary | Home::C => imports.iter().any(|it| it == "SwiftShims"),
+        // Only the compiler's own output hides types without saying so.
+        Home::StandardLibrary | Home::C => is_compiler_output(db),
         // `Foundation` hands on the types of `FoundationEssentials` and others.
         Home::Module(module) => imports
             .iter()

@@ -158,12 +158,14 @@ pub(crate) fn is_module(db: &dyn SourceDb, name: &str) -> bool {
 
 /// Whether a declaration writes its nested types with their paths, as the compiler prints them. It
 /// prints a top-level type bare even where a nested one hides it: `enum Error : Error`.
-///
-/// The compiler's output is known by its import of `SwiftShims`.
+
 pub(crate) fn qualifies_members(db: &dyn SourceDb, declaration: &Head) -> bool {
-    !declaration.is_imported
-        && declaration.kind != OutlineKind::Protocol
-        && db.settings().imports(db).iter().any(|it| it == "SwiftShims")
+    !declaration.is_imported && declaration.kind != OutlineKind::Protocol && is_compiler_output(db)
+}
+
+/// The compiler's output is known by its import of `SwiftShims`.
+pub(super) fn is_compiler_output(db: &dyn SourceDb) -> bool {
+    db.settings().imports(db).iter().any(|it| it == "SwiftShims")
 }
 
 /// The declarations under one top-level name, by path.

@@ -87,6 +87,8 @@ pub(super) struct Outline {
     pub is_move_only: bool,
     pub is_distributed: bool,
     pub has_hidden_layout: bool,
+    /// It is a struct or enum that other modules can use, and is not `@frozen`.
+    pub may_be_resilient: bool,
     pub is_imported: bool,
     /// It was not read to its end, or a name in it has two meanings. Nothing is known of its layout.
     pub is_uncertain: bool,

@@ -241,10 +241,15 @@ impl<'t> Reader<'_, 't> {
         if kind == OutlineKind::AssociatedType {
             self.outline(outer.path).associated_types.push((name.to_owned(), clauses.clone()));
         }
-        let is_resilient = self.provenance == Provenance::Resilient
-            && matches!(kind, OutlineKind::Struct | OutlineKind::Enum)
+        let may_change = matches!(kind, OutlineKind::Struct | OutlineKind::Enum)
             && !prefix.has("@frozen")
             && !prefix.has("@_fixed_layout");
+        let is_resilient = self.provenance == Provenance::Resilient && may_change;
+        // An extension's access passes to the types in it.
+        let is_exported =
+            ["public", "package", "@usableFromInline"].iter().any(|it| prefix.has(it))
+                || (outer.depth > 0 && outer.kind.is_none());
+        let may_be_resilient = self.provenance == Provenance::Own && may_change && is_exported;
         let is_imported = self.provenance != Provenance::Own;
         let outline = self.outline(&path);
         *outline = Outline {
@@ -258,6 +263,7 @@ impl<'t> Reader<'_, 't> {
             has_hidden_layout: is_resilient
                 || prefix.has("@_rawLayout")
                 || prefix.has("@_nonfrozen"),
+            may_be_resilient,
             is_imported,
             ..std::mem::take(outline)
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ambiguity::is_ambiguous;
-use super::lookup::{enclosing, outline, params_in_scope};
+use super::lookup::{enclosing, is_compiler_output, outline, params_in_scope};
 use super::outline::{Clauses, Outline, OutlineKind};
 use crate::ir::{
     Case, Copyability, DeclKind, Field, GenericLevel, Generics, InitAccessor, Name, NameId,
@@ -69,6 +69,7 @@ fn resolve(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>> {
     if kind == DeclKind::Protocol {
         decl.requirements = scope.protocol_requirements(outline);
     }
+    decl.may_be_resilient = outline.may_be_resilient && is_compiler_output(db);
     decl.is_distributed = outline.is_distributed;
     decl.compiler_initialized = (0..outline.fields.len())
         .filter(|&index| outline.fields[index].is_compiler_initialized)
