@@ -65,7 +65,6 @@ impl Analysis {
         Analysis { name: "types", run: results::types },
         Analysis { name: "subelements", run: results::subelements },
         Analysis { name: "access-paths", run: memory::access_paths },
-        Analysis { name: "element-uses", run: elements::element_uses },
         Analysis { name: "borrow-introducers", run: lifetimes::borrow_introducers },
         Analysis { name: "enclosing-values", run: lifetimes::enclosing_values },
         Analysis { name: "adjacent-phis", run: lifetimes::adjacent_phis },
@@ -73,6 +72,7 @@ impl Analysis {
         Analysis { name: "liveness", run: lifetimes::liveness },
         Analysis { name: "interior-liveness", run: lifetimes::interior_liveness },
         Analysis { name: "field-liveness", run: lifetimes::field_liveness },
+        Analysis { name: "element-uses", run: elements::element_uses },
         Analysis { name: "storage", run: memory::storage },
     ];
 

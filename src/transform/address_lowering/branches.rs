@@ -56,9 +56,10 @@ impl Rewriter<'_> {
         let mut waiting: FxHashMap<ValueId, Vec<usize>> = FxHashMap::default();
         let mut ready = Vec::new();
         for (position, next) in moves.iter().enumerate().rev() {
-            match readers.contains_key(&next.writes) {
-                true => waiting.entry(next.writes).or_default().push(position),
-                false => ready.push(position),
+            if readers.contains_key(&next.writes) {
+                waiting.entry(next.writes).or_default().push(position);
+            } else {
+                ready.push(position);
             }
         }
         let mut untried = 0..moves.len();

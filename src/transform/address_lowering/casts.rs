@@ -69,9 +69,10 @@ impl Rewriter<'_> {
         let is_owned = self.map.owns(value)
             || (!self.is_opaque(value) && self.ownership.of(value) == Ownership::Owned);
         let destination = self.cast_destination(result, inst)?;
-        let (address, mode, source) = match is_owned {
-            true => (self.give(value, inst)?, "take_on_success", Source::Taken),
-            false => (self.lend(value, inst)?, "copy_on_success", Source::Kept),
+        let (address, mode, source) = if is_owned {
+            (self.give(value, inst)?, "take_on_success", Source::Taken)
+        } else {
+            (self.lend(value, inst)?, "copy_on_success", Source::Kept)
         };
         let mut cast = Inst::new(Opcode::CheckedCastAddrBranch, [address, destination])
             .with(Immediate::Word(Name::new(self.db, mode)));

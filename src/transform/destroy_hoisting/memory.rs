@@ -9,7 +9,7 @@ use fixedbitset::FixedBitSet;
 
 use super::copies::Copies;
 use crate::Db;
-use crate::analysis::dataflow::{FlowGraph, Lattice};
+use crate::analysis::dataflow::{FlowGraph, Max};
 use crate::analysis::{
     Base, MemoryEffect, Operands, PathId, access_paths, dominators, program_points, uses,
 };
@@ -85,16 +85,7 @@ fn writes_to_local_memory(
 }
 
 /// The earliest point from which on no path has written to some memory.
-#[derive(Clone, Copy, PartialEq)]
-struct UnwrittenSince(u32);
-
-impl Lattice for UnwrittenSince {
-    fn join(&mut self, other: &Self) -> bool {
-        let is_later = other.0 > self.0;
-        self.0 = self.0.max(other.0);
-        is_later
-    }
-}
+type UnwrittenSince = Max<u32>;
 
 /// Of some destroys, each with a store that dominates it, the indices of those that follow their
 /// store with none of `writes` between. The pairs are in order.
@@ -134,7 +125,7 @@ fn destroys_before_writes(
     let mut blocks = Vec::from_iter(events.iter().map(|&inst| body.block_of(inst)));
     blocks.dedup();
     let graph = FlowGraph::new(db, function, home, blocks.iter().copied());
-    let solution = graph.forward(UnwrittenSince(0), |block, since| run(block, since, &mut |_| {}));
+    let solution = graph.forward(Max(0), |block, since| run(block, since, &mut |_| {}));
     let mut found = Vec::new();
     for block in blocks {
         if let Some(mut since) = solution.entry(block).copied() {

@@ -281,7 +281,7 @@ fn a_value_stays_alive_into_a_dead_end_that_destroys_its_copy() {
 }
 
 #[test]
-fn a_lexical_value_does_not_lean_on_a_plain_copy() {
+fn a_lexical_value_does_not_rely_on_a_plain_copy() {
     let blocks = "
         bb0(%v : @owned $C):
           %call = function_ref @call : $@convention(thin) () -> ()
@@ -294,7 +294,7 @@ fn a_lexical_value_does_not_lean_on_a_plain_copy() {
 }
 
 #[test]
-fn a_lexical_value_leans_on_a_copy_that_becomes_lexical() {
+fn a_lexical_value_relies_on_a_copy_that_becomes_lexical() {
     let blocks = "
         bb0(%v : @owned $C):
           %call = function_ref @call : $@convention(thin) () -> ()
@@ -368,4 +368,61 @@ fn a_call_cannot_overwrite_a_stack_slot_that_it_does_not_know() {
             "bb0: function_ref alloc_ref copy_value <%1> alloc_stack store apply destroy_addr dealloc_stack return"
         ],
     );
+}
+
+#[test]
+fn a_stored_copy_counts_across_a_loop_unless_the_loop_writes_there() {
+    let blocks = |in_loop| {
+        format!(
+            "
+        %slot = alloc_stack $C
+        store %copy to [init] %slot
+        br head
+    head:
+        cond_br undef, again, done
+    again:
+        {in_loop}
+        br head
+    done:
+        destroy_value %v
+        destroy_addr %slot
+        dealloc_stack %slot
+        %r = tuple ()
+        return %r"
+        )
+    };
+    check_copied(
+        &blocks("CALL"),
+        expect![[r#"
+        bb0: function_ref alloc_ref copy_value <%1> alloc_stack store br
+        bb1: cond_br
+        bb2: apply br
+        bb3: destroy_addr dealloc_stack tuple return"#]],
+    );
+    check_copied(
+        &blocks("%new = alloc_ref $C\n store %new to [assign] %slot"),
+        expect![[r#"
+        bb0: function_ref alloc_ref copy_value alloc_stack store br
+        bb1: cond_br
+        bb2: alloc_ref store br
+        bb3: <%1> destroy_addr dealloc_stack tuple return"#]],
+    );
+}
+
+#[test]
+fn destroys_on_a_shared_cleanup_path_at_most_double_the_function() {
+    const COUNT: usize = 40;
+    let each = |line: &dyn Fn(usize) -> String| String::from_iter((0..COUNT).map(line));
+    let destroys = each(&|n| format!("destroy_value %v{n}\n destroy_value %w{n}\n"));
+    let blocks = format!(
+        "bb0:\n{}{}{}{destroys} br exit\ncleanup:\n{destroys} br exit\nexit:\n %r = tuple ()\n return %r",
+        each(&|n| format!("%v{n} = alloc_ref $C\n %w{n} = copy_value %v{n}\n")),
+        each(&|n| format!("cond_br undef, on{n}, out{n}\nout{n}:\n br cleanup\non{n}:\n")),
+        each(&|n| format!("fix_lifetime %v{n}\n")),
+    );
+    let size = |passes: &[Pass]| {
+        fixture("", &blocks).after(passes).lines().filter(|line| line.starts_with("  ")).count()
+    };
+    let (before, after) = (size(&[]), size(&passes()));
+    assert!(before < after && after <= 2 * before, "{before} instructions became {after}");
 }

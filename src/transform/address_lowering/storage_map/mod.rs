@@ -55,9 +55,9 @@ struct Entry {
     storage: Storage,
     /// Whether consuming the value takes it out of its storage.
     owns: bool,
-    /// The value that it is a projection out of, through any number of steps; else itself.
+    /// The outermost value that it is projected out of, or itself if it is no projection.
     base: ValueId,
-    /// The value that `move_value`s have made it of; else itself.
+    /// The value before all `move_value`s that lead to it, or itself if there are none.
     unmoved: ValueId,
 }
 
@@ -92,13 +92,13 @@ impl StorageMap {
         &self.slots
     }
 
-    /// The values whose address must be computed before an instruction: a payload can be projected
-    /// only while its enum is uninitialized, so not anew on each path.
+    /// The payloads whose address must be computed before an instruction. Only an enum that holds
+    /// no value may be projected so, and therefore all paths have to share one projection.
     pub(crate) fn projected_before(&self, inst: InstId) -> &[ValueId] {
         self.payloads.get(&inst).map_or(&[], Vec::as_slice)
     }
 
-    /// The value that stands for all that have exactly the memory of this one.
+    /// The representative of the coalesced values that have exactly the memory of this one.
     pub(crate) fn leader(&self, value: ValueId) -> ValueId {
         let mut leader = self.entries.get(value).map_or(value, |entry| entry.unmoved);
         while let Some(Storage::Coalesced(next)) = self.of(leader) {
@@ -225,8 +225,8 @@ impl<'db> Context<'db> {
     /// its [ends](Self::ends).
     fn lifetime(&self, map: &StorageMap, value: ValueId) -> PointSet {
         let Context { db, function, body, .. } = *self;
-        // The rules of ownership know no end for a value that has none, and end an argument of a
-        // coroutine too early.
+        // Linear liveness finds no end for a value without ownership. And it ends an argument of a
+        // coroutine at the call, although the coroutine may read the memory until it has finished.
         let is_coroutine = |it: &Use| body[it.inst].opcode() == Opcode::BeginApply;
         let is_irregular = self.ownership.of(value) == Ownership::None
             || self.uses.of(value).iter().any(is_coroutine);

@@ -1,8 +1,9 @@
 //! Takes slots away from values that can be made where they will end up: in an aggregate, in a
 //! phi, or in a result.
 //!
-//! A single value is safe in its user's memory by dominance alone: the user of an earlier turn of
-//! a loop cannot be alive at its definition. Wherever a phi takes part, lifetimes are compared.
+//! A value that no phi joins with others can always be made in the memory of its user. The value
+//! dominates that user, so the user's result from an earlier turn of a loop is dead by then.
+//! Wherever a phi takes part, live ranges are compared, as in the coalescing of registers.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -122,7 +123,8 @@ impl Sharing<'_, '_> {
             else {
                 continue;
             };
-            // A take may come from the same memory, and a part that is made earlier may find it in use.
+            // A `load [take]` may read the very memory that is stored to. And a part that is built in
+            // place is written before this instruction, when the destination may still hold a value.
             let is_whole = Use::all(body, maker)
                 .all(|it| self.map.of(self.map.leader(it.value(body))) != Some(Storage::Into(it)));
             let is_plain = body.results(maker).len() == 1 && !body[maker].has(Flag::Take);
@@ -257,12 +259,15 @@ impl Sharing<'_, '_> {
             !(points.overlaps(&self.total[&part], Some(self.context.point(operand.inst)))
                 || (is_payload && points.contains(self.context.point(start))))
         };
-        // In an aggregate that shares nothing, the other fields are no obstacle.
-        let fits =
-            match aggregates.iter().any(|&it| self.classes.contains_key(&self.map.leader(it))) {
-                true => is_free(&self.total[&root]),
-                false => aggregates.iter().all(|it| is_free(&self.own[it])),
-            };
+        // Unless a phi joins the aggregate with other values, its other fields have memory apart from
+        // this one, and only the aggregate itself must not be alive.
+        let is_coalesced =
+            aggregates.iter().any(|&it| self.classes.contains_key(&self.map.leader(it)));
+        let fits = if is_coalesced {
+            is_free(&self.total[&root])
+        } else {
+            aggregates.iter().all(|it| is_free(&self.own[it]))
+        };
         if fits {
             self.place(part, Storage::Into(operand), root);
         }
@@ -276,7 +281,7 @@ impl Sharing<'_, '_> {
 fn openers(context: &Context<'_>) -> FxHashMap<u32, InstId> {
     let Context { db, body, .. } = *context;
     let mut openers = FxHashMap::default();
-    // Only its opener can mention an opened type first.
+    // The instruction that opens a type dominates all others that mention it, so it comes first.
     for inst in context.insts() {
         let mut note = |opened| _ = openers.entry(opened).or_insert(inst);
         for immediate in body[inst].immediates() {
