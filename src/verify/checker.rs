@@ -119,7 +119,7 @@ impl<'db> Checker<'db> {
     }
 
     /// Whether some run of the function may pass through the block and return, throw or unwind.
-    pub fn is_on_a_way_out(&self, block: BlockId) -> bool {
+    pub fn is_on_a_path_to_an_exit(&self, block: BlockId) -> bool {
         self.order.is_reachable(block) && !self.dead_ends.contains(block)
     }
 

@@ -31,7 +31,10 @@ pub(super) struct Lifetimes<'a, 'db> {
     ends: Vec<Use>,
     /// For each value that has a lifetime to check, where its ends are in `ends`.
     spans: Vec<Option<Range<u32>>>,
-    /// The range of each reachable lifetime that does not just end in the block where it begins.
+    /// The number of reachable blocks that leave the function.
+    exits: usize,
+    /// The range of each reachable lifetime, unless it lies within one block or spans the function.
+    /// Most do one or the other, and a range would be most of what it costs to check them.
     ranges: FxHashMap<ValueId, LiveRange>,
 }
 
@@ -39,7 +42,8 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
     /// Checks each lifetime by itself. Returns `None` if the function has none.
     pub fn check(checker: &'a Checker<'db>, kinds: &'a Kinds<'db>) -> Option<Self> {
         let (ends, spans, ranges) = Default::default();
-        let mut lifetimes = Lifetimes { checker, kinds, ends, spans, ranges };
+        let exits = checker.order.blocks().iter().filter(|&&block| is_exit(checker, block)).count();
+        let mut lifetimes = Lifetimes { checker, kinds, ends, spans, exits, ranges };
         for value in checker.body.values().take_while(|_| !checker.is_full()) {
             if lifetimes.has_lifetime(value) && lifetimes.find_ends(value) {
                 lifetimes.check_ends(value);
@@ -73,14 +77,24 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
         let has_ended = earlier.last().is_some_and(|end| body.block_of(end.inst) == block);
         let is_within = || match self.ranges.get(&lifetime) {
             Some(range) => range.is_live_before(body, inst),
-            None => {
-                body.defining_block(lifetime) == Some(block)
-                    && body.defining_inst(lifetime).is_none_or(|start| start < inst)
+            None if body.defining_block(lifetime) == Some(block) => {
+                body.defining_inst(lifetime).is_none_or(|start| start < inst)
             }
+            None => self.spans_the_function(lifetime, ends),
         };
-        if has_ended || (checker.is_on_a_way_out(block) && !is_within()) {
+        if has_ended || (checker.is_on_a_path_to_an_exit(block) && !is_within()) {
             self.report(lifetime, Fault::Late { at: inst, need });
         }
+    }
+
+    /// Whether a lifetime begins in the entry block, and has one end in each exit block and no other.
+    /// No two of the ends may be in one block.
+    fn spans_the_function(&self, value: ValueId, ends: &[Use]) -> bool {
+        let (checker, body) = (self.checker, self.checker.body);
+        let mut blocks = ends.iter().map(|end| body.block_of(end.inst));
+        body.defining_block(value) == body.entry()
+            && ends.len() == self.exits
+            && blocks.all(|block| is_exit(checker, block) && checker.order.is_reachable(block))
     }
 
     fn has_lifetime(&self, value: ValueId) -> bool {
@@ -126,7 +140,9 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
             self.report(value, Fault::EndedTwice { first: pair[0].inst, second: pair[1].inst });
         } else if !checker.order.is_reachable(home) {
             self.check_unreachable(value, home, ends);
-        } else if !matches!(ends, [only] if block_of(only) == home) {
+        } else if !matches!(ends, [only] if block_of(only) == home)
+            && !self.spans_the_function(value, ends)
+        {
             let reachable = ends.iter().filter(|end| checker.order.is_reachable(block_of(end)));
             let (start, users) = (Definition::of(body, value), reachable.map(|end| end.inst));
             let range = LiveRange::new(checker.db, checker.function, start, users);
@@ -141,7 +157,7 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
     /// No paths are followed through unreachable code, but a result that stays in its block needs none.
     fn check_unreachable(&self, value: ValueId, home: BlockId, ends: &[Use]) {
         let (checker, body) = (self.checker, self.checker.body);
-        let leaves = body[checker.last(home)].opcode().has(Trait::Exits);
+        let leaves = is_exit(checker, home);
         let mut users = checker.uses.of(value).iter().map(|it| body.block_of(it.inst));
         let stays = body.defining_inst(value).is_some() && users.all(|block| block == home);
         if ends.is_empty() && (leaves || stays) && !checker.dead_ends.contains(home) {
@@ -165,6 +181,10 @@ impl<'a, 'db> Lifetimes<'a, 'db> {
             Some(Fault::Leaked { to, end: range.next_user(body, checker.last(from)) })
         })
     }
+}
+
+fn is_exit(checker: &Checker<'_>, block: BlockId) -> bool {
+    checker.body[checker.last(block)].opcode().has(Trait::Exits)
 }
 
 /// The result that stands for the access, `store_borrow` or run of a coroutine that an instruction

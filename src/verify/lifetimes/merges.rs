@@ -38,7 +38,7 @@ fn forwards_a_borrow(checker: &Checker<'_>, kinds: &Kinds<'_>, operand: Use) -> 
         && checker.operands.ownership(operand) == OperandOwnership::GuaranteedForwarding
 }
 
-/// An instruction on a way out of the function that needs the introducers of a merge.
+/// An instruction on a path to an exit that needs the introducers of a merge.
 #[derive(Clone, Copy)]
 pub(super) struct MergeUse {
     pub merge: ValueId,

@@ -122,7 +122,7 @@ impl<'db> Needs<'_, 'db> {
             && !self.kinds.borrows.is_introducer(source);
         if !is_merge {
             self.need_lifetime(inst, source, need);
-        } else if self.checker.is_on_a_way_out(self.checker.body.block_of(inst)) {
+        } else if self.checker.is_on_a_path_to_an_exit(self.checker.body.block_of(inst)) {
             self.merge_uses.push(MergeUse { merge: source, inst, need, into: None });
         } else {
             self.need_introducers(inst, source, need);

@@ -177,7 +177,8 @@ fn writes_to(checker: &Checker<'_>, path: PathId) -> Vec<InstId> {
         }
     }
     writes.retain(|&inst| {
-        body[inst].opcode() == Opcode::StoreBorrow || checker.is_on_a_way_out(body.block_of(inst))
+        body[inst].opcode() == Opcode::StoreBorrow
+            || checker.is_on_a_path_to_an_exit(body.block_of(inst))
     });
     writes
 }

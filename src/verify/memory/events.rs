@@ -116,7 +116,7 @@ impl Collector<'_, '_> {
 
     fn is_checked(&self, inst: InstId, location: u32) -> bool {
         self.locations.get(location).is_local_to_a_block
-            || self.checker.is_on_a_way_out(self.checker.body.block_of(inst))
+            || self.checker.is_on_a_path_to_an_exit(self.checker.body.block_of(inst))
     }
 
     /// What the caller, or the edge into a block, does to memory.

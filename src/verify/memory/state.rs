@@ -16,7 +16,7 @@ pub(super) struct MemoryState {
     /// Whether a value in each leaf that is not trivial may have to be destroyed. As in Swift, it
     /// need not be on a path that has stored a trivial case of an enum there, or has passed any
     /// switch that found one, since that may have been on a copy of the value.
-    is_accountable: LeafMap<bool>,
+    may_be_nontrivial_case: LeafMap<bool>,
     /// Whether each such leaf has a value on a path where that must be destroyed.
     pub needs_destroy: LeafMap<bool>,
 }
@@ -25,7 +25,7 @@ impl Lattice for MemoryState {
     fn join(&mut self, other: &Self) -> bool {
         self.nontrivial.join(&other.nontrivial)
             | self.trivial.join(&other.trivial)
-            | self.is_accountable.join(&other.is_accountable)
+            | self.may_be_nontrivial_case.join(&other.may_be_nontrivial_case)
             | self.needs_destroy.join(&other.needs_destroy)
     }
 }
@@ -45,7 +45,7 @@ impl Problem for Memory {
         MemoryState {
             nontrivial: LeafMap::new(count, true),
             trivial: LeafMap::new(self.locations.trivial.len() as u32, true),
-            is_accountable: LeafMap::new(count, true),
+            may_be_nontrivial_case: LeafMap::new(count, true),
             needs_destroy: LeafMap::new(count, false),
         }
     }
@@ -75,16 +75,16 @@ impl Problem for Memory {
                 state.trivial.set(location.trivial.clone(), is_empty);
                 match is_empty {
                     true => state.needs_destroy.set(leaves, false),
-                    false => state.needs_destroy.copy_from(&state.is_accountable, leaves),
+                    false => state.needs_destroy.copy_from(&state.may_be_nontrivial_case, leaves),
                 }
             }
             Action::TrivialCase | Action::FoundTrivialCase => {
                 let leaves = if event.action == Action::TrivialCase { leaves } else { 0..u32::MAX };
-                state.is_accountable.set(leaves.clone(), false);
+                state.may_be_nontrivial_case.set(leaves.clone(), false);
                 state.needs_destroy.set(leaves, false);
             }
             Action::OtherCase => {
-                state.is_accountable.set(leaves.clone(), true);
+                state.may_be_nontrivial_case.set(leaves.clone(), true);
                 state.needs_destroy.set(leaves, true);
             }
             _ => {}
