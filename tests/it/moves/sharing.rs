@@ -93,6 +93,36 @@ fn a_copy_out_of_a_store_borrow_consumes_the_borrowed_value() {
 }
 
 #[test]
+fn no_copy_outlives_the_borrowed_memory_that_it_is_made_from() {
+    let after = |steps: &str| {
+        let body = format!(
+            "bb0(%0 : @guaranteed $K):; {}",
+            steps.replace("STORE", "%s = alloc_stack $K; %l = store_borrow %0 to %s")
+        );
+        with_job("@guaranteed K", &body).after(&[Pass::MOVE_ONLY])
+    };
+    let copied = "%t = alloc_stack $K; STORE; copy_addr %l to [init] %t; end_borrow %l; dealloc_stack %s
+        apply undef(%t) : $@convention(thin) (@in_guaranteed K) -> (); destroy_addr %t; dealloc_stack %t";
+    expect![[r#"
+        14: consume_borrowed: a value of type `K` cannot be consumed, since it is borrowed
+          13: borrowed here
+          help: a `consuming` parameter can be consumed
+    "#]]
+    .assert_eq(&after(copied));
+    let loaded = "STORE; %c = load [copy] %l; end_borrow %l; dealloc_stack %s; see %c : $K; destroy_value %c";
+    expect![[r#"
+        16: unsupported: a value of type `K` would have to be copied for this use, since the borrow that it was made from has ended
+          14: ends here
+    "#]].assert_eq(&after(loaded));
+    let yielded = "(%y, %token) = begin_apply undef() : $@yield_once @convention(thin) () -> @yields @in_guaranteed K
+        %x = lend %y; %c = load [copy] %x; end_apply %token; see %c : $K; destroy_value %c";
+    expect![[r#"
+        15: unsupported: a value of type `K` would have to be copied for this use, since the borrow that it was made from has ended
+          14: ends here
+    "#]].assert_eq(&after(yielded));
+}
+
+#[test]
 fn a_load_of_unwrapped_memory_is_a_copy_and_a_copy_addr_is_a_consume() {
     let after = |copy: &str| {
         let body = format!(

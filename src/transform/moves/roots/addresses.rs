@@ -19,6 +19,8 @@ enum Owner {
     LentUntil(Vec<InstId>),
     /// An indirect result, which a return hands over.
     Result,
+    /// Somebody else's, who lets the function read it up to these instructions.
+    BorrowedUntil(Vec<InstId>),
     /// Somebody else's, who may look at any time.
     Shared,
 }
@@ -44,7 +46,12 @@ impl Gatherer<'_> {
                     self.record(&view, Action::HandBack, end);
                 }
             }
-            _ => view.lender = Some(Lender { value: address, path: view.path }),
+            owner => {
+                view.lender = Some(Lender { value: address, path: view.path });
+                if let Owner::BorrowedUntil(ends) = owner {
+                    ends.into_iter().for_each(|end| _ = self.record(&view, Action::Expire, end));
+                }
+            }
         }
         self.pending.push(view);
     }
@@ -64,6 +71,7 @@ impl Gatherer<'_> {
                     address = data.operand();
                 }
                 AllocStack => return Owner::Function { starts_empty: true },
+                StoreBorrow => return Owner::BorrowedUntil(self.last_ends(inst)),
                 BeginAccess
                     if data.as_begin_access().is_some_and(|it| it.kind == AccessKind::Modify) =>
                 {
@@ -79,7 +87,7 @@ impl Gatherer<'_> {
                         Some(it) if it.convention == Convention::In => {
                             Owner::Function { starts_empty: false }
                         }
-                        _ => Owner::Shared,
+                        _ => Owner::BorrowedUntil(self.last_ends(inst)),
                     };
                 }
                 _ => return Owner::Shared,
@@ -214,6 +222,10 @@ impl Gatherer<'_> {
     /// The temporary that a copy fills, if it is nameless and only read or copied from, with the
     /// instructions that keep it.
     fn read_only_temporary(&self, view: &View, copy: InstId) -> Option<(ValueId, Vec<InstId>)> {
+        // As in Swift, a copy out of a slot that holds a borrowed object is always a consume.
+        if self.body.defined_by(self.roots[view.root].value, Opcode::StoreBorrow).is_some() {
+            return None;
+        }
         let temporary = self.body[copy].as_transfer()?.destination;
         let allocation = self.body.defining_inst(temporary)?;
         let data = &self.body[allocation];

@@ -64,7 +64,12 @@ pub(super) fn solve(db: &dyn Db, function: Function<'_>, root: &Root) -> Flow {
     };
     let mut stale: Vec<usize> = schedule.steps.iter().filter(is_stale).map(|it| it.index).collect();
     stale.sort_unstable();
-    let sites = last_uses::shorten(&schedule, &availability, availability.latest_sites(&schedule));
+    let mut sites = availability.latest_sites(&schedule);
+    // A borrow may be left open on one way into a dead end, and is not destroyed for that.
+    if root.events.iter().any(|it| it.action == Action::Expire) {
+        sites.retain(|(site, _)| !matches!(site, DropSite::Edge { .. }));
+    }
+    let sites = last_uses::shorten(&schedule, &availability, sites);
     Flow { faults, stale, drops: drops::plan(db, function, root, sites) }
 }
 
