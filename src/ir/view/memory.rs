@@ -282,6 +282,14 @@ impl From<CopyAddr> for Inst {
     }
 }
 
+impl From<TupleAddrConstructor<'_>> for Inst {
+    fn from(tuple: TupleAddrConstructor<'_>) -> Inst {
+        let operands = [tuple.destination].into_iter().chain(tuple.elements.iter().copied());
+        let flag = if tuple.initializes { Flag::Init } else { Flag::Assign };
+        Inst::new(Opcode::TupleAddrConstructor, operands).with_flags([flag])
+    }
+}
+
 impl From<Assign> for Inst {
     fn from(Assign { source, destination, kind }: Assign) -> Inst {
         Inst::new(Opcode::Assign, [source, destination]).with_flags(kind.flag())

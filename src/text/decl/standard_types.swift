@@ -270,6 +270,7 @@ struct UnsafeRawBufferPointer {
 }
 struct UnsafeMutableRawBufferPointer { let _position, _end: UnsafeMutableRawPointer?; typealias Element = UInt8; typealias Index = Int }
 struct Unmanaged<Instance: AnyObject> { unowned(unsafe) var _value: Instance }
+class ManagedBuffer<Header, Element: ~Copyable> { final var header: Header }
 class AnyKeyPath {}
 class PartialKeyPath<Root>: AnyKeyPath {}
 class KeyPath<Root, Value>: PartialKeyPath<Root> {}

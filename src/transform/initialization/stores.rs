@@ -3,8 +3,8 @@
 use super::Lowered;
 use super::emit::Emitter;
 use crate::analysis::ownership;
-use crate::ir::view::{CopyAddr, Store, StoreKind};
-use crate::ir::{Flag, Function, Inst, Opcode, Ownership, Trait, ValueId};
+use crate::ir::view::{CopyAddr, Store, StoreKind, TupleAddrConstructor};
+use crate::ir::{Flag, Function, Inst, Opcode, Ownership, Trait, Ty, ValueId};
 
 impl<'db> Emitter<'_, 'db> {
     /// Whether the type of a value, or of what it points to, is trivial.
@@ -25,10 +25,10 @@ impl<'db> Emitter<'_, 'db> {
     /// an assignment consumes it, so it is either owned or has no ownership.
     pub fn store_input(&mut self, function: Function<'db>, store: Store) -> Lowered<()> {
         let db = self.editor.db();
-        let unknown = match self.store(store) {
-            Err(error) if function.header(db).is_ossa => error,
-            done => return done,
-        };
+        let stored = self.store(store);
+        if stored.is_ok() || !function.header(db).is_ossa {
+            return stored;
+        }
         let body = function.body(db);
         // SILGen moves a value into a variable whether or not it is trivial.
         let moved = |&value: &ValueId| body.defined_by(value, Opcode::MoveValue).map(Inst::operand);
@@ -36,16 +36,15 @@ impl<'db> Emitter<'_, 'db> {
         let value = chain.last().unwrap_or(store.source);
         let definition = body.defining_inst(value);
         let is_aggregate = definition.is_some_and(|it| body[it].opcode().has(Trait::Aggregates));
+        // A part of an owned whole counts as owned, and may yet be trivial.
+        let is_part = definition
+            .is_some_and(|it| body.results(it).len() > 1 || body[it].projection().is_some());
         match ownership(db, function).of(value) {
-            // One part of an owned whole may be trivial.
-            Ownership::Owned if definition.is_some_and(|it| body.results(it).len() > 1) => {
-                return Err(unknown);
-            }
-            Ownership::Owned => self.qualified_store(store, false),
+            Ownership::Owned if !is_part => self.qualified_store(store, false),
             Ownership::Guaranteed | Ownership::Unowned if !is_aggregate => {
                 self.qualified_store(store, true)
             }
-            _ => self.store_by_copy(store),
+            _ => self.store_through_tuple(store),
         }
         Ok(())
     }
@@ -66,16 +65,29 @@ impl<'db> Emitter<'_, 'db> {
         }
     }
 
-    /// Stores a value without ownership, such as `nil`, by instructions that take a type of any kind.
-    fn store_by_copy(&mut self, Store { source, destination, kind }: Store) {
+    /// Stores a value of any type. `tuple_addr_constructor` is the one instruction that moves an
+    /// object into memory without saying whether it is trivial.
+    fn store_through_tuple(&mut self, Store { source, destination, kind }: Store) {
+        let db = self.editor.db();
         let mut cursor = self.cursor();
-        let temporary = cursor.alloc_stack(cursor.ty(source).ty);
-        let source = cursor.value(Inst::new(Opcode::StoreBorrow, [source, temporary]));
-        let initializes = kind == StoreKind::Init;
+        let ty = cursor.ty(source).ty;
+        let (mut elements, mut pending) = (Vec::new(), vec![source]);
+        while let Some(value) = pending.pop() {
+            if cursor.ty(value).ty.as_tuple(db).is_some() {
+                pending.extend(cursor.destructure(value).into_iter().rev());
+            } else {
+                elements.push(value);
+            }
+        }
+        let temporary = cursor.alloc_stack(Ty::tuple(db, [ty, Ty::tuple(db, [])]));
         cursor.push(
-            CopyAddr { source, destination, takes: false, initializes, is_explicit: false }.into(),
+            TupleAddrConstructor { destination: temporary, elements: &elements, initializes: true }
+                .into(),
         );
-        cursor.effect(Opcode::EndBorrow, source);
+        let (source, initializes) = (cursor.project(temporary, 0), kind == StoreKind::Init);
+        cursor.push(
+            CopyAddr { source, destination, takes: true, initializes, is_explicit: false }.into(),
+        );
         cursor.effect(Opcode::DeallocStack, temporary);
     }
 }

@@ -7,6 +7,31 @@ use ossein::testing::{Fixture, render};
 use super::check;
 
 #[test]
+fn a_part_of_an_owned_tuple_is_stored_in_a_way_that_suits_any_type() {
+    check(
+        r#"
+sil [ossa] @f : $@convention(thin) (@owned (Date, C), @inout Date) -> @owned C {
+bb0(%pair : @owned $(Date, C), %to : $*Date):
+  (%date, %c) = destructure_tuple %pair
+  assign %date to %to
+  return %c
+}"#,
+        expect![[r#"
+            sil [ossa] @f : $@convention(thin) (@owned (Date, C), @inout Date) -> @owned C {
+            bb0(%0 : @owned $(Date, C), %1 : $*Date):
+              (%2, %3) = destructure_tuple %0
+              %4 = alloc_stack $(Date, ())
+              tuple_addr_constructor [init] %4 with (%2)
+              %6 = tuple_element_addr %4, 0
+              copy_addr [take] %6 to %1
+              dealloc_stack %4
+              return %3
+            }
+        "#]],
+    );
+}
+
+#[test]
 fn the_value_tells_how_to_store_it() {
     check(
         r#"
@@ -25,10 +50,10 @@ bb0(%date : $*Optional<Date>, %handle : $*Handle):
             sil [ossa] @f : $@convention(thin) (@inout Optional<Date>, @inout Handle) -> () {
             bb0(%0 : $*Optional<Date>, %1 : $*Handle):
               %2 = enum $Optional<Date>, #Optional.none!enumelt
-              %3 = alloc_stack $Optional<Date>
-              %4 = store_borrow %2 to %3
-              copy_addr %4 to %0
-              end_borrow %4
+              %3 = alloc_stack $(Optional<Date>, ())
+              tuple_addr_constructor [init] %3 with (%2)
+              %5 = tuple_element_addr %3, 0
+              copy_addr [take] %5 to %0
               dealloc_stack %3
               %8 = function_ref @c : $@convention(c) () -> Handle
               %9 = apply %8() : $@convention(c) () -> Handle
