@@ -5,7 +5,6 @@
 
 mod access;
 mod borrows;
-
 mod callees;
 mod cfg;
 pub mod dataflow;
@@ -15,16 +14,13 @@ mod elements;
 mod lexical;
 mod live;
 mod operands;
-
 mod table;
-
 mod type_tree;
 mod use_lists;
 mod value_ownership;
 
 pub use access::{AccessPaths, Base, Path, PathId, Step, access_paths};
 pub use borrows::{BorrowScopes, Borrows, borrow_scopes};
-
 pub(crate) use callees::{argument_position, direct_callee};
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
@@ -38,7 +34,6 @@ pub use live::{
 };
 pub(crate) use live::{PointSet, ProgramPoints, program_points};
 pub use operands::{MemoryEffect, OperandOwnership, Operands};
-
 pub(crate) use type_tree::PartCounts;
 pub use type_tree::{Leaves, Split, Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};

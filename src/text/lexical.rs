@@ -90,7 +90,9 @@ pub(super) fn string_end(bytes: &[u8], start: usize) -> Result<usize, usize> {
             _ if byte == closer => _ = closers.pop(),
             b'\\' if bytes.get(at + 1).is_some_and(|&next| next != b'\n') => {
                 at += 1;
-                closers.extend((bytes[at] == b'(').then_some(b')'));
+                if bytes[at] == b'(' {
+                    closers.push(b')');
+                }
             }
             b'(' if closer == b')' => closers.push(b')'),
             b'"' => closers.push(b'"'),

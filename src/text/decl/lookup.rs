@@ -158,7 +158,6 @@ pub(crate) fn is_module(db: &dyn SourceDb, name: &str) -> bool {
 
 /// Whether a declaration writes its nested types with their paths, as the compiler prints them. It
 /// prints a top-level type bare even where a nested one hides it: `enum Error : Error`.
-
 pub(crate) fn qualifies_members(db: &dyn SourceDb, declaration: &Head) -> bool {
     !declaration.is_imported && declaration.kind != OutlineKind::Protocol && is_compiler_output(db)
 }

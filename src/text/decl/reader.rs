@@ -340,8 +340,9 @@ impl<'t> Reader<'_, 't> {
             outline.init_accessors.extend(init_accessor(name, accessors));
             if is_typed {
                 for (name, place) in untyped.drain(..).filter(|_| can_store && is_stored) {
-                    let is_new = names.declare(name, place)?;
-                    outline.fields.extend(is_new.then(|| field(name, ty, called.is_some())));
+                    if names.declare(name, place)? {
+                        outline.fields.push(field(name, ty, called.is_some()));
+                    }
                 }
             }
             if !self.scanner.eat(",") {
@@ -369,7 +370,9 @@ impl<'t> Reader<'_, 't> {
             if names.seen.contains(name) && (has_labels || names.labelled.contains(name)) {
                 self.outline(container.path).is_uncertain = true;
             } else if names.declare(name, place)? {
-                names.labelled.extend(has_labels.then_some(name));
+                if has_labels {
+                    names.labelled.insert(name);
+                }
                 self.outline(container.path).cases.push(CaseOutline {
                     name: name.to_owned(),
                     payload,

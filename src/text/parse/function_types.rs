@@ -89,7 +89,9 @@ impl TypeParser<'_, '_> {
         }
         let text = self.name(&self.scanner.verbatim(self.scanner.since(start))?);
         into.formal.push(text);
-        function.attributes.extend((!is_known).then_some(text));
+        if !is_known {
+            function.attributes.push(text);
+        }
         Ok(())
     }
 

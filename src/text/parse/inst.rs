@@ -256,7 +256,9 @@ impl<'t> FunctionParser<'_, 't> {
             if !is_separated || !sees_operand(&ahead) {
                 return Ok(count);
             }
-            draft.immediates.extend(starts_tail.then_some(Immediate::Index(count)));
+            if starts_tail {
+                draft.immediates.push(Immediate::Index(count));
+            }
             self.types.scanner = ahead;
             self.operand(true, draft)?;
             count += 1;

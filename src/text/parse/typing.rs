@@ -110,7 +110,9 @@ impl<'a, 'db> Typer<'a, 'db> {
         // An instruction, and whether its operands have been inferred.
         let mut stack = Vec::new();
         for root in self.body.insts() {
-            stack.extend(self.lacks_types(self.body.results(root)).then_some((root, false)));
+            if self.lacks_types(self.body.results(root)) {
+                stack.push((root, false));
+            }
             while let Some((inst, is_ready)) = stack.pop() {
                 if is_ready {
                     self.infer(inst);
