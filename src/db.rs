@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use crate::Profiler;
-use crate::ir::{Function, Global, Name, TypeDecl};
+use crate::ir::{Function, Global, Name, TypeDecl, VTable, WitnessTable};
 
 /// A salsa database that holds one module.
 ///
@@ -39,6 +39,23 @@ pub trait Db: salsa::Database {
 
     /// A global variable. The default suits a module that has none.
     fn global(&self, _name: Name) -> Option<Global> {
+        None
+    }
+
+    /// The vtable of a class. The default suits a module without methods or a `deinit`.
+    fn vtable(&self, _class: Name) -> Option<Arc<VTable>> {
+        None
+    }
+
+    /// A table for each protocol that a type conforms to. A builtin type's name is as SIL writes
+    /// it: `Builtin.Int64`.
+    fn witness_tables(&self, _ty: Name) -> Vec<Arc<WitnessTable>> {
+        Vec::new()
+    }
+
+    /// The function that is the `deinit` of a struct or an enum: `sil_moveonlydeinit`. It consumes
+    /// `self`, and so destroys the fields too.
+    fn value_deinit(&self, _ty: Name) -> Option<Name> {
         None
     }
 

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 use salsa::Durability;
 
-use crate::ir::{Function, Global, Name, Stage, TypeDecl};
+use crate::ir::{Function, Global, Name, Stage, TypeDecl, VTable, WitnessTable};
 use crate::profile::locked;
-use crate::text::{self, DeclSource, Settings, SourceDb, SymbolSource};
+use crate::text::{self, DeclSource, Settings, SourceDb, SymbolSource, TableSource};
 use crate::{Db, Profiler};
 
 /// The durability of the text of a function or a global.
@@ -23,6 +23,7 @@ struct Sources {
     functions: Mutex<FxHashMap<Name, SymbolSource>>,
     globals: Mutex<FxHashMap<Name, SymbolSource>>,
     decls: Mutex<FxHashMap<Name, DeclSource>>,
+    tables: Mutex<FxHashMap<Name, TableSource>>,
     settings: OnceLock<Settings>,
 }
 
@@ -75,6 +76,18 @@ impl Db for Database {
         text::parse_global(self, self.global_source(name))
     }
 
+    fn vtable(&self, class: Name) -> Option<Arc<VTable>> {
+        text::parse_vtable(self, class.0).clone()
+    }
+
+    fn witness_tables(&self, ty: Name) -> Vec<Arc<WitnessTable>> {
+        text::parse_witness_tables(self, ty.0).clone()
+    }
+
+    fn value_deinit(&self, ty: Name) -> Option<Name> {
+        text::parse_value_deinit(self, ty.0)
+    }
+
     fn profiler(&self) -> Option<&Profiler> {
         self.profiler.as_ref()
     }
@@ -103,6 +116,11 @@ impl SourceDb for Database {
                 .new(self)
         };
         *locked(&self.sources.decls).entry(root).or_insert_with(empty)
+    }
+
+    fn table_source(&self, ty: Name) -> TableSource {
+        let empty = || TableSource::builder(Vec::new()).durability(Durability::HIGH).new(self);
+        *locked(&self.sources.tables).entry(ty).or_insert_with(empty)
     }
 
     fn settings(&self) -> Settings {

@@ -58,6 +58,7 @@ impl Inputs {
                 _ => {}
             }
         }
+        set_tables(db, module, touched, &mut changed);
         if has_settings && self.set_settings(db, module) {
             changed.push(Input::Settings);
         }
@@ -169,6 +170,36 @@ impl Inputs {
             imports.push(module);
         }
         (imports, interfaces)
+    }
+}
+
+/// Sets the tables of each type that has a touched one. Such an edit counts as one of the type.
+fn set_tables(
+    db: &mut Database,
+    module: &Module,
+    touched: &[ItemKind<Name>],
+    changed: &mut Vec<Input>,
+) {
+    let table = |kind: ItemKind<Name>| match kind {
+        ItemKind::Table(ty) => Some(ty),
+        _ => None,
+    };
+    let mut texts: FxHashMap<Name, Vec<Arc<str>>> =
+        touched.iter().filter_map(|&kind| Some((table(kind)?, Vec::new()))).collect();
+    if texts.is_empty() {
+        return;
+    }
+    for piece in module.pieces() {
+        if let Some(texts) = table(piece.kind).and_then(|ty| texts.get_mut(&ty)) {
+            texts.push(Arc::clone(&piece.text));
+        }
+    }
+    for (ty, texts) in texts {
+        let source = db.table_source(ty);
+        if *source.texts(db) != texts {
+            source.set_texts(db).to(texts);
+            changed.push(Input::Type(ty));
+        }
     }
 }
 

@@ -23,10 +23,15 @@ pub(crate) use decl::{
 pub(crate) use error::SyntaxError;
 pub(crate) use foreign::foreign_text;
 pub(crate) use lexical::unescaped;
-pub(crate) use parse::{parse_function, parse_global, parse_initializer};
+pub(crate) use parse::{
+    parse_function, parse_global, parse_initializer, parse_value_deinit, parse_vtable,
+    parse_witness_tables,
+};
 pub use print::Dialect;
 pub(crate) use print::{FunctionPrinter, print_global};
-pub(crate) use source::{DeclSource, Interface, Settings, SourceDb, SymbolSource, normalized};
+pub(crate) use source::{
+    DeclSource, Interface, Settings, SourceDb, SymbolSource, TableSource, normalized,
+};
 pub(crate) use source_map::Source;
 pub(crate) use split::{ItemKind, Splitter};
 

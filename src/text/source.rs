@@ -28,6 +28,7 @@ pub(crate) trait SourceDb: Db {
     fn function_source(&self, name: Name) -> SymbolSource;
     fn global_source(&self, name: Name) -> SymbolSource;
     fn decl_source(&self, root: Name) -> DeclSource;
+    fn table_source(&self, ty: Name) -> TableSource;
     fn settings(&self) -> Settings;
 }
 
@@ -47,6 +48,12 @@ pub(crate) struct DeclSource {
     pub namesakes: Vec<Home>,
     /// Whether it has no declaration, and a stored property of this type has a getter.
     pub has_getter: bool,
+}
+
+/// The tables of the types whose paths end in one name.
+#[salsa::input(debug)]
+pub(crate) struct TableSource {
+    pub texts: Vec<Arc<str>>,
 }
 
 /// What holds for the whole module.

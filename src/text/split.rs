@@ -23,7 +23,9 @@ pub(crate) enum ItemKind<N> {
     Type(N),
     /// Any other Swift declaration.
     Declaration,
-    /// Scopes, tables, and the comments before the first item.
+    /// A vtable, a witness table or a `sil_moveonlydeinit`, with the last part of its type's path.
+    Table(N),
+    /// Scopes, other tables, and the comments before the first item.
     Verbatim,
     /// Text that starts no item.
     Stray,
@@ -37,6 +39,7 @@ impl<N> ItemKind<N> {
             ItemKind::Function(name) => ItemKind::Function(map(name)),
             ItemKind::Global(name) => ItemKind::Global(map(name)),
             ItemKind::Type(name) => ItemKind::Type(map(name)),
+            ItemKind::Table(name) => ItemKind::Table(map(name)),
             ItemKind::Declaration => ItemKind::Declaration,
             ItemKind::Verbatim => ItemKind::Verbatim,
             ItemKind::Stray => ItemKind::Stray,
@@ -158,6 +161,10 @@ impl<'t> Splitter<'t> {
                 Some((symbol(scanner).map_or(ItemKind::Stray, ItemKind::Global), end))
             }
             Some("sil_stage") => Some((ItemKind::Stage(scanner.word().unwrap_or("")), end)),
+            Some("sil_vtable" | "sil_witness_table" | "sil_moveonlydeinit") => {
+                let name = table_type(self.text, start);
+                Some((name.map_or(ItemKind::Verbatim, ItemKind::Table), end))
+            }
             Some(word) if TABLES.contains(&word) => Some((ItemKind::Verbatim, end)),
             _ if is_nested || start < self.searched => None,
             _ => self.declaration(start),
@@ -223,6 +230,37 @@ fn symbol(mut scanner: Scanner<'_>) -> Option<&str> {
         scanner.skip_token();
     }
     scanner.symbol().ok()
+}
+
+/// The last part of the path of the type that a table is about. It is looked for on the first line
+/// only, so that brackets which are not closed cost no more than that.
+fn table_type(text: &str, start: usize) -> Option<&str> {
+    /// Keeps many tables on one line linear.
+    const LONGEST: usize = 1 << 14;
+    let rest = &text[start..text.floor_char_boundary(start + LONGEST)];
+    let mut scanner = Scanner::new(&rest[..rest.find(['\n', '{', ';']).unwrap_or(rest.len())]);
+    skip_table_prefix(&mut scanner);
+    let mut last = None;
+    loop {
+        while scanner.peek() == b'<' {
+            scanner.bracketed().ok()?;
+        }
+        if last.is_some() && !scanner.eat(".") {
+            return last;
+        }
+        last = Some(scanner.word()?.trim_matches('`'));
+    }
+}
+
+/// Takes a table's keyword, linkage and attributes.
+pub(super) fn skip_table_prefix(scanner: &mut Scanner<'_>) {
+    if scanner.word() == Some("sil_witness_table") {
+        let mut ahead = *scanner;
+        if ahead.word().is_some() && !ahead.is_attached() && ahead.peek() != b':' {
+            *scanner = ahead;
+        }
+    }
+    while scanner.peek() == b'[' && scanner.bracketed().is_ok() {}
 }
 
 /// Takes a declaration's attribute: `@Name<T>(arguments)`.

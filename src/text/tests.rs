@@ -175,7 +175,7 @@ fn splitting_a_text_gives_back_the_items_that_it_was_joined_from() {
         (ItemKind::Type("S"), "@frozen\npublic struct S<T>\nwhere T : P {\nstruct Inner {}\n}"),
         (ItemKind::Type("S.Inner"), "extension S.Inner { func f() { \"{\" } }"),
         (ItemKind::Declaration, "func f()\n  throws -> Int"),
-        (ItemKind::Verbatim, "sil_vtable C {\n#C.f: @f\n}"),
+        (ItemKind::Table("C"), "sil_vtable C {\n#C.f: @f\n}"),
     ];
     let gaps = ["\n", "\n\n\t", " // sil @no {\n", "\n/* {\nsil /* */ @no */\n"];
     let mut rng = Rng::with_seed(2);

@@ -8,6 +8,7 @@ mod builder;
 mod cli;
 mod definite_init;
 mod destroy_hoisting;
+mod dispatch;
 mod driver;
 mod moves;
 mod real_swift;

@@ -8,7 +8,7 @@ use super::constraints::{Requirements, superclass};
 use super::protocols::Constraints;
 use super::subst::Position;
 use super::{DeclKind, Generics, Substitution, Ty, TyKind};
-use crate::ir::Name;
+use crate::ir::{Name, dispatch};
 use crate::{Db, limits};
 
 /// The lowered type with every associated type reduced as far as the declarations tell.
@@ -95,7 +95,9 @@ impl<'db> Reducer<'db> {
 fn witness(db: &dyn Db, base: Ty, member: Name) -> Option<Ty> {
     let classes = std::iter::successors(Some(base), |&class| superclass(db, class));
     classes.take(limits::NESTING as usize).find_map(|base| {
-        let TyKind::Nominal { name, .. } = base.kind(db) else { return None };
+        let TyKind::Nominal { name, .. } = base.kind(db) else {
+            return dispatch::associated_type(db, base, member);
+        };
         let outer = db.type_decl(*name)?;
         let substitution = Substitution::new(db, outer.generics, &base.generic_args(db));
         match db.type_decl(name.join(db, member.as_str(db))) {
@@ -106,6 +108,7 @@ fn witness(db: &dyn Db, base: Ty, member: Name) -> Option<Ty> {
                     TyKind::Nominal { parent: Some(base), name: decl.name, args: Box::default() },
                 ),
             }),
+            None if let Some(found) = dispatch::associated_type(db, base, member) => Some(found),
             None => {
                 let param = outer.generics?.params(db).find(|param| param.name == member)?;
                 Some(substitution.apply_formal(db, Ty::new(db, TyKind::Param(param.name))))

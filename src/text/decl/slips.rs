@@ -85,7 +85,10 @@ impl<'t> DeclaredTypes<'t> {
     /// Takes the next item. The error is for one that declares a type again.
     pub fn add<N>(&mut self, kind: ItemKind<N>, text: &'t str) -> Option<Box<SyntaxError>> {
         let declared = match kind {
-            ItemKind::Function(_) | ItemKind::Global(_) | ItemKind::Verbatim => return None,
+            ItemKind::Function(_)
+            | ItemKind::Global(_)
+            | ItemKind::Table(_)
+            | ItemKind::Verbatim => return None,
             ItemKind::Type(_) => declared_name(text),
             _ => None,
         };

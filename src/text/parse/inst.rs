@@ -121,7 +121,7 @@ impl<'t> FunctionParser<'_, 't> {
                 Immediate::Type(self.formal_type(draft)?.object())
             }
             Element::Target => return self.target(draft),
-            Element::Member => Immediate::Member(named(self.member()?)),
+            Element::Member => Immediate::Member(named(member(self.scanner())?)),
             Element::Symbol => Immediate::Symbol(named(self.scanner().symbol()?)),
             Element::Index => Immediate::Index(self.scanner().number()?),
             Element::Literal
@@ -379,30 +379,6 @@ impl<'t> FunctionParser<'_, 't> {
             .ok_or_else(|| before.expected("an ownership, such as `@owned`"))
     }
 
-    /// `#Type.member!kind`, without the `#`.
-    fn member(&mut self) -> Parsed<&'t str> {
-        let scanner = self.scanner();
-        scanner.expect("#")?;
-        let start = scanner.offset();
-        // The context of a local type: `<abstract function>`.
-        if scanner.peek() == b'<' {
-            scanner.bracketed()?;
-        }
-        loop {
-            match scanner.peek() {
-                b'"' => _ = scanner.string()?,
-                b'<' => _ = scanner.bracketed()?,
-                _ if let Some(length) = raw_identifier(scanner, start) => {
-                    scanner.advance_to(scanner.offset() + length)
-                }
-                _ => _ = scanner.expect_word("a member's name")?,
-            }
-            if !scanner.is_attached() || !(scanner.eat(".") || scanner.eat("!")) {
-                return Ok(scanner.since(start));
-            }
-        }
-    }
-
     fn literal(&mut self) -> Parsed<&'t str> {
         let scanner = self.scanner();
         match scanner.peek() {
@@ -425,6 +401,29 @@ impl<'t> FunctionParser<'_, 't> {
             scanner.bracketed()?;
         }
         Ok(scanner.since(start))
+    }
+}
+
+/// `#Type.member!kind`, without the `#`.
+pub(super) fn member<'t>(scanner: &mut Scanner<'t>) -> Parsed<&'t str> {
+    scanner.expect("#")?;
+    let start = scanner.offset();
+    // The context of a local type: `<abstract function>`.
+    if scanner.peek() == b'<' {
+        scanner.bracketed()?;
+    }
+    loop {
+        match scanner.peek() {
+            b'"' => _ = scanner.string()?,
+            b'<' => _ = scanner.bracketed()?,
+            _ if let Some(length) = raw_identifier(scanner, start) => {
+                scanner.advance_to(scanner.offset() + length)
+            }
+            _ => _ = scanner.expect_word("a member's name")?,
+        }
+        if !scanner.is_attached() || !(scanner.eat(".") || scanner.eat("!")) {
+            return Ok(scanner.since(start));
+        }
     }
 }
 

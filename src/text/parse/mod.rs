@@ -6,11 +6,14 @@ mod generics;
 mod inst;
 mod link;
 mod names;
+mod tables;
 mod type_cache;
 mod types;
 mod typing;
 
 pub(crate) use function::{parse_function, parse_global, parse_initializer};
+
+pub(crate) use tables::{parse_value_deinit, parse_vtable, parse_witness_tables};
 
 use super::SourceDb;
 use super::error::{Parsed, SyntaxError};
