@@ -27,7 +27,7 @@ pub(crate) use body::id;
 pub use body::{
     Block, BlockId, BlockMap, Body, Ids, InstId, InstMap, Origin, ValueId, ValueMap, index,
 };
-pub use builder::{Builder, Local};
+pub use builder::{Builder, Local, Matching, Mutability, Operand, Passing, Scope, Signature};
 pub use builtin::BuiltinKind;
 pub use call::{Argument, Call};
 pub use editor::{Cursor, Editor};

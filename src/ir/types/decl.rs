@@ -151,6 +151,11 @@ impl Case {
     pub fn new(name: Name, payload: Option<Ty>) -> Self {
         Case { name, payload, is_indirect: false }
     }
+
+    /// A case that holds its payload in a box, so that the payload may contain the enum.
+    pub fn indirect(name: Name, payload: Ty) -> Self {
+        Case { name, payload: Some(payload), is_indirect: true }
+    }
 }
 
 /// A computed property that can initialize stored ones.
@@ -163,4 +168,11 @@ pub struct InitAccessor {
     pub initializes: Vec<Name>,
     /// The stored properties that it uses, in the order of its `@inout` parameters.
     pub accesses: Vec<Name>,
+}
+
+impl InitAccessor {
+    /// The accessor of a property, which initializes some stored properties and uses others.
+    pub fn new(property: Name, initializes: Vec<Name>, accesses: Vec<Name>) -> Self {
+        InitAccessor { property, initializes, accesses }
+    }
 }

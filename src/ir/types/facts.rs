@@ -248,7 +248,7 @@ impl Classifier<'_> {
 }
 
 /// `any Error` alone is a reference to a box.
-pub(super) fn is_error(db: &dyn Db, members: &[Ty]) -> bool {
+pub(crate) fn is_error(db: &dyn Db, members: &[Ty]) -> bool {
     matches!(members, [only] if matches!(only.kind(db),
         TyKind::Nominal { name, .. } if matches!(name.as_str(db), "Error" | "Swift.Error")))
 }

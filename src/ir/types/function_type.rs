@@ -266,6 +266,19 @@ pub struct FormalFunction {
     pub is_sending: bool,
 }
 
+impl FormalFunction {
+    /// `(params) -> result`, without attributes or effects.
+    pub fn new(params: Vec<FormalParam>, result: Ty) -> Self {
+        let (attributes, thrown) = (Vec::new(), None);
+        FormalFunction { attributes, params, is_async: false, thrown, result, is_sending: false }
+    }
+
+    /// Interns the type.
+    pub fn intern(self, db: &dyn Db) -> Ty {
+        Ty::new(db, super::TyKind::FormalFunction(Box::new(self)))
+    }
+}
+
 /// A parameter of a [`FormalFunction`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
@@ -278,4 +291,11 @@ pub struct FormalParam {
     pub is_noescape: bool,
     /// `T...`.
     pub is_variadic: bool,
+}
+
+impl FormalParam {
+    /// A parameter without a specifier, which may escape.
+    pub fn new(ty: Ty) -> Self {
+        FormalParam { specifier: None, ty, is_noescape: false, is_variadic: false }
+    }
 }

@@ -22,6 +22,7 @@ mod ty;
 pub use decl::{Case, Copyability, DeclKind, Field, InitAccessor, TypeDecl};
 pub(crate) use display::TypePrinter;
 pub use env::TypeEnv;
+pub(crate) use facts::is_error;
 pub use facts::{Facts, TypeFault};
 pub use function_type::{
     CalleeConvention, Convention, Coroutine, FormalFunction, FormalParam, FunctionType, Param,

@@ -1,4 +1,4 @@
-//! Functions that a host builds in its own database.
+//! Functions that a host builds in single instructions.
 
 use std::sync::Arc;
 
