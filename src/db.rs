@@ -63,4 +63,11 @@ pub trait Db: salsa::Database {
     fn profiler(&self) -> Option<&Profiler> {
         None
     }
+
+    /// Whether [lookups](crate::lookup) are noted. Only the driver, which knows its edits, can do
+    /// without.
+    #[doc(hidden)]
+    fn notes_lookups(&self) -> bool {
+        true
+    }
 }

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use crate::ir::{Origin, ValueId};
+use crate::ir::{Name, Origin, ValueId};
 
 /// What kind of fault a diagnostic reports.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
@@ -48,6 +48,8 @@ pub enum Code {
     MissingReturn,
     /// A nonescapable value outlives what it depends on.
     LifetimeEscape,
+    /// A rule of a host's own, which [`Diagnostic::code_name`] names.
+    Host,
 }
 
 impl Code {
@@ -72,6 +74,7 @@ impl Code {
             Code::EscapingCapture => "escaping_capture",
             Code::MissingReturn => "missing_return",
             Code::LifetimeEscape => "lifetime_escape",
+            Code::Host => "host",
         }
     }
 
@@ -95,11 +98,41 @@ impl Code {
             Code::EscapingCapture => "this closure escapes",
             Code::MissingReturn => "a path ends here",
             Code::LifetimeEscape => "used here",
+            Code::Host => "here",
         }
     }
 }
 
 impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// How much a diagnostic matters. The library's own are all errors.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Something to know.
+    Note,
+    /// The code is accepted, but is likely not what was meant.
+    Warning,
+    /// The code is refused.
+    Error,
+}
+
+impl Severity {
+    /// The severity as JSON output spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
     }
@@ -121,28 +154,58 @@ impl Subject {
     pub const PLACEHOLDER: &'static str = "{value}";
 }
 
+/// What happens to a diagnostic's subject at a [`Label`], for a host that words it itself.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum LabelKind {
+    /// It is declared.
+    Declared,
+    /// It is consumed, discarded or destroyed.
+    Consumed,
+    /// It is used, like at the diagnostic's own place.
+    Used,
+    /// It is changed.
+    Changed,
+    /// A borrow of it or an access to it begins.
+    Borrowed,
+    /// A closure captures it.
+    Captured,
+    /// The scope that it is valid in ends.
+    ScopeEnds,
+    /// A path goes on, or leaves the function, while it has no value.
+    Empty,
+    /// Something that only the message tells.
+    Other,
+}
+
 /// A second place that explains a diagnostic.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub struct Label {
     /// What happens there.
     pub message: String,
+    /// The same, as data.
+    pub kind: LabelKind,
     /// The instruction.
     pub origin: Origin,
+    /// The function that the instruction is in, if that is not the one with the error.
+    pub function: Option<Name>,
 }
 
-/// An error in one function.
+/// An error, a warning or a note about one function.
 #[derive(Clone, PartialEq, Eq, Hash, Debug, salsa::SalsaValue)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// The kind of fault.
     pub code: Code,
+
+    pub(crate) severity: Severity,
     /// One sentence, in lower case and without a full stop.
     pub message: String,
     /// The instruction at fault.
     pub origin: Origin,
-    /// What happens at that instruction, if [`Code::default_label`] does not say it well.
-    pub(crate) primary_label: Option<Box<str>>,
+    /// Behind a pointer, since a diagnostic is the error of many a `Result`.
+    pub(crate) wording: Box<Wording>,
     /// The variable, field or value in question.
     pub subject: Option<Subject>,
     /// Other places that take part.
@@ -151,30 +214,85 @@ pub struct Diagnostic {
     pub help: Option<String>,
 }
 
+/// The words that a diagnostic has in place of those of its code.
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+pub(crate) struct Wording {
+    /// What a host calls a fault of the kind [`Code::Host`].
+    host_code: Option<String>,
+    /// What happens at the instruction, if [`Code::default_label`] does not say it well.
+    primary_label: Option<String>,
+}
+
 impl Diagnostic {
     /// An error at an instruction.
     pub fn new(code: Code, origin: Origin, message: impl Into<String>) -> Self {
         Diagnostic {
             code,
+
+            severity: Severity::Error,
             message: message.into(),
             origin,
-            primary_label: None,
+            wording: Box::default(),
             subject: None,
             labels: Vec::new(),
             help: None,
         }
     }
 
+    /// An error with a code of the host's own, such as `unused_variable`.
+    pub fn of_host(code: &str, origin: Origin, message: impl Into<String>) -> Self {
+        let mut diagnostic = Diagnostic::new(Code::Host, origin, message);
+        diagnostic.wording.host_code = Some(code.to_owned());
+        diagnostic
+    }
+
+    /// Its code as text: the host's own, or else that of [`Code::as_str`].
+    pub fn code_name(&self) -> &str {
+        self.wording.host_code.as_deref().unwrap_or(self.code.as_str())
+    }
+
+    /// Makes it a warning or a note. Neither stops a [`Pipeline`](crate::Pipeline).
+    #[must_use]
+    pub fn with_severity(self, severity: Severity) -> Self {
+        Diagnostic { severity, ..self }
+    }
+
+    /// How much it matters.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// Whether the code is refused.
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// The variable or field path in question, such as `self.x`.
+    pub fn subject_path(&self) -> Option<&str> {
+        match &self.subject {
+            Some(Subject::Path(path)) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The value in question, until it is [named](Self::with_value_named).
+    pub fn subject_value(&self) -> Option<ValueId> {
+        match self.subject {
+            Some(Subject::Value(value)) => Some(value),
+            _ => None,
+        }
+    }
+
     /// Says in a few words what happens at the instruction at fault: "consumed again here".
     #[must_use]
     pub fn with_primary_label(mut self, label: impl Into<String>) -> Self {
-        self.primary_label = Some(label.into().into());
+        self.wording.primary_label = Some(label.into());
         self
     }
 
     /// The label of the instruction at fault: the diagnostic's own, or else that of its code.
     pub fn label(&self) -> &str {
-        self.primary_label.as_deref().unwrap_or(self.code.default_label())
+        self.wording.primary_label.as_deref().unwrap_or(self.code.default_label())
     }
 
     /// Names the variable or field path in question.
@@ -193,8 +311,19 @@ impl Diagnostic {
 
     /// Adds a second place.
     #[must_use]
-    pub fn with_label(mut self, origin: Origin, message: impl Into<String>) -> Self {
-        self.labels.push(Label { message: message.into(), origin });
+    pub fn with_label(self, origin: Origin, message: impl Into<String>) -> Self {
+        self.with_label_as(LabelKind::Other, origin, message)
+    }
+
+    /// Adds a second place, and says as data what happens there.
+    #[must_use]
+    pub fn with_label_as(
+        mut self,
+        kind: LabelKind,
+        origin: Origin,
+        message: impl Into<String>,
+    ) -> Self {
+        self.labels.push(Label { message: message.into(), kind, origin, function: None });
         self
     }
 
@@ -208,15 +337,14 @@ impl Diagnostic {
     /// Writes the name of a [`Subject::Value`] into the messages, and makes it the subject.
     #[must_use]
     pub fn with_value_named(mut self, name: impl FnOnce(ValueId) -> String) -> Self {
-        let Some(Subject::Value(value)) = self.subject else { return self };
+        let Some(value) = self.subject_value() else { return self };
         let name = name(value);
         let labels = self.labels.iter_mut().map(|label| &mut label.message);
 
-        for message in labels.chain([&mut self.message]).chain(&mut self.help) {
+        let optional = self.help.iter_mut().chain(&mut self.wording.primary_label);
+        for message in labels.chain([&mut self.message]).chain(optional) {
             *message = message.replace(Subject::PLACEHOLDER, &name);
         }
-        self.primary_label =
-            self.primary_label.map(|it| it.replace(Subject::PLACEHOLDER, &name).into());
         self.with_path(name)
     }
 }

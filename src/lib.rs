@@ -4,32 +4,43 @@
 //! [pass](transform) is a query that yields a new version of one. A [`Driver`] runs them on SIL
 //! text. Outside [`testing`], the library reads no files.
 
+#[warn(clippy::disallowed_methods)]
 pub mod analysis;
+#[warn(clippy::disallowed_methods)]
 pub mod check;
 mod db;
 mod diagnostic;
 mod driver;
 pub mod inspect;
+#[warn(clippy::disallowed_methods)]
 pub mod ir;
 pub mod limits;
+pub mod lookup;
 mod pipeline;
 mod profile;
+#[cfg(feature = "miette")]
+mod rendering;
 pub mod testing;
 mod text;
+#[warn(clippy::disallowed_methods)]
 pub mod transform;
+#[warn(clippy::disallowed_methods)]
 pub mod verify;
 
 pub use db::Db;
-pub use diagnostic::{Code, Diagnostic, Label, Subject};
+pub use diagnostic::{Code, Diagnostic, Label, LabelKind, Severity, Subject};
 pub use driver::{
-    Cancelled, Cause, Driver, EditError, Location, PrintOptions, Reader, Recomputed, Remark,
-    Report, Snapshot,
+    Cancelled, Driver, EditError, Location, PrintOptions, Reader, Remark, Report, Snapshot,
 };
-pub use pipeline::{Pass, PassFn, Pipeline, Run, Verification};
+/// The version of miette that [`Diagnostic::to_miette`] is for.
+#[cfg(feature = "miette")]
+pub use miette;
+pub use pipeline::{Cause, Compilation, Pass, PassFn, Pipeline, Recomputed, Run, Verification};
 pub use profile::{Memory, Profile, Profiler, Timer};
 /// The version of salsa that [`Db`] extends.
 pub use salsa;
 pub use text::{Dialect, print_function};
+pub use transform::rules::Rules;
 
 /// The manual's examples run as doctests.
 #[cfg(doctest)]

@@ -91,6 +91,10 @@ impl Db for Database {
     fn profiler(&self) -> Option<&Profiler> {
         self.profiler.as_ref()
     }
+
+    fn notes_lookups(&self) -> bool {
+        false
+    }
 }
 
 /// Keeps a change of a function's source map from reaching the functions that refer to it.

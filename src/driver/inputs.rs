@@ -10,6 +10,7 @@ use salsa::{Durability, Setter};
 use super::database::Database;
 use super::module::Module;
 use crate::ir::{Name, Stage};
+use crate::pipeline::Input;
 use crate::text::{
     Home, Interface, ItemKind, SourceDb, SymbolSource, TypeMentions, imports_of, is_foreign,
     normalized, texts_by_root,
@@ -17,16 +18,6 @@ use crate::text::{
 
 /// Finds the text of a module's `.swiftinterface`.
 pub(super) type Importer = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
-
-/// An input that an edit has set.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Input {
-    Function(Name),
-    Global(Name),
-    /// A top-level type, with its extensions and the types within it.
-    Type(Name),
-    Settings,
-}
 
 #[derive(Default)]
 pub(super) struct Inputs {

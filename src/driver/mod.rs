@@ -7,12 +7,12 @@ mod database;
 mod heading;
 mod inputs;
 mod module;
-mod parallel;
+
 mod print;
 mod reader;
 mod recomputed;
 mod report;
-mod results;
+
 mod snapshot;
 
 use std::borrow::Cow;
@@ -20,15 +20,15 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::ops::Deref;
 use std::sync::Arc;
-use std::{error, fmt, thread};
+use std::{error, fmt};
 
 use database::Database;
-use inputs::{Input, Inputs};
+use inputs::Inputs;
 use module::{Module, Piece, Splice};
 pub use print::PrintOptions;
 use reader::Published;
 pub use reader::{Cancelled, Reader};
-pub use recomputed::{Cause, Recomputed};
+
 pub use report::{Location, Remark, Report};
 use rustc_hash::FxHashSet;
 use salsa::plumbing::current_revision;
@@ -37,9 +37,10 @@ use snapshot::Shared;
 pub use snapshot::Snapshot;
 
 use crate::ir::Name;
+use crate::pipeline::{Input, cores};
 use crate::profile::locked;
 use crate::text::{ItemKind, SourceDb, SyntaxError, normalized};
-use crate::{Code, Memory, Pipeline, Profiler, Timer, limits};
+use crate::{Code, Memory, Pipeline, Profiler, Recomputed, Timer, limits};
 
 /// One module, kept up to date across edits.
 ///
@@ -81,7 +82,7 @@ impl Deref for Driver {
 impl Driver {
     /// An empty module.
     pub fn new(pipeline: Pipeline) -> Self {
-        let threads = thread::available_parallelism().map_or(1, usize::from);
+        let threads = cores();
         let (module, results) = Default::default();
         let state = Arc::new(Shared { module, pipeline, threads, progress: None, results });
         let snapshot = Snapshot { state, db: Database::new(None) };
@@ -296,7 +297,7 @@ impl Driver {
     pub fn take_recomputed(&mut self) -> Recomputed {
         let changed = std::mem::take(&mut self.changed);
         let profiler = self.db().profiler().expect("the driver was made without `with_profiling`");
-        Recomputed::take(self, profiler, &self.inputs.roots, changed)
+        recomputed::take(self, profiler, &self.inputs.roots, changed)
     }
 
     /// What the database keeps, by query. Like an edit, this cancels readers.

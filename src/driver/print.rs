@@ -8,12 +8,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::database::Database;
-use super::parallel::{contained, in_order};
+
 use super::report::source_of;
-use super::snapshot::{Shared, Snapshot, run};
+use super::snapshot::{Shared, Snapshot};
 use crate::Timer;
 use crate::ir::Function;
-use crate::pipeline::{Links, Unit};
+use crate::pipeline::{Links, Unit, contained, in_order};
 use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, print_global};
 
 /// How many items a thread may print before all are handed on.
@@ -169,6 +169,6 @@ impl ModulePrinter<'_> {
         if self.kept.contains(&unit) {
             return contained(|| unit.function(db)).ok()?;
         }
-        Some(run(db, &self.state.pipeline, self.links, unit)?.output())
+        self.state.pipeline.output(db, unit, self.links.is_superseded(unit))
     }
 }

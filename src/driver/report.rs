@@ -6,7 +6,7 @@ use super::database::Database;
 use super::module::Module;
 use crate::ir::{Function, Name, Origin};
 use crate::text::{Source, SourceDb, SyntaxError, parse_function};
-use crate::{Code, Db, Diagnostic, Subject};
+use crate::{Code, Db, Diagnostic, Severity, Subject};
 
 /// A place in a file. Lines and columns count from 1, and columns count bytes, as Swift's do.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -32,12 +32,16 @@ pub struct Remark {
     pub sil_location: Location,
 }
 
-/// An error in a module's text.
+/// An error in a module's text, or a warning or a note from a host's pass.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub struct Report {
     /// The kind of fault.
     pub code: Code,
+    /// The same as text, or the host's own code: [`Diagnostic::code_name`].
+    pub code_name: String,
+    /// How much it matters.
+    pub severity: Severity,
     /// The fault and its place.
     pub primary: Remark,
     /// What happens at that place, in a few words.
@@ -65,6 +69,8 @@ pub(super) fn source_name(db: &Database, function: Function<'_>) -> Name {
 /// A [`Report`] whose places count from the start of its item, so that it outlives edits above it.
 pub(super) struct Finding {
     code: Code,
+    code_name: String,
+    severity: Severity,
     primary: Spot,
     primary_label: String,
     subject: Option<String>,
@@ -82,7 +88,17 @@ impl Finding {
     pub fn new(code: Code, offset: usize, message: String) -> Self {
         let primary = Spot { message, offset, loc: None };
         let primary_label = code.default_label().to_owned();
-        Finding { code, primary, primary_label, subject: None, labels: Vec::new(), help: None }
+        let (code_name, severity) = (code.as_str().to_owned(), Severity::Error);
+        Finding {
+            code,
+            code_name,
+            severity,
+            primary,
+            primary_label,
+            subject: None,
+            labels: Vec::new(),
+            help: None,
+        }
     }
 
     pub fn of_syntax(error: &SyntaxError) -> Self {
@@ -100,11 +116,10 @@ impl Finding {
         }
         let source = source_of(db, function);
         let is_source = db.function(source_name(db, function)) == Some(function);
-        let numbers = function.body(db).printed_numbers();
+        let printed = function.body(db).printed_names();
         let value_name = |value| {
             let written = source.filter(|_| is_source).and_then(|source| source.value_name(value));
-            let printed = || numbers.get(value).map_or("undef".to_owned(), |it| format!("%{it}"));
-            written.map_or_else(printed, str::to_owned)
+            written.map_or_else(|| printed(value), str::to_owned)
         };
         let spot = |origin: Origin, message| {
             let place = source.map(|source| source.place(origin));
@@ -118,6 +133,8 @@ impl Finding {
         let named = diagnostics.iter().map(|it| it.clone().with_value_named(value_name));
         let findings = named.map(|diagnostic| Finding {
             code: diagnostic.code,
+            code_name: diagnostic.code_name().to_owned(),
+            severity: diagnostic.severity(),
             primary_label: diagnostic.label().to_owned(),
             primary: spot(diagnostic.origin, diagnostic.message),
             subject: match diagnostic.subject {
@@ -183,6 +200,8 @@ impl<'a> Locator<'a> {
         self.seek(piece);
         Report {
             code: finding.code,
+            code_name: finding.code_name.clone(),
+            severity: finding.severity,
             primary: self.remark(&finding.primary),
             primary_label: finding.primary_label.clone(),
             function: self.module.function_at(piece).map(|name| name.as_str(self.db).to_owned()),

@@ -7,15 +7,17 @@ use rustc_hash::FxHashSet;
 use super::database::Database;
 use super::heading;
 use super::module::Module;
-use super::parallel::contained;
+
 use super::report::{Finding, Locator, Report, source_name, source_of};
-use super::results::{Results, Summary};
+
 use crate::inspect::{Analysis, Inspection};
 use crate::ir::{Function, Name};
-use crate::pipeline::{Links, Runs, Unit};
+use crate::pipeline::{Results, Runs, Summary, Unit, Workload, contained};
 use crate::profile::locked;
-use crate::text::{DeclaredTypes, ItemKind, Source, SourceDb, foreign_text, parse_initializer};
-use crate::{Db, Pipeline, Run};
+use crate::text::{
+    DeclaredTypes, ItemKind, Source, SourceDb, foreign_text, parse_function, parse_initializer,
+};
+use crate::{Db, Diagnostic, Pipeline, Run};
 
 /// Is told how many functions of a batch are done, and how many it has.
 pub(super) type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
@@ -27,6 +29,39 @@ pub(super) struct Shared {
     pub threads: usize,
     pub progress: Option<Progress>,
     pub results: Mutex<Results>,
+}
+
+impl Workload<Database> for Shared {
+    fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
+    }
+
+    fn threads(&self) -> usize {
+        self.threads
+    }
+
+    fn functions(&self) -> impl Iterator<Item = Name> {
+        self.module.functions()
+    }
+
+    fn position(&self, function: Name) -> Option<usize> {
+        self.module.position(ItemKind::Function(function))
+    }
+
+    fn summarize(&self, db: &Database, unit: Unit) -> Summary {
+        let mut summary = Summary::new(db, &self.pipeline, unit);
+        if let Unit::Source(name) = unit {
+            let error = || parse_function(db, db.function_source(name))?.error.clone();
+            summary.syntax_error = contained(error).unwrap_or_default();
+        }
+        summary
+    }
+
+    fn report_progress(&self, done: usize, total: usize) {
+        if let Some(report) = &self.progress {
+            report(done, total);
+        }
+    }
 }
 
 /// A module as it stands between two edits.
@@ -47,7 +82,7 @@ impl Snapshot {
 
     pub(super) fn results(&self) -> MutexGuard<'_, Results> {
         let mut results = locked(&self.state.results);
-        results.refresh(&self.db, &self.state);
+        results.refresh(&self.db, &*self.state);
         results
     }
 
@@ -114,7 +149,8 @@ impl Snapshot {
             match (module.error_at(db, at).or(repeat), piece.kind) {
                 (Some(error), _) => reports.push(locator.report(at, &Finding::of_syntax(&error))),
                 (None, ItemKind::Function(name)) => {
-                    reports.extend(results.findings_of(name).map(|it| locator.report(at, it)));
+                    let findings = self.findings_in(&results, name);
+                    reports.extend(findings.iter().map(|it| locator.report(at, it)));
                 }
                 (None, ItemKind::Global(name)) => {
                     let parsed = parse_initializer(db, db.global_source(name));
@@ -139,11 +175,33 @@ impl Snapshot {
         Some(without_repeats(if let Some(error) = self.state.module.error_at(db, at) {
             [Finding::of_syntax(&error)].iter().map(report).collect()
         } else if self.depends_on_users(name) {
-            self.results().findings_of(name).map(report).collect()
+            self.findings_in(&self.results(), name).iter().map(report).collect()
         } else {
-            let summary = Summary::new(db, &self.state.pipeline, Unit::Source(name));
-            summary.findings(false).iter().map(report).collect()
+            let summary = self.state.summarize(db, Unit::Source(name));
+            self.findings(name, &summary, summary.diagnostics(false)).iter().map(report).collect()
         }))
+    }
+
+    /// Those of a function and its copies.
+    fn findings_in(&self, results: &Results, name: Name) -> Vec<Finding> {
+        let diagnostics = Vec::from_iter(results.diagnostics_of(name).cloned());
+        self.findings(name, &results.summaries[&Unit::Source(name)], &diagnostics)
+    }
+
+    /// A function's syntax error, and its diagnostics with their places in its text.
+    fn findings(&self, name: Name, summary: &Summary, diagnostics: &[Diagnostic]) -> Vec<Finding> {
+        let mut findings = Vec::from_iter(summary.syntax_error.as_deref().map(Finding::of_syntax));
+        if !diagnostics.is_empty() {
+            let db = &self.db;
+            let place = || Some(Finding::of_diagnostics(db, db.function(name)?, diagnostics));
+            // Without a text that parses, the diagnostics are those of that panic.
+            let unplaced = |it: &Diagnostic| Finding::new(it.code, 0, it.message.clone());
+            match contained(place) {
+                Ok(Some(placed)) => findings.extend(placed),
+                _ => findings.extend(diagnostics.iter().map(unplaced)),
+            }
+        }
+        findings
     }
 
     fn depends_on_users(&self, name: Name) -> bool {
@@ -156,8 +214,11 @@ impl Snapshot {
         let Some((name, _)) = self.find(name) else { return Vec::new() };
         let links = self.depends_on_users(name).then(|| Arc::clone(&self.results().links));
         let links = links.unwrap_or_default();
-        let units = [Unit::Source(name)].into_iter().chain(links.made_units_of(name));
-        units.filter_map(|unit| run(&self.db, &self.state.pipeline, &links, unit)).collect()
+        let run = |unit| {
+            let runs = contained(|| Runs::new(&self.db, &self.state.pipeline, unit)).ok()??;
+            Some(runs.choose(links.is_superseded(unit)))
+        };
+        links.units_of(name).filter_map(run).collect()
     }
 
     /// Runs an analysis on a version of a function. The source version keeps the names of its text.
@@ -194,17 +255,6 @@ impl Snapshot {
         let is_source = self.db.function(function.name(&self.db)) == Some(function);
         source_of(&self.db, function).filter(|_| is_source)
     }
-}
-
-/// The run of a unit that counts, unless the unit is gone or has panicked.
-pub(super) fn run<'db>(
-    db: &'db Database,
-    pipeline: &Pipeline,
-    links: &Links,
-    unit: Unit,
-) -> Option<Run<'db>> {
-    let runs = contained(|| Runs::new(db, pipeline, unit)).ok()??;
-    Some(runs.choose(links.is_superseded(unit)))
 }
 
 /// A closure and its copies may have the same fault.

@@ -19,6 +19,10 @@ impl Analysis {
     /// With the name of a value, such as `%4`, its live range is shaded and its boundary marked:
     /// the interior one for `interior-liveness`, and that of `liveness` for any other analysis.
     /// Returns `None` if the function has no value of that name.
+    pub fn graph(self, db: &dyn Db, function: Function<'_>, value: Option<&str>) -> Option<String> {
+        self.draw(db, function, None, value)
+    }
+
     pub(crate) fn draw<'db>(
         self,
         db: &'db dyn Db,

@@ -86,6 +86,15 @@ impl Analysis {
         self.name
     }
 
+    /// Runs it on any version of a function. Values and blocks are named as printing would.
+    ///
+    /// # Errors
+    ///
+    /// If it needs what cannot be had, such as the layout of a recursive type.
+    pub fn run(self, db: &dyn Db, function: Function<'_>) -> Result<Inspection, Diagnostic> {
+        self.inspect(db, function, None)
+    }
+
     pub(crate) fn inspect<'a>(
         self,
         db: &'a dyn Db,

@@ -231,6 +231,12 @@ impl Body {
         numbers
     }
 
+    /// Gives the name that printing gives a value, such as `%4`.
+    pub(crate) fn printed_names(&self) -> impl Fn(ValueId) -> String {
+        let numbers = self.printed_numbers();
+        move |value| numbers.get(value).map_or("undef".to_owned(), |it| format!("%{it}"))
+    }
+
     pub(crate) fn with_capacity(blocks: usize, insts: usize, values: usize) -> Self {
         Body {
             blocks: Arena::with_capacity(blocks),

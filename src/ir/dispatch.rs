@@ -12,7 +12,7 @@ use super::{
     FunctionType, Generics, Method, Name, Relation, Substitution, TableEntry, Ty, TyKind, TypeEnv,
     VTable, WitnessTable, Wrapper,
 };
-use crate::Db;
+use crate::{Db, lookup};
 
 /// A function with arguments for its generic parameters.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -44,7 +44,7 @@ impl error::Error for Unresolved {}
 /// If several overloads fit.
 pub fn slot(db: &dyn Db, method: Method, ty: Ty) -> Result<Method, Unresolved> {
     let (owner, selector) = (method.owner(db), method.selector(db));
-    let Some(table) = db.vtable(owner) else { return Ok(method) };
+    let Some(table) = lookup::vtable(db, owner) else { return Ok(method) };
     let alike = table.methods.iter().filter(|it| it.method.selector(db) == selector);
     let (own, mut overridden): (Vec<TableEntry>, Vec<_>) =
         alike.partition(|it| it.method.owner(db) == owner);
@@ -52,7 +52,7 @@ pub fn slot(db: &dyn Db, method: Method, ty: Ty) -> Result<Method, Unresolved> {
     if overridden.len() + own.len() > 1 {
         // An override with a slot of its own fills the slot that it overrides with a thunk.
         overridden.retain(|entry| {
-            db.function(entry.function).map(|it| it.header(db)).is_some_and(|header| {
+            lookup::header(db, entry.function).is_some_and(|header| {
                 !(introduced.is_some() && header.has_attribute(db, "thunk"))
                     && self_type(db, header.ty).and_then(|it| table_name(db, it)) == Some(owner)
                     && outline(db, header.ty) == outline(db, ty)
@@ -116,7 +116,7 @@ pub fn conformance(db: &dyn Db, ty: Ty, protocol: Name) -> Option<Arc<WitnessTab
     let is_wanted =
         |table: &Arc<WitnessTable>| table.protocol.last_segment(db) == protocol.last_segment(db);
     lineage(db, ty)
-        .find_map(|ty| db.witness_tables(table_name(db, ty)?).into_iter().find(is_wanted))
+        .find_map(|ty| lookup::witness_tables(db, table_name(db, ty)?).into_iter().find(is_wanted))
 }
 
 /// The deallocator of a class, or the `deinit` of a struct or an enum. Either also destroys the fields.
@@ -128,11 +128,12 @@ pub fn deinit(db: &dyn Db, ty: Ty) -> Result<Option<Callee>, Unresolved> {
     let (types, ty) = (TypeEnv::new(db, None), bare(db, ty));
     let function = match types.decl(ty) {
         Some(decl) if decl.is_class() => vtable(db, ty)?.and_then(|table| table.deallocator),
-        _ => table_name(db, ty).and_then(|name| db.value_deinit(name)),
+        _ => table_name(db, ty).and_then(|name| lookup::value_deinit(db, name)),
     };
     let needs_one = |ty: Ty| {
         types.decl(ty).is_some_and(|decl| {
-            decl.has_deinit || db.vtable(decl.name).is_some_and(|it| it.deallocator.is_some())
+            decl.has_deinit
+                || lookup::vtable(db, decl.name).is_some_and(|it| it.deallocator.is_some())
         })
     };
     match function {
@@ -156,7 +157,7 @@ pub fn ivar_destroyer(db: &dyn Db, class: Ty) -> Result<Option<Callee>, Unresolv
 
 /// What the tables of a type itself give to an associated type.
 pub(crate) fn associated_type(db: &dyn Db, ty: Ty, member: Name) -> Option<Ty> {
-    db.witness_tables(table_name(db, ty)?).iter().find_map(|table| {
+    lookup::witness_tables(db, table_name(db, ty)?).iter().find_map(|table| {
         let &(_, found) = table.associated_types.iter().find(|(name, _)| *name == member)?;
         let bindings = Bindings::of(db, table.generics, table.ty, ty);
         let found = Substitution::from_pairs(bindings.bound).apply_formal(db, found);
@@ -197,7 +198,7 @@ fn bare(db: &dyn Db, ty: Ty) -> Ty {
 }
 
 fn vtable(db: &dyn Db, class: Ty) -> Result<Option<Arc<VTable>>, Unresolved> {
-    match table_name(db, class).and_then(|name| db.vtable(name)) {
+    match table_name(db, class).and_then(|name| lookup::vtable(db, name)) {
         Some(table) if table.is_unreadable => {
             Err(Unresolved(format!("the vtable of `{}` cannot be read", class.display(db))))
         }
@@ -227,9 +228,8 @@ fn outline(db: &dyn Db, ty: Ty) -> Option<FunctionType> {
 /// The parameters that `self` does not bind are the method's own, which come last in the call.
 fn callee(db: &dyn Db, function: Name, ty: Ty, call_args: &[Ty]) -> Result<Callee, Unresolved> {
     let unresolved = |why: &str| Unresolved(format!("`@{}` {why}", function.as_str(db)));
-    let found =
-        db.function(function).ok_or_else(|| unresolved("is in a table, but not declared"))?;
-    let header = found.header(db);
+    let header = lookup::header(db, function)
+        .ok_or_else(|| unresolved("is in a table, but not declared"))?;
     let Some(generics) = header.generics(db) else {
         return Ok(Callee { function, args: Box::default() });
     };

@@ -1,14 +1,27 @@
 //! Passes in order.
 
+mod changes;
+mod compilation;
 mod module;
+mod parallel;
 mod pass;
+mod recomputed;
+mod results;
+mod summary;
 
+pub(crate) use changes::code_version;
+pub use compilation::Compilation;
 pub(crate) use module::{Links, Runs, Unit};
+pub(crate) use parallel::{contained, cores, in_order};
 pub use pass::{Pass, PassFn};
+pub use recomputed::{Cause, Recomputed};
+pub(crate) use recomputed::{Edits, Input};
+pub(crate) use results::{Results, Workload};
+pub(crate) use summary::Summary;
 
 use crate::ir::Function;
 use crate::verify::{verify, verify_structure};
-use crate::{Db, Diagnostic};
+use crate::{Db, Diagnostic, Rules};
 
 /// The default passes that can find an error.
 const CHECKING: &[Pass] =
@@ -32,6 +45,7 @@ pub enum Verification {
 pub struct Pipeline {
     passes: Vec<Pass>,
     verification: Verification,
+    rules: Rules,
 }
 
 impl Default for Pipeline {
@@ -44,7 +58,8 @@ impl Default for Pipeline {
 impl Pipeline {
     /// These passes, in this order.
     pub fn new(passes: impl IntoIterator<Item = Pass>) -> Self {
-        Pipeline { passes: passes.into_iter().collect(), verification: Verification::default() }
+        let (verification, rules) = Default::default();
+        Pipeline { passes: passes.into_iter().collect(), verification, rules }
     }
 
     /// The default passes without those that only optimize.
@@ -56,6 +71,12 @@ impl Pipeline {
     #[must_use]
     pub fn with_verification(self, verification: Verification) -> Self {
         Pipeline { verification, ..self }
+    }
+
+    /// The same passes, for a language with these rules.
+    #[must_use]
+    pub fn with_rules(self, rules: Rules) -> Self {
+        Pipeline { rules, ..self }
     }
 
     /// The same pipeline with a further pass, which becomes the one at this index of
@@ -84,7 +105,7 @@ impl Pipeline {
     /// Verifies a function and runs the passes on it, up to the first that finds an error and is no
     /// [check](Pass::as_check). Code with closures needs [`run_module`](Self::run_module).
     pub fn run<'db>(&self, db: &'db dyn Db, function: Function<'db>) -> Run<'db> {
-        let mut run = Run { versions: vec![function], diagnostics: Vec::new(), from_checks: 0 };
+        let mut run = Run::new(function);
         if function.body(db).is_empty() {
             // A bare declaration is checked where it is used. One with effects stands for a body.
             if !function.header(db).effects.is_empty() {
@@ -104,14 +125,15 @@ impl Pipeline {
             if !run.fatal_errors().is_empty() {
                 break;
             }
-            let outcome = pass.run(db, run.output());
+            let outcome = pass.run_under(db, run.output(), self.rules);
             if pass.is_check() {
                 // A copy's original has been judged, and by the rules for what its author wrote.
                 if is_input {
-                    run.diagnostics.extend_from_slice(&outcome.diagnostics);
-                    run.from_checks = run.diagnostics.len();
+                    run.go_on_after(&outcome.diagnostics);
                 }
-            } else if !outcome.diagnostics.is_empty() {
+            } else if !outcome.diagnostics.iter().any(Diagnostic::is_error) {
+                run.go_on_after(&outcome.diagnostics);
+            } else {
                 run.diagnostics.extend_from_slice(&outcome.diagnostics);
                 break;
             }
@@ -134,24 +156,69 @@ impl Pipeline {
 pub struct Run<'db> {
     versions: Vec<Function<'db>>,
     diagnostics: Vec<Diagnostic>,
-    /// How many of the diagnostics, from the first, come from checks.
+    /// How many of the diagnostics, from the first, did not end the run.
     from_checks: usize,
+    /// The earlier versions that have diagnostics, each with where those end.
+    faulty_versions: Vec<(Function<'db>, usize)>,
+    is_superseded: bool,
 }
 
 impl<'db> Run<'db> {
+    fn new(input: Function<'db>) -> Self {
+        let (diagnostics, faulty_versions) = Default::default();
+        Run {
+            versions: vec![input],
+            diagnostics,
+            from_checks: 0,
+            faulty_versions,
+            is_superseded: false,
+        }
+    }
+
+    /// Adds diagnostics about the last version that do not end the run.
+    fn go_on_after(&mut self, diagnostics: &[Diagnostic]) {
+        if !diagnostics.is_empty() {
+            self.diagnostics.extend_from_slice(diagnostics);
+            self.from_checks = self.diagnostics.len();
+            self.faulty_versions.push((self.output(), self.from_checks));
+        }
+    }
     /// The input, and then the output of each pass up to the one that ended the run.
     pub fn versions(&self) -> &[Function<'db>] {
         &self.versions
     }
 
-    /// The last version. The diagnostics are about this one.
+    /// The last version.
     pub fn output(&self) -> Function<'db> {
         self.versions[self.versions.len() - 1]
     }
 
-    /// The errors of the checks, and then those that ended the run.
+    /// The warnings, notes and errors of checks, and then the errors that ended the run.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
+    }
+
+    /// The same, with the version that each is about: the one that a [`Subject::Value`](crate::Subject::Value)
+    /// belongs to.
+    pub fn diagnostics_by_version(&self) -> impl Iterator<Item = (Function<'db>, &[Diagnostic])> {
+        let ends =
+            self.faulty_versions.iter().copied().chain([(self.output(), self.diagnostics.len())]);
+        let mut start = 0;
+        ends.map(move |(version, end)| {
+            (version, &self.diagnostics[std::mem::replace(&mut start, end)..end])
+        })
+        .filter(|(_, diagnostics)| !diagnostics.is_empty())
+    }
+
+    /// Whether any diagnostic is an error.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// Whether it is of a closure that nothing refers to any more, since all its users call
+    /// specialized copies. Its errors were waived, so its output must not be run: leave it out.
+    pub fn is_superseded(&self) -> bool {
+        self.is_superseded
     }
 
     fn fatal_errors(&self) -> &[Diagnostic] {

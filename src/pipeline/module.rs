@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Pipeline, Run};
+use super::{Pipeline, Run, contained};
 use crate::ir::{Editor, Function, Name, Specialization, Ty, TyKind};
 use crate::transform::specialized_closure;
 use crate::{Code, Db, Diagnostic};
@@ -80,7 +80,7 @@ impl<'db> Runs<'db> {
     pub fn new(db: &'db dyn Db, pipeline: &Pipeline, unit: Unit) -> Option<Self> {
         let function = unit.function(db)?;
         let plain = pipeline.run(db, function);
-        let has_verdict = plain.fatal_errors().iter().any(is_verdict);
+        let has_verdict = plain.fatal_errors().iter().any(|it| it.is_error() && is_verdict(it));
         let lenient = (has_verdict && unit.may_be_superseded(db)).then(|| {
             let mut run = pipeline.run(db, unchecked_copy(db, function));
             let fatal = run.diagnostics.split_off(run.from_checks);
@@ -95,7 +95,7 @@ impl<'db> Runs<'db> {
     }
 
     pub fn choose(self, is_superseded: bool) -> Run<'db> {
-        self.lenient.filter(|_| is_superseded).unwrap_or(self.plain)
+        Run { is_superseded, ..self.lenient.filter(|_| is_superseded).unwrap_or(self.plain) }
     }
 
     /// The units that the output refers to, as far as they may be superseded.
@@ -165,6 +165,16 @@ impl Links {
         self.copies_of(closure).map(Unit::Made)
     }
 
+    /// The closures that have copies.
+    pub fn originals(&self) -> impl Iterator<Item = Name> {
+        self.copies.keys().copied()
+    }
+
+    /// A function, and then its copies.
+    pub fn units_of(&self, function: Name) -> impl Iterator<Item = Unit> {
+        [Unit::Source(function)].into_iter().chain(self.made_units_of(function))
+    }
+
     pub fn is_superseded(&self, unit: Unit) -> bool {
         self.superseded.contains(&unit)
     }
@@ -174,7 +184,11 @@ impl Pipeline {
     /// Runs on the functions of a module, and on the copies of closures that the passes make. Each
     /// copy follows its original, which [`Header::cloned_from`](crate::ir::Header::cloned_from) names.
     ///
-    /// An original that nothing refers to any more has no errors but those of the checks.
+    /// An original that nothing refers to any more is [marked](Run::is_superseded), and has no
+    /// errors but those of the checks.
+    ///
+    /// This runs on one thread, and has salsa revalidate every function. A
+    /// [`Compilation`](super::Compilation) does neither.
     pub fn run_module<'db>(&self, db: &'db dyn Db, functions: &[Name]) -> Vec<Run<'db>> {
         let mut runs = FxHashMap::default();
         let links = Links::find(db, functions.iter().copied(), |units| {
@@ -186,11 +200,19 @@ impl Pipeline {
             };
             units.iter().map(run).collect()
         });
-        let units = functions
-            .iter()
-            .flat_map(|&name| [Unit::Source(name)].into_iter().chain(links.made_units_of(name)));
+        let units = functions.iter().flat_map(|&name| links.units_of(name));
         units
             .filter_map(|unit| Some(runs.remove(&unit)?.choose(links.is_superseded(unit))))
             .collect()
+    }
+
+    /// The last version of a unit, unless it is gone or a pass has panicked on it.
+    pub(crate) fn output<'db>(
+        &self,
+        db: &'db dyn Db,
+        unit: Unit,
+        is_superseded: bool,
+    ) -> Option<Function<'db>> {
+        Some(contained(|| Runs::new(db, self, unit)).ok()??.choose(is_superseded).output())
     }
 }

@@ -2,18 +2,22 @@
 
 use std::fmt;
 
-use crate::Db;
 use crate::ir::Function;
 use crate::transform::{self, Outcome};
+use crate::{Db, Rules};
 
 /// A tracked function from one version to the next.
 pub type PassFn = for<'db> fn(&'db dyn Db, Function<'db>) -> &'db Outcome<'db>;
+
+/// The same for a pass that [`Rules`] bear on.
+type RuledFn = for<'db> fn(&'db dyn Db, Function<'db>, Rules) -> &'db Outcome<'db>;
 
 /// A pass with its name.
 #[derive(Clone, Copy)]
 pub struct Pass {
     name: &'static str,
     run: PassFn,
+    run_under: Option<RuledFn>,
     pub(super) is_built_in: bool,
     is_check: bool,
 }
@@ -31,7 +35,10 @@ impl Pass {
     pub const BORROW_TO_DESTRUCTURE: Pass =
         Pass::built_in("borrow-to-destructure", transform::borrow_to_destructure);
     /// [`move_only`](transform::move_only).
-    pub const MOVE_ONLY: Pass = Pass::built_in("move-only", transform::move_only);
+    pub const MOVE_ONLY: Pass = Pass {
+        run_under: Some(transform::move_only_under),
+        ..Pass::built_in("move-only", transform::move_only)
+    };
     /// [`hoist_destroys`](transform::hoist_destroys).
     pub const DESTROY_HOISTING: Pass =
         Pass::built_in("destroy-hoisting", transform::hoist_destroys);
@@ -47,7 +54,7 @@ impl Pass {
     ];
 
     const fn built_in(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, is_built_in: true, is_check: false }
+        Pass { is_built_in: true, ..Pass::new(name, run) }
     }
 
     /// The one with this name.
@@ -59,7 +66,7 @@ impl Pass {
 impl Pass {
     /// A host's own pass. It may read anything that salsa tracks.
     pub const fn new(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, is_built_in: false, is_check: false }
+        Pass { name, run, run_under: None, is_built_in: false, is_check: false }
     }
 
     /// The same pass as a check: after its errors, a pipeline goes on with the version that it
@@ -89,8 +96,20 @@ impl Pass {
 
     /// Runs it on one version.
     pub fn run<'db>(self, db: &'db dyn Db, function: Function<'db>) -> &'db Outcome<'db> {
+        self.run_under(db, function, Rules::default())
+    }
+
+    pub(super) fn run_under<'db>(
+        self,
+        db: &'db dyn Db,
+        function: Function<'db>,
+        rules: Rules,
+    ) -> &'db Outcome<'db> {
         let _span = tracing::debug_span!("pass", name = self.name).entered();
-        (self.run)(db, function)
+        match self.run_under {
+            Some(run_under) if rules != Rules::default() => run_under(db, function, rules),
+            _ => (self.run)(db, function),
+        }
     }
 }
 

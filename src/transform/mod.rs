@@ -9,6 +9,7 @@ mod destroy_hoisting;
 mod initialization;
 mod moves;
 pub(crate) mod no_return;
+pub(crate) mod rules;
 pub(crate) mod stack_nesting;
 
 pub use address_lowering::lower_addresses;
@@ -16,6 +17,7 @@ pub(crate) use boxes::may_name_a_copy;
 pub use boxes::{box_to_stack, specialized_closure};
 pub use destroy_hoisting::hoist_destroys;
 pub use initialization::definite_init;
+pub(crate) use moves::move_only_under;
 pub use moves::{borrow_to_destructure, move_only};
 
 use crate::Diagnostic;
@@ -27,7 +29,7 @@ use crate::ir::Function;
 pub struct Outcome<'db> {
     /// The next version.
     pub function: Function<'db>,
-    /// The errors that the pass found.
+    /// What the pass has to say. Only an error ends a pipeline.
     pub diagnostics: Box<[Diagnostic]>,
 }
 
@@ -37,8 +39,8 @@ impl<'db> Outcome<'db> {
         Outcome { function, diagnostics: Box::default() }
     }
 
-    /// What a [check](crate::Pass::as_check) makes of a function: the next version, whether or not
-    /// there are errors.
+    /// The next version, with warnings and notes, or with the errors of a
+    /// [check](crate::Pass::as_check).
     pub fn checked(
         function: Function<'db>,
         diagnostics: impl IntoIterator<Item = Diagnostic>,

@@ -9,7 +9,7 @@
 use crate::analysis::dominators;
 use crate::ir::opcode::syntax::Element;
 use crate::ir::{Body, Function, Immediate, InstId, Opcode, Origin, ValueDef};
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, lookup};
 
 /// Checks the rules that no option turns off.
 #[salsa::tracked(returns(deref))]
@@ -91,11 +91,11 @@ fn undeclared_symbol(db: &dyn Db, body: &Body, id: InstId) -> Option<Diagnostic>
     let name = inst.symbol()?;
     let kind = match inst.opcode() {
         FunctionRef | DynamicFunctionRef | PrevDynamicFunctionRef
-            if inst.specialization().is_none() && db.function(name).is_none() =>
+            if inst.specialization().is_none() && !lookup::has_function(db, name) =>
         {
             "function"
         }
-        AllocGlobal | GlobalAddr | GlobalValue if db.global(name).is_none() => "global",
+        AllocGlobal | GlobalAddr | GlobalValue if lookup::global(db, name).is_none() => "global",
         _ => return None,
     };
     Some(Diagnostic::new(

@@ -10,6 +10,7 @@ mod definite_init;
 mod destroy_hoisting;
 mod dispatch;
 mod driver;
+mod hosts;
 mod moves;
 mod real_swift;
 mod shapes;

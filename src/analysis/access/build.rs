@@ -5,13 +5,13 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::{AccessPaths, Base, Link, NONE, Node, Path, PathId, Step};
-use crate::Db;
 use crate::analysis::rpo;
 use crate::analysis::table::Lists;
 use crate::ir::{
     Body, Function, Inst, InstId, Name, NameId, Opcode, Projection, Trait, ValueDef, ValueId, id,
     index,
 };
+use crate::{Db, lookup};
 
 pub(super) fn build(db: &dyn Db, function: Function<'_>) -> AccessPaths {
     let (body, order) = (function.body(db), rpo(db, function));
@@ -214,5 +214,5 @@ fn preorder(count: usize, parent: impl Fn(usize) -> Option<usize>) -> Vec<Range<
 /// Whether a function returns a pointer to a global. Its callers read its header only through this.
 #[salsa::tracked(returns(copy))]
 fn is_global_addressor(db: &dyn Db, name: NameId) -> bool {
-    db.function(Name(name)).is_some_and(|it| it.header(db).has_attribute(db, "global_init"))
+    lookup::header(db, Name(name)).is_some_and(|it| it.has_attribute(db, "global_init"))
 }

@@ -10,7 +10,7 @@ use super::{ElementUse, ObjectKind};
 use crate::analysis::Use;
 use crate::analysis::callees::argument_position;
 use crate::ir::{Name, Opcode, TypeEnv};
-use crate::{Db, limits};
+use crate::{Db, limits, lookup};
 
 /// An [`ElementUse`] without its instruction, so that most edits to a closure leave it equal.
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -33,8 +33,8 @@ fn captured_uses(
     kind: ObjectKind,
     depth: u32,
 ) -> Option<Result<Vec<CapturedUse>, Refusal>> {
-    let function =
-        db.function(closure).filter(|it| it.header(db).has_attribute(db, "transparent"))?;
+    lookup::header(db, closure).filter(|it| it.has_attribute(db, "transparent"))?;
+    let function = lookup::function(db, closure)?;
     if depth > limits::NESTING {
         return Some(Err(Refusal::TooDeep));
     }

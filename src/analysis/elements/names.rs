@@ -5,7 +5,7 @@ use crate::ir::mangling;
 use crate::ir::{
     Body, Field, Function, InitAccessor, InstId, Name, Opcode, TyKind, TypeEnv, ValueId,
 };
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, lookup};
 
 pub(super) struct Binding {
     pub name: String,
@@ -23,7 +23,7 @@ impl Binding {
             let name = mangling::identifiers(global.as_str(db)).nth(1).map(String::from);
             return Binding {
                 name: name.unwrap_or_else(|| global.as_str(db).to_owned()),
-                is_let: db.global(global).is_some_and(|it| it.is_let),
+                is_let: lookup::global(db, global).is_some_and(|it| it.is_let),
             };
         }
         let variable = source.and_then(|inst| inst.variable());

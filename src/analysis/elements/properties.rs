@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::Db;
 use crate::analysis::{Step, access_paths};
 use crate::ir::{Function, Name, Projection, Ty, TyKind, TypeDecl, TypeEnv};
+use crate::{Db, lookup};
 
 #[derive(Clone, Copy)]
 pub(super) struct Property {
@@ -25,7 +25,7 @@ pub(crate) fn self_declaration<'db>(
 ) -> Option<Arc<TypeDecl>> {
     let db = types.db();
     types.decl(ty).or_else(|| match *ty.without_move_only(db).kind(db) {
-        TyKind::Nominal { name, .. } => db.self_type_decl(function.name(db), name),
+        TyKind::Nominal { name, .. } => lookup::self_type_decl(db, function.name(db), name),
         _ => None,
     })
 }

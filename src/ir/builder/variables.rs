@@ -76,7 +76,7 @@ impl Builder<'_> {
     /// A global that [`Db::global`](crate::Db::global) knows. It is taken to have a value.
     pub fn global(&mut self, name: Name) -> Operand {
         self.operand(|this| {
-            let Some(global) = this.db().global(name) else {
+            let Some(global) = crate::lookup::global(this.db(), name) else {
                 return this.misuse(format!("there is no global `{}`", name.as_str(this.db())));
             };
             this.add_named(name, Kind::Global { name, is_let: global.is_let }, global.ty)

@@ -9,7 +9,7 @@ use super::protocols::Constraints;
 use super::subst::Position;
 use super::{DeclKind, Generics, Substitution, Ty, TyKind};
 use crate::ir::{Name, dispatch};
-use crate::{Db, limits};
+use crate::{Db, limits, lookup};
 
 /// The lowered type with every associated type reduced as far as the declarations tell.
 #[salsa::tracked(returns(copy))]
@@ -51,10 +51,11 @@ impl<'db> Reducer<'db> {
     fn hidden_by_parameter(&self, base: Ty, member: Name) -> Option<Ty> {
         let db = self.db;
         let TyKind::Param(name) = *base.kind(db) else { return None };
-        db.type_decl(name).filter(|it| it.generics.is_none())?;
+        lookup::type_decl(db, name).filter(|it| it.generics.is_none())?;
         let nested = witness(db, Ty::nominal(db, name.as_str(db), &[]), member)?;
         let constraints = Constraints::of(db, self.generics, base);
-        let mut protocols = constraints.protocols.iter().filter_map(|&it| db.type_decl(it));
+        let mut protocols =
+            constraints.protocols.iter().filter_map(|&it| lookup::type_decl(db, it));
         let is_associated = protocols.any(|it| it.associated_types.contains(&member));
         match (is_associated, constraints.is_incomplete) {
             (true, _) => None,
@@ -98,9 +99,9 @@ fn witness(db: &dyn Db, base: Ty, member: Name) -> Option<Ty> {
         let TyKind::Nominal { name, .. } = base.kind(db) else {
             return dispatch::associated_type(db, base, member);
         };
-        let outer = db.type_decl(*name)?;
+        let outer = lookup::type_decl(db, *name)?;
         let substitution = Substitution::new(db, outer.generics, &base.generic_args(db));
-        match db.type_decl(name.join(db, member.as_str(db))) {
+        match lookup::type_decl(db, name.join(db, member.as_str(db))) {
             Some(decl) => Some(match decl.kind {
                 DeclKind::Alias(target) => substitution.apply_formal(db, target),
                 _ => Ty::new(

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::protocols::Constraints;
 use super::{Generics, Relation, Requirement, Substitution, Ty, TyKind};
-use crate::{Db, limits};
+use crate::{Db, limits, lookup};
 
 /// The requirements of a signature, and those that its protocols add.
 ///
@@ -59,7 +59,8 @@ impl<'db> Requirements<'db> {
         self.expanded.insert(base, false);
         let equals = other_sides(&self.known[..self.stated], base);
         let constraints = self.constraints(base, equals);
-        for protocol in constraints.protocols.iter().filter_map(|&name| db.type_decl(name)) {
+        for protocol in constraints.protocols.iter().filter_map(|&name| lookup::type_decl(db, name))
+        {
             let this = Substitution::new(db, protocol.generics, &[base]);
             self.known.extend(protocol.requirements.iter().map(|it| Requirement {
                 subject: this.apply_formal(db, it.subject),
@@ -126,9 +127,9 @@ fn without_packs(db: &dyn Db, ty: Ty) -> Ty {
 /// The superclass of a class type, with its generic arguments.
 pub(super) fn superclass(db: &dyn Db, class: Ty) -> Option<Ty> {
     let TyKind::Nominal { name, .. } = class.kind(db) else { return None };
-    let decl = db.type_decl(*name)?;
+    let decl = lookup::type_decl(db, *name)?;
     let first = *decl.inherits.first()?;
     let TyKind::Nominal { name, .. } = first.kind(db) else { return None };
     let substitution = Substitution::new(db, decl.generics, &class.generic_args(db));
-    db.type_decl(*name)?.is_class().then(|| substitution.apply_formal(db, first))
+    lookup::type_decl(db, *name)?.is_class().then(|| substitution.apply_formal(db, first))
 }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::protocols::Constraints;
 use super::{Ty, TyKind, TypeEnv};
-use crate::Db;
 use crate::ir::{Flag, Function, Opcode};
+use crate::{Db, lookup};
 
 /// The types that a function uses where Swift requires `Copyable`.
 #[salsa::tracked]
@@ -74,7 +74,7 @@ impl<'db> TypeEnv<'db> {
                 elements.iter().all(|it| self.is_proven_copyable(function, it.ty))
             }
             (TyKind::Nominal { name, .. }, _) => {
-                ty.generic_args(db).is_empty() && db.is_copyable_type(*name)
+                ty.generic_args(db).is_empty() && lookup::is_copyable_type(db, *name)
             }
             _ => false,
         };

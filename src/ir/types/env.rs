@@ -11,7 +11,7 @@ use super::evidence::{proven_facts, underlying_types};
 use super::facts::declared_facts;
 use super::{DeclKind, Facts, FunctionType, Generics, Relation, Ty, TyKind, TypeDecl, Wrapper};
 use crate::ir::{Function, Name, Origin};
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, lookup};
 
 /// Answers questions about types within one generic signature. Cheap to make.
 pub struct TypeEnv<'db> {
@@ -82,7 +82,7 @@ impl<'db> TypeEnv<'db> {
     fn may_be_another(&self, ty: Ty) -> bool {
         match *ty.kind(self.db) {
             TyKind::Param(name) => {
-                self.db.type_decl(name).is_some_and(|it| it.kind != DeclKind::Protocol)
+                lookup::type_decl(self.db, name).is_some_and(|it| it.kind != DeclKind::Protocol)
             }
             _ => ty.summary(self.db).has_opaque,
         }
@@ -125,7 +125,7 @@ impl<'db> TypeEnv<'db> {
         }
         let question = question.replace("{}", &format!("`{}`", ty.display(self.db)));
         let error = Diagnostic::new(Code::Unsupported, origin, format!("cannot tell {question}"));
-        match undeclared_part(self.db, ty).and_then(|name| self.db.advice_on_type(name)) {
+        match undeclared_part(self.db, ty).and_then(|name| lookup::advice_on_type(self.db, name)) {
             Some(advice) => error.with_help(advice),
             None => error,
         }
@@ -194,7 +194,7 @@ fn undeclared_part(db: &dyn Db, ty: Ty) -> Option<Name> {
 pub(super) fn declaration(db: &dyn Db, ty: Ty) -> Option<Arc<TypeDecl>> {
     let TyKind::Nominal { parent, name, args } = ty.kind(db) else { return None };
     let is_bare = parent.is_none() && args.is_empty();
-    db.type_decl(*name)
+    lookup::type_decl(db, *name)
         .filter(|it| !is_bare || it.generics.is_none() || it.kind == DeclKind::Protocol)
 }
 

@@ -8,8 +8,8 @@ use super::{
     BoxField, BoxType, Case, DeclKind, Field, Substitution, TupleElement, Ty, TyKind, TypeDecl,
     TypeEnv, Wrapper,
 };
-use crate::Db;
 use crate::ir::{Name, NameId};
+use crate::{Db, lookup};
 
 /// A stored field of a struct or class, or an element of a tuple, with its lowered type.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -129,7 +129,7 @@ impl TypeEnv<'_> {
 /// The index of each field or case, so that a lookup does not cost a walk of all of them.
 #[salsa::tracked]
 fn member_indices(db: &dyn Db, name: NameId) -> FxHashMap<Box<str>, usize> {
-    let Some(decl) = db.type_decl(Name(name)) else { return FxHashMap::default() };
+    let Some(decl) = lookup::type_decl(db, Name(name)) else { return FxHashMap::default() };
     let names = decl.fields.iter().map(|it| it.name).chain(decl.cases.iter().map(|it| it.name));
     names.enumerate().map(|(index, name)| (name.as_str(db).into(), index)).collect()
 }

@@ -7,8 +7,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{Copyability, DeclKind, Relation, Requirement, Ty, TyKind};
-use crate::Db;
 use crate::ir::Name;
+use crate::{Db, lookup};
 
 /// Everything that a type is known to conform to, with inherited protocols.
 #[derive(Clone, PartialEq, Eq, Debug, Default)]
@@ -53,7 +53,7 @@ impl Constraints {
             TyKind::Inverse(name) => self.suppresses_copyable |= name.as_str(db) == "Copyable",
             TyKind::Existential(members) => next.extend(members),
             TyKind::ExistentialMetatype(_, instance) => next.push(*instance),
-            TyKind::Nominal { name, .. } => match (name.as_str(db), db.type_decl(*name)) {
+            TyKind::Nominal { name, .. } => match (name.as_str(db), lookup::type_decl(db, *name)) {
                 ("Copyable", _) => self.needs_copyable = true,
                 ("Escapable", _) => {}
                 (layout, None) if layout.starts_with("_Trivial") => {

@@ -1,10 +1,10 @@
 //! What the types of a cast say: whether it needs memory, and how its address form spells them.
 
-use crate::Db;
 use crate::ir::{
     Convention, FormalFunction, FormalParam, Function, FunctionType, Inst, Name, Param, Relation,
     Ty, TyKind, TypeEnv,
 };
+use crate::{Db, lookup};
 
 /// Whether code generation can make a checked cast without memory. The form with addresses is right
 /// for every cast, so it is taken in doubt.
@@ -56,7 +56,7 @@ fn has_superclass(types: &TypeEnv<'_>, function: Function<'_>, ty: Ty) -> bool {
 
 /// Whether a type holds an existential such as `any Collection<Int>`.
 fn constrains_associated_types(db: &dyn Db, ty: Ty) -> bool {
-    let is_protocol = |name| db.type_decl(name).is_none_or(|decl| !decl.is_class());
+    let is_protocol = |name| lookup::type_decl(db, name).is_none_or(|decl| !decl.is_class());
     let is_constrained = |member: &Ty| matches!(member.kind(db), TyKind::Nominal { name, args, .. } if !args.is_empty() && is_protocol(*name));
     let mut found =
         matches!(ty.kind(db), TyKind::Existential(members) if members.iter().any(is_constrained));

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escapes::{BoxArgument, BoxUses, SWIFT_CALL_DEPTH, argument, local_boxes};
 use crate::ir::{InstId, Name, Specialization};
-use crate::{Db, limits};
+use crate::{Db, limits, lookup};
 
 /// A closure, and the positions of the arguments that are addresses in a copy of it.
 type Variant = (Name, Vec<u32>);
@@ -43,7 +43,8 @@ fn callees(db: &dyn Db, (closure, promoted): &Variant) -> Option<impl Iterator<I
             calls.entry(at.inst).or_insert((callee, Vec::new())).1.push(position);
         }
     }
-    for own in local_boxes(db, db.function(*closure)?).iter().flat_map(|it| &it.uses.calls) {
+    for own in local_boxes(db, lookup::function(db, *closure)?).iter().flat_map(|it| &it.uses.calls)
+    {
         if let Some((_, positions)) = calls.get_mut(&own.at.inst) {
             positions.push(own.position);
         }

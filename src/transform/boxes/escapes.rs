@@ -12,12 +12,12 @@
 use super::consumed::may_be_consumed;
 use rustc_hash::FxHashSet;
 
-use crate::Db;
 use crate::analysis::{
     Definition, LiveRange, Operands, PathId, Use, access_paths, argument_position, dead_end_blocks,
     direct_callee, uses,
 };
 use crate::ir::{Function, InstId, Name, NameId, Opcode, Projection, Trait, TyKind, ValueId};
+use crate::{Db, lookup};
 
 /// Swift takes a box to escape if it is passed on through more calls than these, and rejects or
 /// accepts a program accordingly. The rule also ends the search among recursive closures.
@@ -101,7 +101,7 @@ fn closure_stays_in(db: &dyn Db, callee: Name, position: u32) -> bool {
 /// Swift copies no other function for the sake of a direct call.
 #[salsa::tracked(returns(copy))]
 fn is_local_function(db: &dyn Db, name: NameId) -> bool {
-    db.function(Name(name)).map(|function| function.header(db)).is_some_and(|header| {
+    lookup::header(db, Name(name)).is_some_and(|header| {
         header.linkage.is_some_and(|linkage| linkage.as_str(db) == "private")
             && !header.has_attribute(db, "always_inline")
             && !header.has_attribute(db, "Onone")
@@ -130,7 +130,7 @@ fn closure_ends<'db>(
 
 /// An argument of another function.
 pub(super) fn argument(db: &dyn Db, name: Name, position: u32) -> Option<(Function<'_>, ValueId)> {
-    let function = db.function(name)?;
+    let function = lookup::function(db, name)?;
     Some((function, *function.body(db).arguments().get(position as usize)?))
 }
 

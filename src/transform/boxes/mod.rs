@@ -14,7 +14,7 @@ pub(crate) use promote::may_name_a_copy;
 
 use super::Outcome;
 use super::stack_nesting::fix_stack_nesting;
-use crate::{Code, Db, Diagnostic, limits};
+use crate::{Code, Db, Diagnostic, limits, lookup};
 
 use crate::ir::{Function, Name, Opcode, Specialization};
 
@@ -60,7 +60,7 @@ fn too_many_copies(db: &dyn Db, promoted: Function<'_>) -> Option<Diagnostic> {
 #[salsa::tracked(returns(copy))]
 pub fn specialized_closure<'db>(db: &'db dyn Db, key: Specialization) -> Option<Function<'db>> {
     let _timer = crate::Timer::start(db, "specialized_closure");
-    let closure = db.function(key.closure(db))?;
+    let closure = lookup::function(db, key.closure(db))?;
     let header = closure.header(db);
     let mut promoter = Promoter::new(db, closure);
     for &position in key.promoted(db) {

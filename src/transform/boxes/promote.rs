@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::escapes::{BoxArgument, BoxUses, LocalBox};
-use crate::Db;
 use crate::analysis::{AccessPaths, Uses, access_paths, direct_callee, uses};
 use crate::ir::{
     Body, Convention, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
     Ownership, Specialization, Ty, TypeEnv, ValueId,
 };
+use crate::{Db, lookup};
 
 pub(super) struct Promoter<'db> {
     pub editor: Editor<'db>,
@@ -264,5 +264,5 @@ fn specialized_name(
     let suffixes = std::iter::once(String::new()).chain((1..).map(|number| format!("_{number}")));
     suffixes
         .map(|suffix| Name::new(db, &format!("{name}Tf0{letters}_n{suffix}{quote}")))
-        .find(|&name| db.function(name).is_none() && db.global(name).is_none())
+        .find(|&name| !lookup::has_function(db, name) && lookup::global(db, name).is_none())
 }

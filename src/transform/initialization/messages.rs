@@ -6,7 +6,7 @@ use super::flow::{Flow, Initialized, has_all};
 use crate::analysis::dataflow::Availability;
 use crate::analysis::{ElementUse, ElementUseKind, MemoryObject, ObjectKind, predecessors};
 use crate::ir::{BlockId, Function, InstId, Opcode};
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, LabelKind};
 
 /// How many missing properties, or paths that miss them, one error names.
 const LISTED: usize = 8;
@@ -113,7 +113,11 @@ impl Errors<'_> {
         let declaration = self.function.body(self.db).origin(self.object.mark);
         let is_variable = self.object.kind == ObjectKind::Variable;
         let error = if is_variable {
-            error.with_label(declaration, format!("`{name}` is declared here"))
+            error.with_label_as(
+                LabelKind::Declared,
+                declaration,
+                format!("`{name}` is declared here"),
+            )
         } else {
             error
         };
@@ -188,7 +192,9 @@ impl Errors<'_> {
             .filter(|_| is_telling)
             .take(LISTED)
             .filter_map(|&&block| body.terminator(block));
-        exits.fold(error, |error, exit| error.with_label(body.origin(exit), message))
+        exits.fold(error, |error, exit| {
+            error.with_label_as(LabelKind::Empty, body.origin(exit), message)
+        })
     }
 
     pub fn immutable(&self, element_use: &ElementUse, path: String) -> Box<Diagnostic> {

@@ -6,7 +6,6 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::Db;
 use crate::analysis::dataflow::{FlowGraph, Lattice};
 use crate::analysis::{
     Definition, LiveRange, MemoryEffect, Operands, Use, argument_position, direct_callee, rpo, uses,
@@ -15,6 +14,7 @@ use crate::ir::opcode::Trait;
 use crate::ir::{
     BlockId, Convention, Flag, Function, Inst, InstId, Name, Opcode, Projection, ValueId,
 };
+use crate::{Db, lookup};
 
 /// Each of many consumes may spoil all the later uses, so naming them all would be quadratic.
 const USES_SHOWN: usize = 4;
@@ -115,7 +115,7 @@ fn is_refilling_call(db: &dyn Db, function: Function<'_>, at: Use) -> bool {
 #[salsa::tracked(returns(copy))]
 fn refills_argument(db: &dyn Db, callee: Name, position: u32) -> bool {
     let refills = || {
-        let function = db.function(callee)?;
+        let function = lookup::function(db, callee)?;
         let body = function.body(db);
         let argument = *body.arguments().get(position as usize)?;
         let Mentions { defs, users } = Mentions::of(db, function, argument, &|_| false);

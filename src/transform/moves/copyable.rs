@@ -12,7 +12,7 @@ use crate::ir::opcode::Trait;
 use crate::ir::{
     Body, Convention, Flag, Function, InstId, Opcode, Projection, Stage, TypeEnv, ValueDef, ValueId,
 };
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, LabelKind};
 
 /// Whether [`check`] has anything to look at.
 pub(super) fn has_consumes(db: &dyn Db, function: Function<'_>) -> bool {
@@ -55,12 +55,10 @@ fn check_binding(
         };
         let error = error(Code::UseAfterConsume, first, problem)
             .with_primary_label(label)
-            .with_label(body.origin(consume), "consumed here");
-        Some(
-            others
-                .iter()
-                .fold(error, |error, &it| error.with_label(body.origin(it), "also used here")),
-        )
+            .with_label_as(LabelKind::Consumed, body.origin(consume), "consumed here");
+        Some(others.iter().fold(error, |error, &it| {
+            error.with_label_as(LabelKind::Used, body.origin(it), "also used here")
+        }))
     };
     uses_after(db, function, binding, consumes).into_iter().filter_map(spoiled_use).collect()
 }

@@ -7,7 +7,7 @@ use super::roots::{Action, DropSite, Event, PathId, Root};
 use crate::analysis::dataflow::FlowGraph;
 use crate::analysis::uses;
 use crate::ir::{Body, Function, InstId, Opcode};
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, LabelKind};
 
 pub(super) fn check(db: &dyn Db, function: Function<'_>, root: &Root) -> Vec<Diagnostic> {
     let body = function.body(db);
@@ -19,9 +19,11 @@ pub(super) fn check(db: &dyn Db, function: Function<'_>, root: &Root) -> Vec<Dia
     let discards: Vec<InstId> = root.takes().filter(is_discard).map(|take| take.inst).collect();
     let Some(&discard) = discards.first() else { return Vec::new() };
     let error = |code, inst, message| {
-        Diagnostic::new(code, body.origin(inst), message)
-            .with_path("self")
-            .with_label(body.origin(discard), "discarded here")
+        Diagnostic::new(code, body.origin(inst), message).with_path("self").with_label_as(
+            LabelKind::Consumed,
+            body.origin(discard),
+            "discarded here",
+        )
     };
     let dropped = implicit_destroys(body, root).map(|inst| {
         error(

@@ -6,7 +6,7 @@ use super::names::{self, StorageKind};
 use super::roots::{Action, Container, Event, Fault, Lender, PathId, Reason, Refusal, Root};
 use crate::analysis::rpo;
 use crate::ir::{BlockId, Body, Function, InstId, Opcode, Origin, TypeEnv};
-use crate::{Code, Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, LabelKind};
 
 /// The errors of all roots, in the order of their instructions.
 pub(super) fn diagnose(db: &dyn Db, function: Function<'_>, roots: &[Root]) -> Vec<Diagnostic> {
@@ -172,7 +172,11 @@ impl<'a, 'db> Reporter<'a, 'db> {
         let error = part
             .error(Code::ConsumeBorrowed, self.origin(inst), message)
             .with_primary_label(if is_capture { "captured here" } else { "consumed here" })
-            .with_label(self.body.origin_of_value(lender.value), "borrowed here");
+            .with_label_as(
+                LabelKind::Borrowed,
+                self.body.origin_of_value(lender.value),
+                "borrowed here",
+            );
         let is_copyable = self.root.paths.ty(path).is_move_only_wrapped(self.db);
         let help =
             if is_copyable { Some("`copy` makes a value that can be consumed") } else { help };
@@ -201,7 +205,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
             },
         };
         let label = |error: Diagnostic, other: &&Event| {
-            error.with_label(self.origin(other.inst), "also used here")
+            error.with_label_as(LabelKind::Used, self.origin(other.inst), "also used here")
         };
         Some(others.iter().fold(error, label))
     }
@@ -292,7 +296,8 @@ impl<'a, 'db> Reporter<'a, 'db> {
             .with_primary_label(label);
         if cause.inst != victim.inst {
             let when = if is_loop { ", in the iteration before" } else { "" };
-            error = error.with_label(self.origin(cause.inst), format!("consumed here{when}"));
+            let label = format!("consumed here{when}");
+            error = error.with_label_as(LabelKind::Consumed, self.origin(cause.inst), label);
         }
         if is_refill {
             let whole = self.mention(PathId::WHOLE).text;
@@ -307,19 +312,20 @@ impl<'a, 'db> Reporter<'a, 'db> {
     /// A copy that was only read, and so should have been a borrow, outlives what it copies.
     fn broken_loan(&self, cause: &Event, victim: &Event) -> Diagnostic {
         let part = self.mention(victim.path);
-        let (code, why, label) = match cause.action {
-            Action::Expire => {
-                (Code::Unsupported, "the borrow that it was made from has ended", "ends here")
-            }
-            Action::Destroy(_) | Action::Deallocate => {
-                (Code::Unsupported, "the original is gone", "destroyed here")
-            }
-            _ => (Code::UseAfterConsume, "the original has changed", "changed here"),
+        let (code, why) = match cause.action {
+            Action::Expire => (Code::Unsupported, "the borrow that it was made from has ended"),
+            Action::Destroy(_) | Action::Deallocate => (Code::Unsupported, "the original is gone"),
+            _ => (Code::UseAfterConsume, "the original has changed"),
+        };
+        let (kind, label) = match cause.action {
+            Action::Expire => (LabelKind::ScopeEnds, "ends here"),
+            Action::Destroy(_) | Action::Deallocate => (LabelKind::Consumed, "destroyed here"),
+            _ => (LabelKind::Changed, "changed here"),
         };
         let message = format!("{} would have to be copied for this use, since {why}", part.text);
         part.error(code, self.origin(victim.inst), message)
             .with_primary_label("used here")
-            .with_label(self.origin(cause.inst), label)
+            .with_label_as(kind, self.origin(cause.inst), label)
     }
 
     fn missing_reinit(&self, cause: &Event, exits: &[&Event]) -> Diagnostic {
@@ -334,8 +340,8 @@ impl<'a, 'db> Reporter<'a, 'db> {
             .error(Code::MissingReinit, self.origin(cause.inst), message)
             .with_primary_label("consumed here")
             .with_help(format!("{whole} {owner}, so assign to it on every path out"));
-        exits
-            .iter()
-            .fold(error, |error, exit| error.with_label(self.origin(exit.inst), "still empty here"))
+        exits.iter().fold(error, |error, exit| {
+            error.with_label_as(LabelKind::Empty, self.origin(exit.inst), "still empty here")
+        })
     }
 }

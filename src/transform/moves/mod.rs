@@ -21,7 +21,7 @@ use super::Outcome;
 use super::no_return::cut_unreachable;
 
 use crate::ir::{Editor, Function, Opcode, Stage, TypeEnv};
-use crate::{Db, Diagnostic};
+use crate::{Code, Db, Diagnostic, Rules};
 
 /// The attribute of a function whose errors nobody wants, since nothing calls it.
 const IGNORE_ERRORS: &str = "_semantics \"sil.optimizer.moveonly.diagnostic.ignore\"";
@@ -29,6 +29,20 @@ const IGNORE_ERRORS: &str = "_semantics \"sil.optimizer.moveonly.diagnostic.igno
 /// Checks the uses of noncopyable values, and rewrites their copies into moves and borrows.
 #[salsa::tracked]
 pub fn move_only<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
+    check_and_rewrite(db, function, Rules::default())
+}
+
+/// [`move_only`] for a language whose rules are not all Swift's.
+#[salsa::tracked]
+pub(crate) fn move_only_under<'db>(
+    db: &'db dyn Db,
+    function: Function<'db>,
+    rules: Rules,
+) -> Outcome<'db> {
+    check_and_rewrite(db, function, rules)
+}
+
+fn check_and_rewrite<'db>(db: &'db dyn Db, function: Function<'db>, rules: Rules) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "move_only");
     let ignores_errors = || function.header(db).has_attribute(db, IGNORE_ERRORS);
     let mut errors = Vec::new();
@@ -37,7 +51,7 @@ pub fn move_only<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> 
     }
     let mut resolved = function;
     if has_work(db, function) {
-        match without_copies(db, function, ignores_errors()) {
+        match without_copies(db, function, rules, ignores_errors()) {
             Ok(plain) => resolved = wrappers::remove(db, plain),
             Err(more) => errors.extend(more),
         }
@@ -49,13 +63,14 @@ pub fn move_only<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> 
 fn without_copies<'db>(
     db: &'db dyn Db,
     function: Function<'db>,
+    rules: Rules,
     ignores_errors: bool,
 ) -> Result<Function<'db>, Vec<Diagnostic>> {
     if ignores_errors {
         return Ok(explicit::make_copies_explicit(db, function));
     }
     let folded = cut_unreachable(db, function);
-    resolve(db, closures::borrow_captures(db, folded), Selection::All)
+    resolve(db, closures::borrow_captures(db, folded), Selection::All, rules)
 }
 
 /// Turns the copies of a marked object's borrowed fields into moves out of an owned destructure.
@@ -68,7 +83,7 @@ pub fn borrow_to_destructure<'db>(db: &'db dyn Db, function: Function<'db>) -> O
     if !function.header(db).is_ossa || !body.insts().any(|inst| is_mark(&body[inst])) {
         return Outcome::ok(function);
     }
-    match resolve(db, cut_unreachable(db, function), Selection::Destructured) {
+    match resolve(db, cut_unreachable(db, function), Selection::Destructured, Rules::default()) {
         Ok(resolved) => Outcome::ok(resolved),
         Err(errors) => Outcome::failed(function, errors),
     }
@@ -92,16 +107,20 @@ fn check(
     db: &dyn Db,
     function: Function<'_>,
     selection: Selection,
+    rules: Rules,
 ) -> Result<Vec<Root>, Vec<Diagnostic>> {
-    let roots = roots::find(db, function, selection);
-    let errors = errors::diagnose(db, function, &roots);
+    let roots = roots::find(db, function, selection, rules);
+    let mut errors = errors::diagnose(db, function, &roots);
+    if rules.destroy_beside_discard {
+        errors.retain(|error| error.code != Code::MissingConsume);
+    }
     if errors.is_empty() {
         return Ok(roots);
     }
     // A function that can do without copying a field is right whether or not that could be copied.
     let mut refusals = roots.iter().flat_map(|root| &root.refusals);
     if selection == Selection::All && refusals.any(|it| it.reason == Reason::UnknownCopyability) {
-        return check(db, function, Selection::AllUnlessCopyable).map_err(|_| errors);
+        return check(db, function, Selection::AllUnlessCopyable, rules).map_err(|_| errors);
     }
     Err(errors)
 }
@@ -110,8 +129,9 @@ fn resolve<'db>(
     db: &'db dyn Db,
     function: Function<'db>,
     selection: Selection,
+    rules: Rules,
 ) -> Result<Function<'db>, Vec<Diagnostic>> {
-    let roots = check(db, function, selection)?;
+    let roots = check(db, function, selection, rules)?;
     let mut editor = Editor::new(db, function);
     rewrite::rewrite(&mut editor, function, &roots);
     if selection != Selection::Destructured {

@@ -17,6 +17,7 @@ use crate::analysis::dataflow::{Availability, LeafMap};
 use crate::analysis::{Base, Borrows, PathId, Step, Use};
 use crate::ir::view::AccessKind;
 use crate::ir::{Convention, Flag, Inst, InstId, Opcode, Projection, ValueDef, ValueId};
+use crate::lookup;
 use crate::verify::checker::Checker;
 use crate::verify::replay::{Problem, replay};
 
@@ -149,7 +150,9 @@ fn is_in_a_let(checker: &Checker<'_>, path: PathId) -> bool {
     let (body, paths) = (checker.body, checker.paths());
     let base = paths.base(path);
     match (paths.base_kind(base), paths.step(base)) {
-        (Some(Base::Global(name)), _) => checker.db.global(name).is_some_and(|it| it.is_let),
+        (Some(Base::Global(name)), _) => {
+            lookup::global(checker.db, name).is_some_and(|it| it.is_let)
+        }
         (_, Some(Step::ClassField(member))) => {
             let object = body.defining_inst(paths.value(base)).map(|it| body[it].operand());
             let field = object.and_then(|object| checker.types.field(body.ty(object).ty, member));

@@ -22,9 +22,9 @@ use self::locations::Locations;
 use self::state::{Memory, MemoryState};
 use super::checker::{Checker, Search};
 use super::replay::{States, replay};
-use crate::Diagnostic;
 use crate::analysis::dataflow::LeafMap;
 use crate::ir::{BlockId, Inst, InstId, Opcode, ValueId};
+use crate::{Diagnostic, lookup};
 
 pub(super) fn check(checker: &Checker<'_>) {
     let locations = Locations::find(checker);
@@ -94,7 +94,7 @@ impl Judge<'_, '_> {
         let (db, body) = (self.checker.db, self.checker.body);
         let call = inst.as_call().filter(|call| !call.is_partial());
         let reference = call.and_then(|call| body.defined_by(call.callee(), Opcode::FunctionRef));
-        let callee = reference.and_then(|it| db.function(it.symbol()?)).map(|it| it.header(db));
+        let callee = reference.and_then(|it| lookup::header(db, it.symbol()?));
         let next = self.memory.events.get(self.position + 1).map(|(_, event)| event.action);
         next != Some(Action::Deinitialize)
             && callee.is_some_and(|it| !it.effects.is_empty() || it.has_attribute(db, "readnone"))

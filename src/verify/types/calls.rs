@@ -1,8 +1,8 @@
 //! A call passes what its callee takes, in the way that suits the callee's kind.
 
-use crate::Db;
 use crate::ir::{Call, Flag, FunctionType, InstId, Name, NameId, Opcode, Param, Ty, TyKind};
 use crate::verify::checker::Checker;
+use crate::{Db, lookup};
 
 pub(super) fn check(checker: &Checker<'_>, id: InstId) {
     let inst = &checker.body[id];
@@ -17,7 +17,7 @@ pub(super) fn check(checker: &Checker<'_>, id: InstId) {
 /// keyed by the name, since asking it is work on the caller and not on that function.
 #[salsa::tracked(returns(copy))]
 fn declared_type(db: &dyn Db, name: NameId) -> Option<Ty> {
-    Some(db.function(Name(name))?.header(db).ty)
+    Some(lookup::header(db, Name(name))?.ty)
 }
 
 fn check_reference(checker: &Checker<'_>, id: InstId) -> Option<()> {

@@ -16,6 +16,7 @@ use super::checker::Checker;
 use crate::analysis::Use;
 use crate::ir::opcode::{Results, Role};
 use crate::ir::{DeclKind, InstId, Opcode, SilType, Trait, Ty, TyKind, ValueId, result_types};
+use crate::lookup;
 
 pub(super) fn check(checker: &Checker<'_>) {
     edges::check_arguments(checker);
@@ -252,7 +253,7 @@ fn check_written_type(checker: &Checker<'_>, id: InstId) -> Option<()> {
             "another type than its operand's".to_owned()
         }
         Opcode::GlobalAddr => {
-            let declared = db.global(inst.symbol()?)?.ty.address();
+            let declared = lookup::global(db, inst.symbol()?)?.ty.address();
             types
                 .differ(written, declared)
                 .then(|| format!("its global's type `{}`", declared.display(db)))?

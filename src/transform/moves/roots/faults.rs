@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::availability::{Availability, Contents};
 use super::schedule::{Schedule, Step};
-use super::{Action, Event, PathId, Storage};
+use super::{Action, Storage};
 use crate::analysis::dataflow::{LeafMap, Max};
 
 /// For how many of its consumed fields one use of a whole value is named. The error of any further
@@ -25,7 +25,8 @@ pub(crate) struct Fault {
 pub(super) fn find(schedule: &Schedule<'_>, availability: &Availability<'_>) -> Vec<Fault> {
     let mut faults = Vec::new();
     let is_victim = |step: &Step<'_>| {
-        needs_part(step.event) && availability.summary(step) == Some(Contents::Consumed)
+        schedule.root.needs_part(step.event)
+            && availability.summary(step) == Some(Contents::Consumed)
     };
     if schedule.steps.iter().any(is_victim) {
         find_causes(schedule, availability, &mut faults);
@@ -35,15 +36,6 @@ pub(super) fn find(schedule: &Schedule<'_>, availability: &Availability<'_>) -> 
     faults.sort_unstable();
     faults.dedup();
     faults
-}
-
-/// Whether an event is wrong if the part was consumed. Only a whole root may be filled again.
-fn needs_part(event: &Event) -> bool {
-    match event.action {
-        Action::Read | Action::Modify | Action::Take(_) | Action::HandBack => true,
-        Action::Init | Action::Assign(_) => event.path != PathId::WHOLE,
-        _ => false,
-    }
 }
 
 fn consumes(step: &Step<'_>) -> bool {
@@ -60,7 +52,7 @@ fn find_causes(schedule: &Schedule<'_>, availability: &Availability<'_>, faults:
     };
     schedule.forward(schedule.leaf_map(Max(None)), apply, |step, causes| {
         let mut rest = step.leaves.clone();
-        for _ in (0..CAUSES_PER_VICTIM).filter(|_| needs_part(step.event)) {
+        for _ in (0..CAUSES_PER_VICTIM).filter(|_| schedule.root.needs_part(step.event)) {
             let found = causes.find(rest.clone(), |it| it.0.is_some());
             let Some((leaf, &Max(Some(cause)))) = found else { break };
             let cause = &schedule.steps[cause];
@@ -77,7 +69,7 @@ fn find_victims(schedule: &Schedule<'_>, availability: &Availability<'_>, faults
         if step.event.action.is_change() {
             availability.affected(step).iter().for_each(|it| victims.set(it.clone(), Max(None)));
         }
-        if needs_part(step.event) {
+        if schedule.root.needs_part(step.event) {
             let is_exit = step.event.action == Action::HandBack;
             victims.set(step.leaves.clone(), Max(Some(Reverse((is_exit, step.position)))));
         }

@@ -28,9 +28,9 @@ pub(super) use faults::Fault;
 pub(super) use gather::{copied_type, is_mark};
 pub(super) use paths::{PathId, Paths, Steps};
 
-use crate::Db;
 use crate::analysis::{Use, subelements, uses};
 use crate::ir::{Body, Function, InstId, Ty, TypeEnv, TypeFault, ValueId, index};
+use crate::{Db, Rules};
 
 /// Which roots are looked for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -44,11 +44,19 @@ pub(crate) enum Selection {
 }
 
 /// Finds the roots of a function that has no unreachable blocks, and follows each.
-pub(super) fn find(db: &dyn Db, function: Function<'_>, selection: Selection) -> Vec<Root> {
+pub(super) fn find(
+    db: &dyn Db,
+    function: Function<'_>,
+    selection: Selection,
+    rules: Rules,
+) -> Vec<Root> {
     let types = TypeEnv::of(db, function);
     let mut roots = gather::roots(db, function, selection);
     if selection == Selection::Destructured {
         keep_destructured(&types, &mut roots);
+    }
+    if rules.refill_by_field {
+        roots.iter_mut().for_each(|root| root.allow_refills(&types));
     }
     roots.iter_mut().for_each(|root| root.follow(&types, function));
     roots
@@ -86,6 +94,8 @@ pub(crate) struct Root {
     pub views: Vec<InstId>,
     pub temporaries: Vec<Temporary>,
     pub refusals: Vec<Refusal>,
+    /// The fields that may be given a value after they were consumed. The whole always may.
+    refillable: FxHashSet<PathId>,
     pub flow: Flow,
 }
 
@@ -101,6 +111,7 @@ impl Root {
             views: Vec::new(),
             temporaries: Vec::new(),
             refusals: Vec::new(),
+            refillable: FxHashSet::default(),
             flow: Flow::default(),
         }
     }
@@ -112,6 +123,28 @@ impl Root {
 
     fn loses_a_field(&self) -> bool {
         !self.refusals.is_empty() || self.takes().any(|take| take.path != PathId::WHOLE)
+    }
+
+    /// Lets each field be refilled that no `deinit` needs together with the others.
+    fn allow_refills(&mut self, types: &TypeEnv<'_>) {
+        let paths = &self.paths;
+        let is_plain = |path| {
+            let ty = paths.ty(path).without_move_only(types.db());
+            ty.as_tuple(types.db()).is_some() || types.decl(ty).is_some_and(|it| !it.has_deinit)
+        };
+        let filled = self.events.iter().filter(|it| it.action.is_fill()).map(|it| it.path);
+        self.refillable = filled.filter(|&it| paths.lineage(it).skip(1).all(is_plain)).collect();
+    }
+
+    /// Whether an event is wrong if its part was consumed.
+    fn needs_part(&self, event: &Event) -> bool {
+        match event.action {
+            Action::Read | Action::Modify | Action::Take(_) | Action::HandBack => true,
+            Action::Init | Action::Assign(_) => {
+                event.path != PathId::WHOLE && !self.refillable.contains(&event.path)
+            }
+            _ => false,
+        }
     }
 
     /// Works out the flow from the events.

@@ -1,5 +1,7 @@
 //! Snapshot and recomputation helpers, for this library's tests and for a host's.
 
+mod built;
+
 use std::fmt::Write;
 use std::fs;
 use std::panic::{self, AssertUnwindSafe};
@@ -7,9 +9,10 @@ use std::path::{Path, PathBuf};
 
 use expect_test::{Expect, expect_file};
 
+pub use self::built::{Built, recomputed_after};
 use crate::inspect::Analysis;
 use crate::ir::Function;
-use crate::{Db, Dialect, Driver, Pass, Pipeline, Report, Verification};
+use crate::{Db, Dialect, Driver, Pass, Pipeline, Report, Severity, Verification};
 
 /// SIL text with the options that it is read under.
 #[derive(Clone, Debug)]
@@ -46,12 +49,12 @@ impl Fixture {
         driver
     }
 
-    /// The errors that the passes find, or else the functions with bodies that they make, without
-    /// operand types.
+    /// The diagnostics of the passes and, unless one is an error, the functions with bodies that they
+    /// make, without operand types.
     pub fn after(&self, passes: &[Pass]) -> String {
         let driver = self.driver(passes);
         let reports = driver.check();
-        if !reports.is_empty() {
+        if reports.iter().any(|it| it.severity == Severity::Error) {
             return render(&reports);
         }
         let mut output = Driver::new(Pipeline::new([])).with_opaque_values(self.opaque_values);
@@ -59,7 +62,7 @@ impl Fixture {
         let functions = output
             .functions()
             .map(|function| output.print_function(function, Dialect::NoOperandTypes));
-        functions.collect::<Vec<_>>().join("\n")
+        render(&reports) + &functions.collect::<Vec<_>>().join("\n")
     }
 
     /// Compares [`after`](Self::after) with a snapshot.
@@ -83,8 +86,7 @@ impl Fixture {
     /// Also if there is no analysis of that name.
     #[track_caller]
     pub fn check_analysis(&self, name: &str, expect: Expect) {
-        let Some(analysis) = Analysis::named(name) else { panic!("there is no analysis `{name}`") };
-        expect.assert_eq(&self.listing(analysis));
+        expect.assert_eq(&self.listing(analysis_named(name)));
     }
 
     /// Compares what `describe` says of each function with a body with a snapshot. This is for an
@@ -138,6 +140,17 @@ impl Fixture {
     }
 }
 
+#[track_caller]
+fn analysis_named(name: &str) -> Analysis {
+    let Some(analysis) = Analysis::named(name) else { panic!("there is no analysis `{name}`") };
+    analysis
+}
+
+/// `warning: ` and its like. An error goes without saying.
+fn severity_prefix(severity: Severity) -> String {
+    if severity == Severity::Error { String::new() } else { format!("{severity}: ") }
+}
+
 /// Compares what `show` makes of each `NAME.sil` in a folder with the snapshot `NAME.expected`
 /// beside it. With `UPDATE_EXPECT=1` in the environment it writes the snapshots.
 ///
@@ -177,7 +190,8 @@ fn render_reports(reports: &[Report], has_primary_labels: bool) -> String {
     let mut text = String::new();
     for report in reports {
         let line = report.primary.location.line;
-        _ = writeln!(text, "{line}: {}: {}", report.code, report.primary.message);
+        let (severity, code) = (severity_prefix(report.severity), &report.code_name);
+        _ = writeln!(text, "{line}: {severity}{code}: {}", report.primary.message);
         if has_primary_labels {
             _ = writeln!(text, "  {line}: {}", report.primary_label);
         }

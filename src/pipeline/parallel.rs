@@ -1,6 +1,6 @@
 //! Spreads work over threads, above the queries, and contains the panics of single functions.
 //!
-//! The threads are the driver's own and not those of a work-stealing pool. A thread that waits
+//! The threads are the library's own and not those of a work-stealing pool. A thread that waits
 //! here holds a database handle and a lock, so it must never pick up a host's task that wants either.
 
 use std::any::Any;
@@ -12,8 +12,6 @@ use std::thread;
 use rustc_hash::FxHashMap;
 use salsa::Cancelled;
 
-use super::database::Database;
-
 /// Fewer items than this are not worth starting a thread for.
 const FEW: usize = 16;
 /// The most items that a thread takes at a time.
@@ -21,12 +19,17 @@ const CHUNK: usize = 64;
 /// As much as a main thread has, so that nested queries reach as deep on any thread.
 const STACK_BYTES: usize = 8 << 20;
 
+/// The number of threads that are used by default.
+pub(crate) fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// Does `work` on runs of items, and hands the results to `sink` in order, on the calling thread.
-pub(super) fn in_order<T: Sync, U: Send>(
-    db: &Database,
+pub(crate) fn in_order<D: Clone + Send, T: Sync, U: Send>(
+    db: &D,
     threads: usize,
     items: &[T],
-    work: impl Fn(&Database, &[T]) -> U + Sync,
+    work: impl Fn(&D, &[T]) -> U + Sync,
     mut sink: impl FnMut(U),
 ) {
     let chunks: Vec<&[T]> =
@@ -67,7 +70,7 @@ pub(super) fn in_order<T: Sync, U: Send>(
 }
 
 /// Turns a panic into its message, and lets a cancellation pass.
-pub(super) fn contained<T>(mut work: impl FnMut() -> T) -> Result<T, String> {
+pub(crate) fn contained<T>(mut work: impl FnMut() -> T) -> Result<T, String> {
     // If another thread panicked in a query that this one waited for, trying again gives the
     // message. Only a cycle of queries that has panicked keeps giving the same answer.
     for _ in 0..8 {

@@ -1,0 +1,211 @@
+//! Each function's last result, so that an edit does not cost a question to salsa per function.
+//!
+//! Invariant: a summary is kept only while salsa would give the same. Every summary is asked of
+//! salsa again in a new revision, with one exception: if nothing but functions has changed, and all
+//! passes are the library's, only the functions that lead to those by name are. The library's
+//! queries reach a function only through a name in a body, or to see whether the name for a
+//! closure's copy is free; a host's may read anything. A refresh that is cancelled half way leaves
+//! its edits on record.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use salsa::Revision;
+use salsa::plumbing::current_revision;
+
+use super::parallel::in_order;
+use super::{Links, Pipeline, Summary, Unit};
+use crate::ir::Name;
+use crate::transform::may_name_a_copy;
+use crate::{Db, Diagnostic};
+
+/// A module that [`Results`] are kept for: the driver's text, or a host's list of functions.
+pub(crate) trait Workload<D>: Sync {
+    fn pipeline(&self) -> &Pipeline;
+
+    fn threads(&self) -> usize;
+
+    /// The functions, in order.
+    fn functions(&self) -> impl Iterator<Item = Name>;
+
+    /// A number that grows in that order. A function that is not in the module has none.
+    fn position(&self, function: Name) -> Option<usize>;
+
+    fn summarize(&self, db: &D, unit: Unit) -> Summary;
+
+    /// Is told how many units of a batch are done, and how many it has.
+    fn report_progress(&self, _done: usize, _total: usize) {}
+}
+
+#[derive(Default)]
+pub(crate) struct Results {
+    pub summaries: FxHashMap<Unit, Summary>,
+    /// The functions that name each symbol.
+    users: FxHashMap<Name, FxHashSet<Name>>,
+    pub links: Arc<Links>,
+    are_links_stale: bool,
+    /// The functions that have changed since the last refresh.
+    edited: FxHashSet<Name>,
+    /// The revision that differs from that of the last refresh only by `edited`. Any other write to
+    /// the database leaves it behind, so no input needs to be known here.
+    revision: Option<Revision>,
+}
+
+impl Results {
+    /// Records that changing these functions led from one revision to another.
+    pub fn note_edits(&mut self, functions: &[Name], before: Revision, after: Revision) {
+        self.edited.extend(functions);
+        if self.revision == Some(before) {
+            self.revision = Some(after);
+        }
+    }
+
+    /// Records that these functions have changed, and perhaps anything else.
+    pub fn note_unknown_edits(&mut self, functions: &[Name]) {
+        self.edited.extend(functions);
+        self.revision = None;
+    }
+
+    /// Some functions of the input, among which are all that have [diagnostics](Self::diagnostics_of).
+    pub fn suspects(&self) -> FxHashSet<Name> {
+        let faulty = self.summaries.iter().filter_map(|(&unit, summary)| match unit {
+            Unit::Source(name) if !summary.diagnostics.is_empty() => Some(name),
+            _ => None,
+        });
+        faulty.chain(self.links.originals()).collect()
+    }
+
+    pub fn users_of(&self, symbol: Name) -> impl Iterator<Item = Name> {
+        self.users.get(&symbol).into_iter().flatten().copied()
+    }
+
+    /// The number of functions of the input whose summary is of a kind.
+    pub fn count(&self, is_counted: impl Fn(&Summary) -> bool) -> usize {
+        self.summaries
+            .iter()
+            .filter(|(unit, it)| matches!(unit, Unit::Source(_)) && is_counted(it))
+            .count()
+    }
+
+    /// The units that have errors, and the closures that they name if those pass only because
+    /// copies have superseded them. Left as it came, a unit calls the original again.
+    pub fn faulty_units(&self, db: &dyn Db) -> FxHashSet<Unit> {
+        let has_errors = |&(&unit, it): &(&Unit, &Summary)| {
+            let diagnostics = it.diagnostics(self.links.is_superseded(unit));
+            it.syntax_error.is_some() || diagnostics.iter().any(Diagnostic::is_error)
+        };
+        let mut pending =
+            Vec::from_iter(self.summaries.iter().filter(has_errors).map(|(&unit, _)| unit));
+        let mut faulty = FxHashSet::default();
+        while let Some(unit) = pending.pop() {
+            if faulty.insert(unit) {
+                let original = Unit::Source(unit.source_name(db));
+                let named = self.summaries.get(&original).into_iter().flat_map(|it| &it.symbols);
+                let named = named.map(|&name| Unit::Source(name));
+                let is_lenient = |unit: &Unit| {
+                    self.summaries.get(unit).is_some_and(|it| it.lenient_diagnostics.is_some())
+                };
+                pending.extend(named.filter(is_lenient).chain([original]));
+            }
+        }
+        faulty
+    }
+
+    /// A function's diagnostics, and then those of its copies.
+    pub fn diagnostics_of(&self, name: Name) -> impl Iterator<Item = &Diagnostic> {
+        self.links.units_of(name).flat_map(|unit| {
+            let summary = self.summaries.get(&unit);
+            summary.map_or(&[][..], |it| it.diagnostics(self.links.is_superseded(unit)))
+        })
+    }
+
+    pub fn refresh<D: Db + Clone>(&mut self, db: &D, module: &impl Workload<D>) {
+        let revision = Some(current_revision(db));
+        if self.edited.is_empty() && self.revision == revision {
+            return;
+        }
+        let are_readers_known = module.pipeline().is_built_in()
+            && !self.edited.iter().any(|name| may_name_a_copy(name.as_str(db)));
+        let stale = if self.revision == revision && are_readers_known {
+            self.functions_that_lead_to_edits(module)
+        } else {
+            self.all_functions(module)
+        };
+        let _span = tracing::info_span!("refresh", functions = stale.len()).entered();
+        self.summarize(db, module, &Vec::from_iter(stale.iter().copied().map(Unit::Source)));
+        if !self.are_links_stale {
+            let copies = stale.iter().flat_map(|&name| self.links.copies_of(name));
+            self.summarize(db, module, &Vec::from_iter(copies.map(Unit::Made)));
+        }
+        if self.are_links_stale {
+            self.relink(db, module, &stale.into_iter().collect());
+        }
+        (self.edited, self.revision) = (FxHashSet::default(), revision);
+    }
+
+    /// In module order, those that are gone first.
+    fn all_functions<D>(&self, module: &impl Workload<D>) -> Vec<Name> {
+        let is_gone = |&name: &Name| module.position(name).is_none();
+        self.edited.iter().copied().filter(is_gone).chain(module.functions()).collect()
+    }
+
+    /// In the same order.
+    fn functions_that_lead_to_edits<D>(&self, module: &impl Workload<D>) -> Vec<Name> {
+        let mut seen = self.edited.clone();
+        let mut pending = Vec::from_iter(seen.iter().copied());
+        while let Some(name) = pending.pop() {
+            pending.extend(self.users_of(name).filter(|&user| seen.insert(user)));
+        }
+        let mut stale = Vec::from_iter(seen);
+        stale.sort_by_cached_key(|&name| module.position(name));
+        stale
+    }
+
+    fn summarize<D: Db + Clone>(&mut self, db: &D, module: &impl Workload<D>, units: &[Unit]) {
+        let work = |db: &D, units: &[Unit]| -> Vec<_> {
+            units.iter().map(|&unit| (unit, module.summarize(db, unit))).collect()
+        };
+        let mut done = 0;
+        in_order(db, module.threads(), units, work, |summaries| {
+            done += summaries.len();
+            summaries.into_iter().for_each(|(unit, summary)| self.store(unit, summary));
+            module.report_progress(done, units.len());
+        });
+    }
+
+    fn store(&mut self, unit: Unit, new: Summary) {
+        let old = self.summaries.remove(&unit).unwrap_or_default();
+        self.are_links_stale |= old.closures != new.closures;
+        if let Unit::Source(name) = unit
+            && old.symbols != new.symbols
+        {
+            for &symbol in &old.symbols {
+                self.users.entry(symbol).or_default().remove(&name);
+            }
+            for &symbol in &new.symbols {
+                self.users.entry(symbol).or_default().insert(name);
+            }
+        }
+        self.summaries.insert(unit, new);
+    }
+
+    fn relink<D: Db + Clone>(
+        &mut self,
+        db: &D,
+        module: &impl Workload<D>,
+        stale: &FxHashSet<Name>,
+    ) {
+        let is_source = |unit: &Unit| matches!(unit, Unit::Source(_));
+        self.summaries.retain(|unit, _| is_source(unit) || !stale.contains(&unit.source_name(db)));
+        let links = Links::find(db, module.functions(), |units| {
+            let missing = units.iter().copied().filter(|unit| !self.summaries.contains_key(unit));
+            self.summarize(db, module, &Vec::from_iter(missing));
+            units.iter().map(|unit| Arc::clone(&self.summaries[unit].closures)).collect()
+        });
+        self.summaries.retain(|&unit, _| match unit {
+            Unit::Source(_) => true,
+            Unit::Made(key) => links.copies_of(key.closure(db)).any(|it| it == key),
+        });
+        (self.links, self.are_links_stale) = (Arc::new(links), false);
+    }
+}

@@ -1,0 +1,106 @@
+//! What a pipeline made of one function, in a form that outlasts an edit.
+
+use std::sync::Arc;
+
+use salsa::plumbing::AsId;
+
+use super::parallel::contained;
+use super::{Pipeline, Run, Runs, Unit};
+use crate::ir::{Function, Name, Origin};
+use crate::text::SyntaxError;
+use crate::{Code, Db, Diagnostic};
+
+/// What the pipeline made of one unit, without the database's lifetime.
+#[derive(Default)]
+pub(crate) struct Summary {
+    pub has_body: bool,
+    /// Whether it has braces, with a body or only with effects in them.
+    pub is_checked: bool,
+    /// Why its text cannot be read, if it has one.
+    pub syntax_error: Option<Box<SyntaxError>>,
+    /// A value that these name is one of the source version, whose names belong to the text.
+    pub(super) diagnostics: Box<[Diagnostic]>,
+    /// What stands in for the diagnostics if the unit is superseded.
+    pub(super) lenient_diagnostics: Option<Box<[Diagnostic]>>,
+    /// The functions and globals that its input names.
+    pub(super) symbols: Box<[Name]>,
+    pub(super) closures: Arc<[Unit]>,
+    /// Its versions, which are the keys of the queries about it.
+    pub(super) versions: Box<[salsa::Id]>,
+}
+
+impl Summary {
+    /// A panic becomes an `internal` error.
+    pub fn new(db: &dyn Db, pipeline: &Pipeline, unit: Unit) -> Self {
+        contained(|| Summary::of_runs(db, pipeline, unit)).unwrap_or_else(|message| {
+            let message = format!("internal error while compiling this function: {message}");
+            let symbols = contained(|| symbols_of(db, unit)).unwrap_or_default();
+            let diagnostics = [Diagnostic::new(Code::Internal, Origin::FUNCTION, message)].into();
+            Summary { has_body: true, is_checked: true, diagnostics, symbols, ..Summary::default() }
+        })
+    }
+
+    fn of_runs(db: &dyn Db, pipeline: &Pipeline, unit: Unit) -> Self {
+        let Some(runs) = Runs::new(db, pipeline, unit) else { return Summary::default() };
+        let input = runs.plain.versions()[0];
+        let source = Some(input).filter(|_| matches!(unit, Unit::Source(_)));
+        let named = |run: &Run<'_>| with_values_named(db, run, source);
+        let has_body = !input.body(db).is_empty();
+        // What is asked about a bare declaration is part of the work on its users.
+        let is_checked = has_body || !input.header(db).effects.is_empty();
+        let counted = runs.both().filter(|_| is_checked);
+        let mut versions = Vec::from_iter(counted.flat_map(|run| run.versions()).map(AsId::as_id));
+        versions.dedup();
+        Summary {
+            has_body,
+            is_checked,
+            syntax_error: None,
+            diagnostics: named(&runs.plain),
+            lenient_diagnostics: runs.lenient.as_ref().map(named),
+            symbols: symbols_of(db, unit),
+            closures: runs.closures(db),
+            versions: versions.into(),
+        }
+    }
+
+    pub fn diagnostics(&self, is_superseded: bool) -> &[Diagnostic] {
+        self.lenient_diagnostics.as_ref().filter(|_| is_superseded).unwrap_or(&self.diagnostics)
+    }
+
+    /// Names the values of the source version too, for a function that has no text.
+    pub(super) fn name_source_values(&mut self, db: &dyn Db, unit: Unit) {
+        let all = self.diagnostics.iter_mut().chain(self.lenient_diagnostics.iter_mut().flatten());
+        let mut unnamed = all.filter(|it| it.subject_value().is_some()).peekable();
+        if unnamed.peek().is_some()
+            && let Some(source) = unit.function(db)
+        {
+            let name = source.body(db).printed_names();
+            unnamed.for_each(|it| *it = it.clone().with_value_named(&name));
+        }
+    }
+}
+
+/// A run's diagnostics, with each value named as printing would, unless it is one of `source`.
+fn with_values_named(
+    db: &dyn Db,
+    run: &Run<'_>,
+    source: Option<Function<'_>>,
+) -> Box<[Diagnostic]> {
+    let mut named = Vec::new();
+    for (version, diagnostics) in run.diagnostics_by_version() {
+        if source.is_some_and(|it| it.as_id() == version.as_id()) {
+            named.extend_from_slice(diagnostics);
+        } else {
+            let name = version.body(db).printed_names();
+            named.extend(diagnostics.iter().map(|it| it.clone().with_value_named(&name)));
+        }
+    }
+    named.into()
+}
+
+/// A copy names what its original does, so only the original is on record.
+fn symbols_of(db: &dyn Db, unit: Unit) -> Box<[Name]> {
+    let source = Some(unit).filter(|unit| matches!(unit, Unit::Source(_)));
+    let body = source.and_then(|unit| unit.function(db)).map(|function| function.body(db));
+    body.into_iter().flat_map(|body| body.insts().filter_map(|inst| body[inst].symbol())).collect()
+}
