@@ -327,6 +327,19 @@ impl Diagnostic {
         self
     }
 
+    /// Adds a place in another function, such as a closure that this one calls.
+    #[must_use]
+    pub fn with_label_in(
+        mut self,
+        function: Name,
+        kind: LabelKind,
+        origin: Origin,
+        message: impl Into<String>,
+    ) -> Self {
+        self.labels.push(Label { message: message.into(), kind, origin, function: Some(function) });
+        self
+    }
+
     /// Says what would mend it.
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {

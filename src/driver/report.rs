@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::database::Database;
 use super::module::Module;
 use crate::ir::{Function, Name, Origin};
-use crate::text::{Source, SourceDb, SyntaxError, parse_function};
+use crate::text::{ItemKind, Source, SourceDb, SyntaxError, parse_function};
 use crate::{Code, Db, Diagnostic, Severity, Subject};
 
 /// A place in a file. Lines and columns count from 1, and columns count bytes, as Swift's do.
@@ -82,11 +82,13 @@ struct Spot {
     message: String,
     offset: usize,
     loc: Option<Location>,
+    /// The function that the offset counts from, if it is not the finding's own.
+    function: Option<Name>,
 }
 
 impl Finding {
     pub fn new(code: Code, offset: usize, message: String) -> Self {
-        let primary = Spot { message, offset, loc: None };
+        let primary = Spot { message, offset, loc: None, function: None };
         let primary_label = code.default_label().to_owned();
         let (code_name, severity) = (code.as_str().to_owned(), Severity::Error);
         Finding {
@@ -121,14 +123,15 @@ impl Finding {
             let written = source.filter(|_| is_source).and_then(|source| source.value_name(value));
             written.map_or_else(|| printed(value), str::to_owned)
         };
-        let spot = |origin: Origin, message| {
+        let spot = |other: Option<Name>, origin: Origin, message| {
+            let source = other.map_or(source, |name| source_of(db, db.function(name)?));
             let place = source.map(|source| source.place(origin));
             let loc = place.and_then(|place| place.loc).map(|(file, line, column)| Location {
                 file: crate::text::unescaped(file).into(),
                 line,
                 column,
             });
-            Spot { message, offset: place.map_or(0, |place| place.offset), loc }
+            Spot { message, offset: place.map_or(0, |place| place.offset), loc, function: other }
         };
         let named = diagnostics.iter().map(|it| it.clone().with_value_named(value_name));
         let findings = named.map(|diagnostic| Finding {
@@ -136,19 +139,23 @@ impl Finding {
             code_name: diagnostic.code_name().to_owned(),
             severity: diagnostic.severity(),
             primary_label: diagnostic.label().to_owned(),
-            primary: spot(diagnostic.origin, diagnostic.message),
+            primary: spot(None, diagnostic.origin, diagnostic.message),
             subject: match diagnostic.subject {
                 Some(Subject::Path(path)) => Some(path),
                 _ => None,
             },
-            labels: diagnostic.labels.into_iter().map(|it| spot(it.origin, it.message)).collect(),
+            labels: diagnostic
+                .labels
+                .into_iter()
+                .map(|it| spot(it.function, it.origin, it.message))
+                .collect(),
             help: diagnostic.help,
         });
         findings.collect()
     }
 }
 
-/// Gives findings their lines. Asked in module order, it passes over the module once.
+/// Gives findings their lines. It costs the distance from one piece to the next that is asked about.
 pub(super) struct Locator<'a> {
     db: &'a Database,
     module: &'a Module,
@@ -158,18 +165,22 @@ pub(super) struct Locator<'a> {
     start: (usize, usize),
     /// The offsets of its line breaks.
     breaks: Vec<usize>,
+    /// The locator for labels in other functions, so that this one keeps its place.
+    elsewhere: Option<Box<Locator<'a>>>,
 }
 
 impl<'a> Locator<'a> {
     pub fn new(db: &'a Database, module: &'a Module) -> Self {
-        Locator { db, module, piece: None, start: (0, 0), breaks: Vec::new() }
+        Locator { db, module, piece: None, start: (0, 0), breaks: Vec::new(), elsewhere: None }
     }
 
     fn seek(&mut self, piece: usize) {
-        let (from, (line, column)) = match self.piece.replace(piece) {
+        let lines = |pieces| self.module.line_breaks(pieces);
+        let (from, line, column) = match self.piece.replace(piece) {
             Some(last) if last == piece => return,
-            Some(last) if last < piece => (last, self.start),
-            _ => (0, (0, 0)),
+            Some(last) if last < piece => (last, self.start.0 + lines(last..piece), self.start.1),
+            Some(last) => (0, self.start.0 - lines(piece..last), 0),
+            None => (0, lines(0..piece), 0),
         };
         let mut width = 0;
         let has_break = self.module.pieces()[from..piece].iter().rev().any(|earlier| {
@@ -177,10 +188,7 @@ impl<'a> Locator<'a> {
             width += earlier.text.len() - last_break.map_or(0, |at| at + 1);
             last_break.is_some()
         });
-        self.start = (
-            line + self.module.line_breaks(from..piece),
-            width + if has_break { 0 } else { column },
-        );
+        self.start = (line, width + if has_break { 0 } else { column });
         self.breaks =
             memchr::memchr_iter(b'\n', self.module.pieces()[piece].text.as_bytes()).collect();
     }
@@ -196,6 +204,15 @@ impl<'a> Locator<'a> {
         Remark { message: spot.message.clone(), location, sil_location }
     }
 
+    fn label(&mut self, spot: &Spot) -> Remark {
+        let (db, module) = (self.db, self.module);
+        let piece = spot.function.and_then(|name| module.position(ItemKind::Function(name)));
+        let Some(piece) = piece else { return self.remark(spot) };
+        let elsewhere = self.elsewhere.get_or_insert_with(|| Box::new(Locator::new(db, module)));
+        elsewhere.seek(piece);
+        elsewhere.remark(spot)
+    }
+
     pub fn report(&mut self, piece: usize, finding: &Finding) -> Report {
         self.seek(piece);
         Report {
@@ -206,7 +223,7 @@ impl<'a> Locator<'a> {
             primary_label: finding.primary_label.clone(),
             function: self.module.function_at(piece).map(|name| name.as_str(self.db).to_owned()),
             subject: finding.subject.clone(),
-            labels: finding.labels.iter().map(|label| self.remark(label)).collect(),
+            labels: finding.labels.iter().map(|label| self.label(label)).collect(),
             help: finding.help.clone(),
         }
     }

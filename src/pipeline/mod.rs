@@ -24,8 +24,15 @@ use crate::verify::{verify, verify_structure};
 use crate::{Db, Diagnostic, Rules};
 
 /// The default passes that can find an error.
-const CHECKING: &[Pass] =
-    &[Pass::BOX_TO_STACK, Pass::DEFINITE_INIT, Pass::ADDRESS_LOWERING, Pass::MOVE_ONLY];
+const CHECKING: &[Pass] = &[
+    Pass::ESCAPING_CAPTURES,
+    Pass::MISSING_RETURN,
+    Pass::EXCLUSIVITY,
+    Pass::BOX_TO_STACK,
+    Pass::DEFINITE_INIT,
+    Pass::ADDRESS_LOWERING,
+    Pass::MOVE_ONLY,
+];
 
 /// How much a [`Pipeline`] verifies.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
@@ -102,8 +109,8 @@ impl Pipeline {
         &self.passes
     }
 
-    /// Verifies a function and runs the passes on it, up to the first that finds an error and is no
-    /// [check](Pass::as_check). Code with closures needs [`run_module`](Self::run_module).
+    /// Verifies a function and runs the passes on it. After a pass with an error only the
+    /// [checks](Pass::as_check) run, unless it is one itself. Code with closures needs [`run_module`](Self::run_module).
     pub fn run<'db>(&self, db: &'db dyn Db, function: Function<'db>) -> Run<'db> {
         let mut run = Run::new(function);
         if function.body(db).is_empty() {
@@ -121,7 +128,7 @@ impl Pipeline {
             Verification::Input if is_input => verify(db, function),
             _ => verify_structure(db, function),
         });
-        for pass in &self.passes {
+        for (index, pass) in self.passes.iter().enumerate() {
             if !run.fatal_errors().is_empty() {
                 break;
             }
@@ -134,6 +141,10 @@ impl Pipeline {
             } else if !outcome.diagnostics.iter().any(Diagnostic::is_error) {
                 run.go_on_after(&outcome.diagnostics);
             } else {
+                // The later checks have their say too, on the last version that there is.
+                for check in self.passes[index..].iter().filter(|it| it.is_check() && is_input) {
+                    run.go_on_after(&check.run(db, run.output()).diagnostics);
+                }
                 run.diagnostics.extend_from_slice(&outcome.diagnostics);
                 break;
             }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::ir::Function;
 use crate::transform::{self, Outcome};
-use crate::{Db, Rules};
+use crate::{Db, Rules, check};
 
 /// A tracked function from one version to the next.
 pub type PassFn = for<'db> fn(&'db dyn Db, Function<'db>) -> &'db Outcome<'db>;
@@ -43,6 +43,16 @@ impl Pass {
     pub const DESTROY_HOISTING: Pass =
         Pass::built_in("destroy-hoisting", transform::hoist_destroys);
 
+    /// [`check_escaping_captures`](check::check_escaping_captures).
+    pub const ESCAPING_CAPTURES: Pass =
+        Pass::built_in("escaping-captures", check::check_escaping_captures).as_check();
+    /// [`check_missing_returns`](check::check_missing_returns).
+    pub const MISSING_RETURN: Pass =
+        Pass::built_in("missing-return", check::check_missing_returns).as_check();
+    /// [`check_exclusivity`](check::check_exclusivity).
+    pub const EXCLUSIVITY: Pass =
+        Pass::built_in("exclusivity", check::check_exclusivity).as_check();
+
     /// All of them.
     pub const BUILT_IN: &[Pass] = &[
         Pass::BOX_TO_STACK,
@@ -51,6 +61,9 @@ impl Pass {
         Pass::BORROW_TO_DESTRUCTURE,
         Pass::MOVE_ONLY,
         Pass::DESTROY_HOISTING,
+        Pass::ESCAPING_CAPTURES,
+        Pass::MISSING_RETURN,
+        Pass::EXCLUSIVITY,
     ];
 
     const fn built_in(name: &'static str, run: PassFn) -> Self {

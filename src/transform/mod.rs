@@ -18,6 +18,7 @@ pub use boxes::{box_to_stack, specialized_closure};
 pub use destroy_hoisting::hoist_destroys;
 pub use initialization::definite_init;
 pub(crate) use moves::move_only_under;
+pub(crate) use moves::names::variable;
 pub use moves::{borrow_to_destructure, move_only};
 
 use crate::Diagnostic;

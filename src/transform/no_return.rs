@@ -89,7 +89,7 @@ fn dead_successor(
     (crate::analysis::predecessors(db, function).of(normal).len() == 1).then_some(normal)
 }
 
-fn never_returns(types: &TypeEnv<'_>, body: &Body, inst: InstId) -> bool {
+pub(crate) fn never_returns(types: &TypeEnv<'_>, body: &Body, inst: InstId) -> bool {
     let data = &body[inst];
     match data.opcode() {
         Opcode::Apply | Opcode::TryApply => {

@@ -9,7 +9,7 @@ mod copyable;
 mod discard;
 mod errors;
 mod explicit;
-mod names;
+pub(super) mod names;
 mod pieces;
 mod rewrite;
 mod roots;

@@ -7,7 +7,7 @@ use crate::ir::{Flag, Function, InstId, Opcode, ParamAttributes, Projection, Val
 
 /// What kind of place a value is kept in, as far as that decides how to mend an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum StorageKind {
+pub(crate) enum StorageKind {
     Parameter,
     /// A variable of an enclosing function.
     Capture,
@@ -22,13 +22,13 @@ pub(super) enum StorageKind {
 }
 
 /// The variable that a value belongs to.
-pub(super) struct Variable {
+pub(crate) struct Variable {
     pub name: Option<String>,
     pub storage: StorageKind,
 }
 
 /// Goes from a value towards its storage, and notes the first name on the way.
-pub(super) fn variable(db: &dyn Db, function: Function<'_>, mut value: ValueId) -> Variable {
+pub(crate) fn variable(db: &dyn Db, function: Function<'_>, mut value: ValueId) -> Variable {
     use Opcode::*;
     let (body, uses) = (function.body(db), uses(db, function));
     let named = |inst: InstId| body[inst].variable()?.name.map(|name| name.as_str(db).to_owned());

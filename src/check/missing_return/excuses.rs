@@ -1,0 +1,175 @@
+//! Why an `unreachable` may be right, as far as its own block or the function's type tells.
+
+use rustc_hash::FxHashMap;
+
+use super::standard::is_trap;
+use crate::Db;
+use crate::analysis::{predecessors, uses};
+use crate::check::closures::callee_symbol;
+use crate::check::is_bookkeeping;
+use crate::ir::mangling::{self, Token};
+use crate::ir::{
+    Body, BuiltinKind, DeclKind, Function, InstId, Opcode, Trait, Ty, TyKind, TypeEnv, ValueId,
+};
+use crate::transform::no_return::never_returns;
+
+/// How many enums deep the payloads are searched for one that cannot exist.
+const PAYLOAD_DEPTH: u32 = 4;
+
+/// Whether the block of an `unreachable` shows that no run comes to it.
+pub(super) fn is_deliberate(db: &dyn Db, function: Function<'_>, end: InstId) -> bool {
+    let (body, types) = (function.body(db), TypeEnv::of(db, function));
+    body.insts_before(end).rev().any(|inst| ends_the_run(&types, function, inst))
+        || is_suppressed_error(db, function, end)
+        || holds_impossible_value(&types, function, end)
+}
+
+/// Whether control never gets past an instruction, or to the normal block of a `try_apply`.
+pub(super) fn ends_the_run(types: &TypeEnv<'_>, function: Function<'_>, inst: InstId) -> bool {
+    let (db, body) = (types.db(), function.body(types.db()));
+
+    match body[inst].opcode() {
+        Opcode::Apply | Opcode::TryApply => {
+            callee_symbol(body, inst).is_some_and(|it| is_trap(it.as_str(db)))
+                || never_returns(types, body, inst)
+                || may_never_return(types, function, inst)
+        }
+        Opcode::Builtin => {
+            let kind = body[inst].builtin(db);
+            matches!(kind, Some(BuiltinKind::UnexpectedError | BuiltinKind::ErrorInMain))
+                || never_returns(types, body, inst)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a call's result is dropped, and has an unseen type that could be an enum without cases.
+fn may_never_return(types: &TypeEnv<'_>, function: Function<'_>, inst: InstId) -> bool {
+    let (db, body) = (types.db(), function.body(types.db()));
+    let call = body[inst].as_call();
+    let callee = call.and_then(|call| call.applied_type(types, body.ty(call.callee()).ty));
+    let Some((call, [result])) = call.zip(callee.map(|it| &it.results[..])) else { return false };
+    if !may_be_uninhabited(types, result.ty) || names_as_no_enum(db, body, inst, result.ty) {
+        return false;
+    }
+    let value = match body[inst].success_block() {
+        _ if result.convention.is_address(function.header(db).opaque_values) => {
+            call.args().first().copied()
+        }
+        Some(normal) => body.params(normal).first().copied(),
+        None => body.result(inst),
+    };
+    value.is_some_and(|value| is_dropped(db, function, value, Some(inst)))
+}
+
+/// Whether a callee's mangled name spells a type as that of a struct or a class.
+fn names_as_no_enum(db: &dyn Db, body: &Body, call: InstId, ty: Ty) -> bool {
+    let (Some(symbol), TyKind::Nominal { name, .. }) = (callee_symbol(body, call), ty.kind(db))
+    else {
+        return false;
+    };
+    let name = name.as_str(db).rsplit('.').next();
+    let tokens = Vec::from_iter(mangling::tokens(symbol.as_str(db)).map(|(token, _)| token));
+    tokens.windows(2).any(|pair| {
+        matches!(pair, [Token::Identifier(it), Token::Operator(b'V' | b'C')] if Some(&**it) == name)
+    })
+}
+
+/// Whether nothing but its maker does more to a value than to describe it or to clean it up.
+pub(super) fn is_dropped(
+    db: &dyn Db,
+    function: Function<'_>,
+    value: ValueId,
+    maker: Option<InstId>,
+) -> bool {
+    let body = function.body(db);
+    let mut users = uses(db, function).of(value).iter().map(|at| at.inst);
+    users.all(|user| Some(user) == maker || is_bookkeeping(body[user].opcode()))
+}
+
+/// Whether a type has no values, such as `Result<Never, Never>`. A `switch` over it needs no case,
+/// though Swift takes a call that returns it for one that does return.
+fn has_no_values(types: &TypeEnv<'_>, ty: Ty, depth: u32, known: &mut FxHashMap<Ty, bool>) -> bool {
+    let ty = ty.without_move_only(types.db());
+    if let Some(&answer) = known.get(&ty) {
+        return answer;
+    }
+    let answer = match (ty.as_tuple(types.db()), types.decl(ty)) {
+        (Some(elements), _) => elements.iter().any(|it| has_no_values(types, it.ty, depth, known)),
+        (_, Some(decl)) if decl.kind == DeclKind::Enum && depth > 0 => {
+            let mut payloads = decl.cases.iter().map(|&case| types.payload(ty, case));
+            payloads.all(|it| it.is_some_and(|it| has_no_values(types, it, depth - 1, known)))
+        }
+        _ => false,
+    };
+    known.insert(ty, answer);
+    answer
+}
+
+/// Whether a type is, or for all that is known could be, one without values.
+fn may_be_uninhabited(types: &TypeEnv<'_>, ty: Ty) -> bool {
+    let ty = ty.without_move_only(types.db());
+    match (ty.kind(types.db()), types.decl(ty)) {
+        (_, Some(decl)) => decl.kind == DeclKind::Enum && decl.cases.is_empty(),
+        (TyKind::Tuple(elements), _) => elements.iter().any(|it| may_be_uninhabited(types, it.ty)),
+        (TyKind::Nominal { .. }, None) => {
+            // An enum without cases needs no cleanup, unless its layout is hidden or it is noncopyable.
+            let facts = types.facts(ty);
+            facts.trivial != Some(false)
+                || facts.address_only == Some(true)
+                || facts.noncopyable == Some(true)
+        }
+        _ => false,
+    }
+}
+
+/// Whether it ends the error block of a call that cannot throw here. A `catch` would use the error.
+fn is_suppressed_error(db: &dyn Db, function: Function<'_>, end: InstId) -> bool {
+    let body = function.body(db);
+    let block = body.block_of(end);
+    let is_error_edge = |&from: &_| {
+        body.terminator(from).is_some_and(|it| {
+            body[it].opcode() == Opcode::TryApply && body[it].failure_block() == Some(block)
+        })
+    };
+    let is_bare = body.insts_before(end).all(|inst| body[inst].opcode() == Opcode::HopToExecutor);
+    is_bare && predecessors(db, function).of(block).iter().any(is_error_edge)
+}
+
+/// Whether the last thing in the block is a value that cannot exist, as in `switch never {}`.
+fn holds_impossible_value(types: &TypeEnv<'_>, function: Function<'_>, end: InstId) -> bool {
+    let (db, body) = (types.db(), function.body(types.db()));
+    let is_impossible = |value: ValueId| {
+        let ty = body.ty(value).ty;
+        has_no_values(types, ty, PAYLOAD_DEPTH, &mut FxHashMap::default())
+            || (may_be_uninhabited(types, ty) && is_dropped(db, function, value, None))
+    };
+    for inst in body.insts_before(end).rev() {
+        if body[inst].as_call().is_some() {
+            return false;
+        }
+        let holds_nothing = body[inst].opcode().has(Trait::AllocatesStack);
+        let source = body[inst].as_transfer().map(|it| it.source);
+        if !holds_nothing && body.results(inst).chain(source).any(is_impossible) {
+            return true;
+        }
+    }
+    let block = body.block_of(end);
+    let outputs = match function.header(db).signature(db) {
+        Some(it) if Some(block) == body.entry() => {
+            body.arguments().len().saturating_sub(it.params.len())
+        }
+        _ => 0,
+    };
+    body.params(block)[outputs..].iter().copied().any(is_impossible)
+}
+
+/// Whether a parameter has a type without values.
+pub(super) fn cannot_be_called(db: &dyn Db, function: Function<'_>) -> bool {
+    let types = TypeEnv::of(db, function);
+    let params = function.header(db).signature(db).map_or(&[][..], |it| &it.params);
+    let arguments = function.body(db).arguments().iter().rev().take(params.len());
+    arguments
+        .map(|&it| function.body(db).ty(it).ty)
+        .any(|ty| types.is_uninhabited(ty.without_move_only(db)))
+}
