@@ -35,4 +35,7 @@ pub(crate) mod effort {
 
     /// How many slots that cross blocks address lowering allocates where each is first needed.
     pub const CROSSING_SLOTS: usize = 64;
+
+    /// How many uses a local value may have for its copies to be removed.
+    pub const USES_OF_AN_ORIGINAL: usize = 64;
 }

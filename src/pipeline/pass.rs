@@ -52,6 +52,10 @@ impl Pass {
     /// [`check_exclusivity`](check::check_exclusivity).
     pub const EXCLUSIVITY: Pass =
         Pass::built_in("exclusivity", check::check_exclusivity).as_check();
+    /// [`remove_copies`](transform::remove_copies), which the default pipeline leaves out.
+    pub const REMOVE_COPIES: Pass = Pass::built_in("remove-copies", transform::remove_copies);
+    /// [`lower_ownership`](transform::lower_ownership), which the default pipeline leaves out.
+    pub const LOWER_OWNERSHIP: Pass = Pass::built_in("lower-ownership", transform::lower_ownership);
 
     /// All of them.
     pub const BUILT_IN: &[Pass] = &[
@@ -64,6 +68,8 @@ impl Pass {
         Pass::ESCAPING_CAPTURES,
         Pass::MISSING_RETURN,
         Pass::EXCLUSIVITY,
+        Pass::REMOVE_COPIES,
+        Pass::LOWER_OWNERSHIP,
     ];
 
     const fn built_in(name: &'static str, run: PassFn) -> Self {

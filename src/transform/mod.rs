@@ -5,21 +5,25 @@
 
 pub(crate) mod address_lowering;
 mod boxes;
+mod copies;
 mod destroy_hoisting;
 mod initialization;
 mod moves;
 pub(crate) mod no_return;
+pub(crate) mod ownership;
 pub(crate) mod rules;
 pub(crate) mod stack_nesting;
 
 pub use address_lowering::lower_addresses;
 pub(crate) use boxes::may_name_a_copy;
 pub use boxes::{box_to_stack, specialized_closure};
+pub use copies::remove_copies;
 pub use destroy_hoisting::hoist_destroys;
 pub use initialization::definite_init;
 pub(crate) use moves::move_only_under;
 pub(crate) use moves::names::variable;
 pub use moves::{borrow_to_destructure, move_only};
+pub use ownership::lower_ownership;
 
 use crate::Diagnostic;
 use crate::ir::Function;
