@@ -50,6 +50,13 @@ pub enum Code {
     LifetimeEscape,
     /// A rule of a host's own, which [`Diagnostic::code_name`] names.
     Host,
+    /// A running program has failed a check, or two of its dynamic accesses overlap.
+    Trap,
+    /// A running program has used what was freed, consumed or never initialized, or has broken
+    /// another rule.
+    UndefinedBehavior,
+    /// A program has ended, and has not freed memory that no global leads to.
+    Leak,
 }
 
 impl Code {
@@ -75,6 +82,9 @@ impl Code {
             Code::MissingReturn => "missing_return",
             Code::LifetimeEscape => "lifetime_escape",
             Code::Host => "host",
+            Code::Trap => "trap",
+            Code::UndefinedBehavior => "undefined_behavior",
+            Code::Leak => "leak",
         }
     }
 
@@ -99,6 +109,8 @@ impl Code {
             Code::MissingReturn => "a path ends here",
             Code::LifetimeEscape => "used here",
             Code::Host => "here",
+            Code::Trap | Code::UndefinedBehavior => "the program stops here",
+            Code::Leak => "allocated here",
         }
     }
 }

@@ -12,6 +12,7 @@ mod db;
 mod diagnostic;
 mod driver;
 pub mod inspect;
+pub mod interpret;
 #[warn(clippy::disallowed_methods)]
 pub mod ir;
 pub mod limits;

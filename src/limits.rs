@@ -18,6 +18,15 @@ pub const LEAVES: u32 = 100_000;
 /// The copies of one closure that one call leads to, each for another set of promoted boxes.
 pub const SPECIALIZATIONS: usize = 256;
 
+/// How deeply calls may nest in the interpreter, unless its user sets another limit.
+pub const CALL_DEPTH: usize = 5_000_000;
+
+/// The bytes that the interpreter may take for a run, unless its user sets another limit.
+pub const RUN_MEMORY: u64 = 2 << 30;
+
+/// The bytes of one allocation in the interpreter.
+pub const ALLOCATION: u64 = 1_000_000_000;
+
 /// Bounds on how hard an optimization tries, without which its time would be quadratic.
 ///
 /// None of them refuses input or changes a verdict. Past one the output is still right, and only

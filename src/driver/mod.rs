@@ -13,6 +13,7 @@ mod reader;
 mod recomputed;
 mod report;
 
+mod run;
 mod snapshot;
 
 use std::borrow::Cow;

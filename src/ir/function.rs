@@ -125,12 +125,14 @@ pub struct Global {
     pub ty: Ty,
     /// Whether it is a `let`.
     pub is_let: bool,
+    /// Whether its text gives it a value.
+    pub(crate) has_static_initializer: bool,
 }
 
 impl Global {
     /// A global that holds a value of this type.
     pub fn new(ty: Ty, is_let: bool) -> Self {
-        Global { ty, is_let }
+        Global { ty, is_let, has_static_initializer: false }
     }
 }
 

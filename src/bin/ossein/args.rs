@@ -67,6 +67,8 @@ pub enum Command {
         #[arg(long)]
         explain: bool,
     },
+    /// Run passes, then interpret `@main` and check each step
+    Run(Run),
     /// Print a script that completes these commands in a shell
     Completions {
         /// The shell
@@ -99,6 +101,29 @@ pub struct Opt {
     /// With `--print-after` or `--diff`: only this function
     #[arg(long, value_name = "NAME", requires = "trace")]
     pub function: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A file of SIL, or `-` for standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub passes: Passes,
+    /// The function to start with
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    pub entry: String,
+    /// Report memory that the program has not freed and that no global leads to
+    #[arg(long)]
+    pub leaks: bool,
+    /// Stop after this many instructions [default: never]
+    #[arg(long, value_name = "N")]
+    pub max_steps: Option<u64>,
+    /// Stop once calls nest this deep
+    #[arg(long, value_name = "N", default_value_t = ossein::limits::CALL_DEPTH)]
+    pub max_depth: usize,
+    /// Stop once the run needs this much memory
+    #[arg(long, value_name = "MiB", default_value_t = ossein::limits::RUN_MEMORY >> 20)]
+    pub max_memory: u64,
 }
 
 #[derive(Args)]

@@ -9,6 +9,7 @@ mod interfaces;
 mod query;
 mod render;
 mod replay;
+mod run;
 mod session;
 mod stats;
 mod stdout;
@@ -63,6 +64,7 @@ fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
             let session = Session::new(passes.pipeline().unwrap_or_else(usual), options, true);
             watch::watch(session, file, output.as_deref(), *explain)
         }
+        Command::Run(command) => run::run(command, options),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "ossein", &mut script);

@@ -25,6 +25,8 @@ const PATIENCE: Duration = Duration::from_millis(500);
 pub enum Verdict {
     Clean = 0,
     Errors = 1,
+    /// The program of `run` has trapped or broken a rule.
+    Stopped = 3,
     /// A pass has panicked: `EX_SOFTWARE`.
     Bug = 70,
 }

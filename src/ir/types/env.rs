@@ -139,6 +139,19 @@ impl<'db> TypeEnv<'db> {
         if reduced.is_oversized(db) { Ty::unknown(db) } else { reduced }
     }
 
+    /// As [`reduce`](Self::reduce), for a formal type.
+    pub(crate) fn reduce_formal(&self, ty: Ty) -> Ty {
+        if !ty.summary(self.db).has_member {
+            return ty;
+        }
+        // What stands within a metatype is never lowered.
+        let reduced = self.reduce(Ty::new(self.db, TyKind::Metatype(None, ty)));
+        match *reduced.kind(self.db) {
+            TyKind::Metatype(_, instance) => instance,
+            _ => reduced,
+        }
+    }
+
     /// The declaration of a nominal type, also under `@moveOnly`.
     pub fn decl(&self, ty: Ty) -> Option<Arc<TypeDecl>> {
         match ty.kind(self.db) {

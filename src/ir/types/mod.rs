@@ -30,4 +30,5 @@ pub use function_type::{
 pub use generics::{GenericLevel, GenericParam, GenericParamKind, Generics, Relation, Requirement};
 pub use members::Part;
 pub(crate) use subst::{Position, Substitution};
+pub(crate) use ty::TyId;
 pub use ty::{BoxField, BoxType, MetatypeRepr, SilType, TupleElement, Ty, TyKind, Wrapper};

@@ -76,7 +76,8 @@ pub(crate) fn parse_global(db: &dyn SourceDb, source: SymbolSource) -> Option<Gl
     let mut parser = FunctionParser::new(db, source.text(db).as_deref()?);
     // `parse_initializer` reports the error.
     _ = parser.head();
-    Some(Global::new(parser.header.ty, parser.header.has_attribute(db, "let")))
+    let global = Global::new(parser.header.ty, parser.header.has_attribute(db, "let"));
+    Some(Global { has_static_initializer: parser.scanner().sees("="), ..global })
 }
 
 pub(super) struct FunctionParser<'db, 't> {
