@@ -100,7 +100,7 @@ fn witness(db: &dyn Db, base: Ty, member: Name) -> Option<Ty> {
             return dispatch::associated_type(db, base, member);
         };
         let outer = lookup::type_decl(db, *name)?;
-        let substitution = Substitution::new(db, outer.generics, &base.generic_args(db));
+        let substitution = Substitution::of_decl(db, &outer, &base.generic_args(db));
         match lookup::type_decl(db, name.join(db, member.as_str(db))) {
             Some(decl) => Some(match decl.kind {
                 DeclKind::Alias(target) => substitution.apply_formal(db, target),

@@ -130,6 +130,6 @@ pub(super) fn superclass(db: &dyn Db, class: Ty) -> Option<Ty> {
     let decl = lookup::type_decl(db, *name)?;
     let first = *decl.inherits.first()?;
     let TyKind::Nominal { name, .. } = first.kind(db) else { return None };
-    let substitution = Substitution::new(db, decl.generics, &class.generic_args(db));
+    let substitution = Substitution::of_decl(db, &decl, &class.generic_args(db));
     lookup::type_decl(db, *name)?.is_class().then(|| substitution.apply_formal(db, first))
 }

@@ -2,6 +2,8 @@
 //!
 //! Methods and computed properties are left out, so adding one recomputes nothing.
 
+use std::sync::Arc;
+
 use super::{Generics, Requirement, Ty};
 use crate::Db;
 use crate::ir::Name;
@@ -43,6 +45,9 @@ pub struct TypeDecl {
     pub(crate) is_distributed: bool,
     /// The indices of the fields that are `@_compilerInitialized`.
     pub(crate) compiler_initialized: Vec<usize>,
+    /// How it reads if the undeclared type that it is nested in turns out to be generic, where that
+    /// differs. Those parameters have no known names, and may hide types of the module.
+    pub(crate) with_unseen_params: Option<Arc<TypeDecl>>,
 }
 
 impl TypeDecl {
@@ -65,7 +70,13 @@ impl TypeDecl {
             may_be_resilient: false,
             is_distributed: false,
             compiler_initialized: Vec::new(),
+            with_unseen_params: None,
         }
+    }
+
+    /// How many generic arguments of a use belong to outer types that have no declaration.
+    pub(super) fn unseen_params(&self, db: &dyn Db, args: &[Ty]) -> usize {
+        args.len().saturating_sub(self.generics.map_or(0, |it| it.params(db).count()))
     }
 
     /// Whether it is a class or an actor.

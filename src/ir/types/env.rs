@@ -207,8 +207,14 @@ fn undeclared_part(db: &dyn Db, ty: Ty) -> Option<Name> {
 pub(super) fn declaration(db: &dyn Db, ty: Ty) -> Option<Arc<TypeDecl>> {
     let TyKind::Nominal { parent, name, args } = ty.kind(db) else { return None };
     let is_bare = parent.is_none() && args.is_empty();
-    lookup::type_decl(db, *name)
-        .filter(|it| !is_bare || it.generics.is_none() || it.kind == DeclKind::Protocol)
+    let decl = lookup::type_decl(db, *name)?;
+    match &decl.with_unseen_params {
+        Some(cautious) if decl.unseen_params(db, &ty.generic_args(db)) > 0 => {
+            Some(cautious.clone())
+        }
+        _ if is_bare && decl.generics.is_some() && decl.kind != DeclKind::Protocol => None,
+        _ => Some(decl),
+    }
 }
 
 #[salsa::tracked(returns(copy))]

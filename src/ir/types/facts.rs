@@ -217,7 +217,7 @@ impl Classifier<'_> {
 
     fn nominal(&mut self, ty: Ty, decl: &TypeDecl) -> Result<Facts, TypeFault> {
         let db = self.db;
-        let substitution = Substitution::new(db, decl.generics, &ty.generic_args(db));
+        let substitution = Substitution::of_decl(db, decl, &ty.generic_args(db));
         let bound = |ty| substitution.apply_formal(db, ty);
         let layout = match decl.kind {
             DeclKind::Alias(target) => return self.facts(bound(target)),

@@ -30,10 +30,7 @@ impl TypeEnv<'_> {
         let db = self.db();
         let lowered = TypeEnv::new(db, decl.generics).lower(declared);
         let args = outer.without_move_only(db).generic_args(db);
-        self.like(
-            outer,
-            self.reduce(Substitution::new(db, decl.generics, &args).apply(db, lowered)),
-        )
+        self.like(outer, self.reduce(Substitution::of_decl(db, decl, &args).apply(db, lowered)))
     }
 
     /// A part of a `@moveOnly` value is `@moveOnly` too.

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{FunctionType, Generics, TupleElement, Ty, TyKind};
+use super::{FunctionType, Generics, TupleElement, Ty, TyKind, TypeDecl};
 use crate::Db;
 use crate::ir::Name;
 
@@ -22,6 +22,11 @@ impl Substitution {
     pub fn new(db: &dyn Db, generics: Option<Generics>, args: &[Ty]) -> Self {
         let params = generics.into_iter().flat_map(|generics| generics.params(db));
         Substitution(params.map(|param| param.name).zip(args.iter().copied()).collect())
+    }
+
+    /// Pairs a declaration's parameters with the generic arguments of a use of it.
+    pub fn of_decl(db: &dyn Db, decl: &TypeDecl, args: &[Ty]) -> Self {
+        Substitution::new(db, decl.generics, &args[decl.unseen_params(db, args)..])
     }
 
     pub fn from_pairs(pairs: impl IntoIterator<Item = (Name, Ty)>) -> Self {

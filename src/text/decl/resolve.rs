@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ambiguity::is_ambiguous;
-use super::lookup::{enclosing, is_compiler_output, outline, params_in_scope};
+use super::lookup::{enclosing, head, is_compiler_output, outline, params_in_scope, root_of};
 use super::outline::{Clauses, Outline, OutlineKind};
 use crate::ir::{
     Case, Copyability, DeclKind, Field, GenericLevel, Generics, InitAccessor, Name, NameId,
@@ -11,6 +11,7 @@ use crate::ir::{
 };
 use crate::text::SourceDb;
 use crate::text::error::Parsed;
+use crate::text::lexical::is_word_byte;
 use crate::text::parse::TypeParser;
 
 /// The declaration at a path. A member whose type cannot be read has an unknown type, and a
@@ -28,7 +29,18 @@ pub(super) fn hidden_type_decl(db: &dyn SourceDb, path: NameId) -> Option<Arc<Ty
 
 fn resolve(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>> {
     let (name, outline) = outline(db, Name(path)).filter(|(_, it)| !it.is_uncertain)?;
-    let scope = Scope { db, path: name, params: params_in_scope(db, name) };
+    let scope =
+        Scope { db, path: name, params: params_in_scope(db, name), has_unseen_params: false };
+    let mut decl = declaration(&scope, outline)?;
+    if head(db, Name::new(db, root_of(name.as_str(db)))).is_none() {
+        let cautious = declaration(&Scope { has_unseen_params: true, ..scope }, outline);
+        decl.with_unseen_params = cautious.filter(|it| *it != decl).map(Arc::new);
+    }
+    Some(Arc::new(decl))
+}
+
+fn declaration(scope: &Scope<'_>, outline: &Outline) -> Option<TypeDecl> {
+    let (db, name) = (scope.db, scope.path);
     let kind = match outline.kind? {
         OutlineKind::Struct => DeclKind::Struct,
         OutlineKind::Enum => DeclKind::Enum,
@@ -76,7 +88,7 @@ fn resolve(db: &dyn SourceDb, path: NameId) -> Option<Arc<TypeDecl>> {
         .collect();
     decl.has_deinit = outline.has_deinit;
     decl.has_hidden_layout = outline.has_hidden_layout;
-    Some(Arc::new(decl))
+    Some(decl)
 }
 
 /// Reads the texts within one declaration.
@@ -84,6 +96,8 @@ struct Scope<'db> {
     db: &'db dyn SourceDb,
     path: Name,
     params: Vec<Name>,
+    /// Whether it is nested in a generic type that has no declaration.
+    has_unseen_params: bool,
 }
 
 impl Scope<'_> {
@@ -97,7 +111,20 @@ impl Scope<'_> {
     }
 
     fn ty(&self, text: &str) -> Ty {
-        self.parse(text, |parser| parser.formal_type()).unwrap_or_else(|| Ty::unknown(self.db))
+        let ty = self.parse(text, |parser| parser.formal_type());
+        ty.filter(|_| !self.may_mean_unseen_param(text)).unwrap_or_else(|| Ty::unknown(self.db))
+    }
+
+    /// Whether a text names a type of the module that a generic parameter could hide.
+    fn may_mean_unseen_param(&self, text: &str) -> bool {
+        let ends_word = |it: char| it.is_ascii() && !is_word_byte(it as u8);
+        let paths = text.split_inclusive(|it| it != '.' && ends_word(it));
+        let mut words =
+            paths.filter(|it| !it.ends_with('<')).filter_map(|it| it.split(ends_word).next());
+        self.has_unseen_params
+            && words.any(|word| {
+                head(self.db, Name::new(self.db, word)).is_some_and(|it| !it.is_imported)
+            })
     }
 
     /// `case a(_: T)` holds a `T`, and no tuple.

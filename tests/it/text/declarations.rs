@@ -77,3 +77,19 @@ fn generic_code_passes_a_variadic_parameter_as_an_array() {
         Cell<(Int...) -> ()>: @callee_guaranteed @substituted <τ_0_0, τ_0_1> (@in_guaranteed τ_0_0) -> @out τ_0_1 for <Array<Int>, ()>
     "#]].assert_eq(&describe(&driver, fields));
 }
+
+#[test]
+fn the_arguments_of_an_undeclared_outer_type_are_not_those_of_the_nested_one() {
+    let declarations = "class Key {}
+        extension Outer { struct Inner<T> { var own: T }; struct Entry { var key: Key; var count: Int } }";
+    let types = ["Outer<Int>.Inner<Key>", "Outer<Int>.Entry", "Outer.Entry"];
+    let driver = read(&module(declarations, "", &types));
+    expect![[r#"
+        Outer<Int>.Inner<Key>: managed loadable copyable
+        Outer<Int>.Entry: ? ? copyable
+        Outer.Entry: managed loadable copyable
+        Outer<Int>.Inner<Key>: Key
+        Outer<Int>.Entry: _; Int
+        Outer.Entry: Key; Int
+    "#]].assert_eq(&(describe(&driver, facts) + &describe(&driver, fields)));
+}
