@@ -104,8 +104,9 @@ impl Walk<'_> {
         {
             return self.change(slot, Allocation::Live);
         }
-        let Some(slot) = data
-            .freed_from_stack(self.db)
+        let Some(slot) = self
+            .body
+            .freed_from_stack(self.db, data)
             .filter(|&slot| self.states[index(slot)] == Allocation::Live)
         else {
             return;

@@ -174,10 +174,8 @@ impl Walk<'_, '_> {
     /// The stack allocation that an instruction frees.
     fn freed(&self, inst: &Inst) -> Option<ValueId> {
         let body = self.checker.body;
-        let operand = inst.freed_from_stack(self.checker.db)?;
-        let moved = |&value: &ValueId| body.defined_by(value, Opcode::MoveValue).map(Inst::operand);
-        let allocation = std::iter::successors(Some(operand), moved).last();
-        allocation.filter(|&value| body[value].def() != ValueDef::Undef)
+        body.freed_from_stack(self.checker.db, inst)
+            .filter(|&value| body[value].def() != ValueDef::Undef)
     }
 
     /// Raw SIL is let off: there, a wrong number of yields is an error in the source program.

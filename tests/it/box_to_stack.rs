@@ -391,3 +391,30 @@ fn a_variable_outlives_its_box_while_an_endless_loop_calls_the_closure() {
     let output = fixture(&endless).after(&pass());
     assert!(output.contains("alloc_stack") && !output.contains("destroy_addr"), "{output}");
 }
+
+#[test]
+fn a_slot_stays_under_stack_memory_whose_pointer_is_moved_into_a_variable() {
+    check(
+        r#"
+sil [ossa] @f : $@convention(thin) (Builtin.Word) -> () {
+bb0(%size : $Builtin.Word):
+  %box = alloc_box ${ var Builtin.Word }
+  %memory = builtin "stackAlloc"(%size, %size, %size) : $Builtin.RawPointer
+  %pointer = move_value [var_decl] %memory
+  dealloc_box %box
+  %done = builtin "stackDealloc"(%pointer) : $()
+  return %done
+}"#,
+        expect![[r#"
+            sil [ossa] @f : $@convention(thin) (Builtin.Word) -> () {
+            bb0(%0 : $Builtin.Word):
+              %1 = alloc_stack $Builtin.Word
+              %2 = builtin "stackAlloc"(%0, %0, %0) : $Builtin.RawPointer
+              %3 = move_value [var_decl] %2
+              %4 = builtin "stackDealloc"(%3) : $()
+              dealloc_stack %1
+              return %4
+            }
+        "#]],
+    );
+}

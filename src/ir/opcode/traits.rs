@@ -2,7 +2,7 @@
 
 use super::{Results, Role};
 use crate::Db;
-use crate::ir::{Flag, Inst, Opcode, ValueId};
+use crate::ir::{Body, Flag, Inst, Opcode, ValueId};
 
 /// A property that a row of the opcode table, or of the table of builtins, may list.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -218,13 +218,17 @@ impl Inst {
             _ => self.is(db, Trait::AllocatesStack),
         }
     }
+}
 
-    /// What it takes off the stack.
-    pub(crate) fn freed_from_stack(&self, db: &dyn Db) -> Option<ValueId> {
-        let frees = match self.opcode {
-            Opcode::DeallocRef => self.has(Flag::Stack),
-            _ => self.is(db, Trait::FreesStack),
+impl Body {
+    /// The allocation that an instruction takes off the stack. A pointer from the builtin
+    /// `stackAlloc` may have been moved into a variable on the way.
+    pub(crate) fn freed_from_stack(&self, db: &dyn Db, inst: &Inst) -> Option<ValueId> {
+        let frees = match inst.opcode {
+            Opcode::DeallocRef => inst.has(Flag::Stack),
+            _ => inst.is(db, Trait::FreesStack),
         };
-        self.operands.first().copied().filter(|_| frees)
+        let moved = |&value: &ValueId| self.defined_by(value, Opcode::MoveValue).map(Inst::operand);
+        std::iter::successors(inst.operands.first().copied().filter(|_| frees), moved).last()
     }
 }
