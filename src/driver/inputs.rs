@@ -12,7 +12,7 @@ use super::module::Module;
 use crate::ir::{Name, Stage};
 use crate::pipeline::Input;
 use crate::text::{
-    Home, Interface, ItemKind, SourceDb, SymbolSource, TypeMentions, imports_of, is_foreign,
+    Interface, ItemKind, SourceDb, SymbolSource, TypeMentions, imports_of, namesakes_among,
     normalized, texts_by_root,
 };
 
@@ -74,13 +74,9 @@ impl Inputs {
         for name in names {
             let (source, text) = (db.decl_source(name), name.as_str(db));
 
-            // Of the types that other modules declare, only one that is local here can hide any.
             let is_own = !source.texts(db).is_empty();
             let has_getter = !is_own && self.mentions.has_getter(text);
-            let hides = |home: &&Home| {
-                matches!(home, Home::Function { .. }) || (is_own && is_foreign(db, home))
-            };
-            let namesakes: Vec<Home> = self.mentions.homes(text).filter(hides).cloned().collect();
+            let namesakes = namesakes_among(db, name, self.mentions.homes(text));
             if *source.namesakes(db) != namesakes {
                 source.set_namesakes(db).with_durability(Durability::HIGH).to(namesakes);
                 changed.push(Input::Type(name));

@@ -7,16 +7,20 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 /// A part of a symbol.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub(crate) enum Token<'a> {
     Identifier(Cow<'a, str>),
-    /// `AB`: a repeat of an earlier identifier or type. Only a parse of the whole symbol tells which.
-    Substitution,
+    /// `AB`: repeats of earlier identifiers or types, by what follows the `A`.
+    Substitution(&'a str),
     /// `Si`: a type of the standard library, by the letters after the `S`. `So` is C's module.
     Standard(&'a str),
     /// `L0_`: the name before it is local to a function.
     Local,
+    /// `Qz` and its like: an associated or opaque type.
+    Dependent,
     /// Any other letter.
     Operator(u8),
 }
@@ -41,6 +45,53 @@ pub(crate) fn identifiers(symbol: &str) -> impl Iterator<Item = Cow<'_, str>> {
         Token::Identifier(text) => Some(text),
         _ => None,
     })
+}
+
+/// The identifiers and types of a symbol so far, which a [`Token::Substitution`] repeats by number.
+///
+/// It counts them without a parse, so a rare operator may shift the numbers of those after it.
+#[derive(Default)]
+pub(crate) struct Substitutions<'a> {
+    /// `None` stands for a type.
+    entries: SmallVec<[Option<Cow<'a, str>>; 16]>,
+    /// The last token, if it is an operator.
+    operator: Option<u8>,
+}
+
+impl<'a> Substitutions<'a> {
+    pub fn note(&mut self, token: &Token<'a>) {
+        let previous = self.operator.take();
+        match *token {
+            Token::Identifier(ref text) => self.entries.push(Some(text.clone())),
+            Token::Standard("g") | Token::Dependent => self.entries.push(None),
+            Token::Operator(letter) => {
+                let makes_type = match previous {
+                    // A requirement on an associated type.
+                    Some(b'R') => b"cCjJmMpPtT".contains(&letter),
+                    // The second letter of an operator.
+                    Some(b'M' | b'T' | b'W' | b'X' | b'Y') => false,
+                    Some(_) => letter == b'G',
+                    None => b"aCGOPV".contains(&letter),
+                };
+                if makes_type {
+                    self.entries.push(None);
+                }
+                self.operator = Some(letter);
+            }
+            _ => {}
+        }
+    }
+
+    /// What each part of a substitution repeats, if that is an identifier.
+    pub fn identifiers(&self, letters: &str) -> impl Iterator<Item = Option<Cow<'a, str>>> {
+        let parts = letters.split_inclusive(|it: char| !it.is_ascii_digit());
+        let index = |part: &str| match part.strip_suffix('_') {
+            Some("") => Some(26),
+            Some(number) => number.parse::<usize>().ok()?.checked_add(27),
+            None => part.bytes().last()?.to_ascii_lowercase().checked_sub(b'a').map(usize::from),
+        };
+        parts.map(move |part| self.entries.get(index(part)?)?.clone())
+    }
 }
 
 /// The struct, enum or class that a [`Token::Standard`] stands for.
@@ -111,10 +162,11 @@ impl<'a> Reader<'a> {
         Some(match letter {
             b'A' => {
                 // Each lower-case letter is one more substitution, and a number repeats one.
+                let start = self.rest;
                 loop {
                     self.digits();
                     if !self.eat(|_| true)?.is_ascii_lowercase() {
-                        break Token::Substitution;
+                        break Token::Substitution(&start[..start.len() - self.rest.len()]);
                     }
                 }
             }
@@ -132,7 +184,9 @@ impl<'a> Reader<'a> {
                 if second.is_none_or(|it| b"AUudfiy".contains(&it)) {
                     self.index();
                 }
-                Token::Operator(letter)
+                let is_dependent =
+                    letter == b'Q' && second.is_some_and(|it| b"aoxXyYzZ".contains(&it));
+                if is_dependent { Token::Dependent } else { Token::Operator(letter) }
             }
             _ => Token::Operator(letter),
         })

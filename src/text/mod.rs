@@ -17,7 +17,7 @@ mod split;
 mod tests;
 
 pub(crate) use decl::{
-    DeclaredTypes, Home, TypeMentions, advice_on_type, imports_of, is_foreign, self_type_decl,
+    DeclaredTypes, TypeMentions, advice_on_type, imports_of, namesakes_among, self_type_decl,
     texts_by_root, type_decl,
 };
 pub(crate) use error::SyntaxError;

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::local_types::Owner;
-use super::lookup::{head, is_compiler_output, is_shim, root_of};
+use super::lookup::{head, is_compiler_output, is_shim, is_standard_type, root_of};
 use super::namesakes::{Home, first_home};
 use super::outline::OutlineKind;
 use super::resolve::hidden_type_decl;
@@ -16,8 +16,27 @@ use crate::text::SourceDb;
 /// The modules of a Linux toolchain that come without an interface, or are written in C.
 const WITHOUT_INTERFACE: [&str; 4] = ["Builtin", "Dispatch", "Foundation", "XCTest"];
 
+/// Those of the homes of a name whose types are not the one that the module or the standard library
+/// declares by it, or may not be.
+pub(crate) fn namesakes_among<'a>(
+    db: &dyn SourceDb,
+    name: Name,
+    homes: impl Iterator<Item = &'a Home> + Clone,
+) -> Vec<Home> {
+    let is_own = !db.decl_source(name).texts(db).is_empty();
+    // The compiler lists no imports if a module has several files. But of two modules, one is another.
+    let modules = homes.clone().filter(|it| matches!(it, Home::Module(_))).count();
+    let hides = |home: &&Home| match home {
+        Home::Function { .. } => true,
+        Home::Module(_) if is_own => modules > 1 || is_foreign(db, home),
+        Home::Module(_) => is_standard_type(name.as_str(db)) && is_compiler_output(db),
+        _ => is_own && is_foreign(db, home),
+    };
+    homes.filter(hides).cloned().collect()
+}
+
 /// Whether the types of a home are another module's. The module's own name is not in its text.
-pub(crate) fn is_foreign(db: &dyn SourceDb, home: &Home) -> bool {
+fn is_foreign(db: &dyn SourceDb, home: &Home) -> bool {
     let imports = db.settings().imports(db);
     match home {
         // Only the compiler's own output hides types without saying so.
@@ -40,6 +59,7 @@ pub(super) fn is_ambiguous(db: &dyn SourceDb, path: Name) -> bool {
     }
     namesakes.iter().any(|home| match home {
         Home::Function { may_be_generic } => declared.params.is_empty() || *may_be_generic,
+        Home::Module(_) if declared.is_imported => is_standard_type(root.as_str(db)),
         _ if declared.is_imported => false,
         // The number of generic arguments tells the two apart, if it differs.
         _ => head(db, Name::new(db, "Swift").join(db, root.as_str(db)))

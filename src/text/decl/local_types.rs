@@ -67,7 +67,7 @@ impl<'a> Owner<'a> {
         for (token, end) in tokens(symbol) {
             match token {
                 Token::Identifier(name) => is_named = name == type_name,
-                Token::Substitution => is_named = true,
+                Token::Substitution(_) => is_named = true,
                 Token::Local => scope = Some(&symbol[..previous]),
                 _ if let Some(scope) = scope.filter(|_| is_named && token.is_nominal_kind()) => {
                     return Some(Owner { scope, symbol: &symbol[..end] });

@@ -16,6 +16,13 @@ use crate::text::{Interface, ItemKind, SourceDb, Splitter};
 /// The standard library's everyday types, for modules that are read without its interface.
 const STANDARD_TYPES: &str = include_str!("standard_types.swift");
 
+static STANDARD_INDEX: LazyLock<Index> = LazyLock::new(|| Index::of("Swift", STANDARD_TYPES));
+
+/// Whether the built-in table has a top-level type of this name.
+pub(super) fn is_standard_type(name: &str) -> bool {
+    STANDARD_INDEX.items.contains_key(name)
+}
+
 /// What is needed to resolve a name, so that a change to a type's members parses nothing again.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub(crate) struct Head {
@@ -163,14 +170,13 @@ pub(crate) fn qualifies_members(db: &dyn SourceDb, declaration: &Head) -> bool {
 }
 
 /// The compiler's output is known by its import of `SwiftShims`.
-pub(super) fn is_compiler_output(db: &dyn SourceDb) -> bool {
+pub(crate) fn is_compiler_output(db: &dyn SourceDb) -> bool {
     db.settings().imports(db).iter().any(|it| it == "SwiftShims")
 }
 
 /// The declarations under one top-level name, by path.
 #[salsa::tracked]
 fn outlines_under(db: &dyn SourceDb, root: NameId, skips_own: bool) -> FxHashMap<String, Outline> {
-    static STANDARD_INDEX: LazyLock<Index> = LazyLock::new(|| Index::of("Swift", STANDARD_TYPES));
     let name = Name(root).as_str(db);
     let is_module = |it: &str| it != name && is_module(db, it);
     let mut outlines = FxHashMap::default();

@@ -15,11 +15,11 @@ mod reader;
 mod resolve;
 mod slips;
 
-pub(crate) use ambiguity::{advice_on_type, is_foreign, self_type_decl};
+pub(crate) use ambiguity::{advice_on_type, namesakes_among, self_type_decl};
 pub(super) use header::param_names;
 pub(super) use lookup::{
-    Head, all_imported_names, enclosing, head, hidden_by, is_module, params_in_scope,
-    qualifies_members,
+    Head, all_imported_names, enclosing, head, hidden_by, is_compiler_output, is_module,
+    params_in_scope, qualifies_members,
 };
 pub(crate) use lookup::{imports_of, texts_by_root};
 pub(crate) use namesakes::{Home, TypeMentions};

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::local_types::{LocalMember, LocalTypes};
-use crate::ir::mangling::{Token, identifiers, standard_type, tokens};
+use crate::ir::mangling::{Substitutions, Token, identifiers, standard_type, tokens};
 
 /// Where a type is declared.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -99,7 +99,7 @@ impl TypeMentions {
     }
 
     /// The homes of the mentioned types that have a name.
-    pub fn homes(&self, name: &str) -> impl Iterator<Item = &Home> {
+    pub fn homes(&self, name: &str) -> impl Iterator<Item = &Home> + Clone {
         let counts = self.homes.get(name).into_iter().flatten();
         let homes = counts.filter(|&(_, &count)| count > 0).map(|(home, _)| home);
         homes.filter(|&home| *home != Home::StandardLibrary || self.standard_definitions == 0)
@@ -134,6 +134,7 @@ fn stored_property_type<'t>(symbol: &str, text: &'t str) -> Option<&'t str> {
 fn mentions(symbol: &str) -> Vec<(Cow<'_, str>, Home)> {
     let local = Home::Function { may_be_generic: false };
     let (mut found, mut last) = (Vec::new(), [Token::Operator(0), Token::Operator(0)]);
+    let mut substitutions = Substitutions::default();
     for (token, _) in tokens(symbol) {
         match (&last, &token) {
             (_, Token::Standard(letters)) => {
@@ -143,15 +144,27 @@ fn mentions(symbol: &str) -> Vec<(Cow<'_, str>, Home)> {
                 found.push((name.clone(), local.clone()));
             }
             // The name repeats one of the identifiers before it.
-            ([Token::Substitution, Token::Local], kind) if kind.is_nominal_kind() => {
+            ([Token::Substitution(_), Token::Local], kind) if kind.is_nominal_kind() => {
                 let names = identifiers(symbol).filter(|it| it.starts_with(char::is_uppercase));
                 found.extend(names.map(|name| (name, local.clone())));
+            }
+            // A module that the symbol has spelled out before.
+            ([Token::Substitution(letters), Token::Identifier(name)], kind)
+                if kind.is_nominal_kind() =>
+            {
+                let module = substitutions.identifiers(letters).last().flatten();
+                let home = module.map(|it| Home::Module(it.into()));
+                let is_known = |home: &Home| found.iter().any(|(_, other)| other == home);
+                if let Some(home) = home.filter(|it| *letters == "A" || is_known(it)) {
+                    found.push((name.clone(), home));
+                }
             }
             ([context, Token::Identifier(name)], kind) if kind.is_nominal_kind() => {
                 found.extend(home_of(context).map(|home| (name.clone(), home)));
             }
             _ => {}
         }
+        substitutions.note(&token);
         last.swap(0, 1);
         last[1] = token;
     }

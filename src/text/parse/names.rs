@@ -3,8 +3,8 @@
 use super::TypeParser;
 use crate::ir::{Name, Position, Substitution, Ty, TyKind, TypeEnv};
 use crate::text::decl::{
-    Head, OutlineKind, all_imported_names, enclosing, head, hidden_by, is_module, params_in_scope,
-    qualifies_members,
+    Head, OutlineKind, all_imported_names, enclosing, head, hidden_by, is_compiler_output,
+    is_module, params_in_scope, qualifies_members,
 };
 use crate::text::error::{Parsed, suggestion};
 use crate::text::lexical::is_word_byte;
@@ -55,11 +55,14 @@ impl<'db> TypeParser<'db, '_> {
     }
 
     /// Whether a dot comes next, after a word that names no type and so may name a module. The
-    /// module's own name is not in its text, but what follows it is one of its types.
+    /// module's own name is not in its text, but what follows it is one of its types. The compiler
+    /// never writes that name, so in its output the word is a type without a declaration.
     fn is_at_member_of_module(&self, word: &str) -> bool {
         let mut ahead = self.scanner;
         let is_own = |next| head(self.db, self.name(next)).is_some_and(|it| !it.is_imported);
-        ahead.eat(".") && (is_module(self.db, word) || ahead.word().is_some_and(is_own))
+        ahead.eat(".")
+            && (is_module(self.db, word)
+                || (!is_compiler_output(self.db) && ahead.word().is_some_and(is_own)))
     }
 
     /// A type that nothing declares may come from C, be local to a function, or be newer than the

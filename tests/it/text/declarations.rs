@@ -91,5 +91,48 @@ fn the_arguments_of_an_undeclared_outer_type_are_not_those_of_the_nested_one() {
         Outer<Int>.Inner<Key>: Key
         Outer<Int>.Entry: _; Int
         Outer.Entry: Key; Int
-    "#]].assert_eq(&(describe(&driver, facts) + &describe(&driver, fields)));
+    "#]]
+    .assert_eq(&(describe(&driver, facts) + &describe(&driver, fields)));
+}
+
+#[test]
+fn in_the_compilers_output_an_undeclared_outer_type_is_no_module() {
+    let declarations = "class Options {}\nstruct S { var options: Data.Options }";
+    check(
+        declarations,
+        expect![[r#"
+        S: managed loadable copyable
+        S: Options
+    "#]],
+    );
+    check(
+        &format!("{IMPORTS}{declarations}"),
+        expect![[r#"
+        S: ? ? copyable
+        S: Data.Options
+    "#]],
+    );
+}
+
+#[test]
+fn a_symbol_shows_a_namesake_in_a_module_that_is_not_listed_as_an_import() {
+    let after = |symbols: &[&str]| {
+        let functions: String =
+            symbols.iter().map(|it| format!("sil @{it} : $() -> ()\n")).collect();
+        let declarations = format!("{IMPORTS}class Table {{}}\n{functions}");
+        describe(&read(&module(&declarations, "", &["Table", "Duration"])), facts)
+    };
+    let own = "$s3Kit4makeAA5TableCyF";
+    expect![[r#"
+        Table: managed loadable copyable
+        Duration: trivial loadable copyable
+    "#]]
+    .assert_eq(&after(&[own]));
+    // `AC` repeats the third identifier, which is the module `Parser`.
+    let others = "$s3Kit4loady6Parser4KindO_AC5TableVAC8DurationVtF";
+    expect![[r#"
+        Table: ? ? ?
+        Duration: ? ? ?
+    "#]]
+    .assert_eq(&after(&[own, others]));
 }
