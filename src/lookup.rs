@@ -6,19 +6,26 @@
 use std::sync::{Arc, Mutex};
 
 use crate::Db;
-use crate::ir::{Function, Global, Header, Name, TypeDecl, VTable, WitnessTable};
+use crate::ir::{
+    Function, Global, Header, Name, TypeDecl, VTable, WitnessTable, deallocator_named,
+};
 use crate::profile::locked;
 
 /// A function with its body. Where its [`header`] is enough, ask for that.
 pub fn function(db: &dyn Db, name: Name) -> Option<Function<'_>> {
     Question::Function(name).note(db);
-    db.function(name)
+    defined(db, name)
+}
+
+/// A function of the module, or the deallocator that is made for a class.
+pub(crate) fn defined(db: &dyn Db, name: Name) -> Option<Function<'_>> {
+    deallocator_named(db, name).or_else(|| db.function(name))
 }
 
 /// The type and attributes of a function.
 pub fn header(db: &dyn Db, name: Name) -> Option<&Header> {
     Question::Header(name).note(db);
-    Some(db.function(name)?.header(db))
+    Some(defined(db, name)?.header(db))
 }
 
 /// Whether there is a function with this name. An edit to it does not change that.

@@ -136,8 +136,16 @@ pub fn deinit(db: &dyn Db, ty: Ty) -> Result<Option<Callee>, Unresolved> {
                 || lookup::vtable(db, decl.name).is_some_and(|it| it.deallocator.is_some())
         })
     };
+    let has_statements = |ty: Ty| matches!(vtable(db, ty), Ok(Some(it)) if it.deinit.is_some());
     match function {
         Some(function) => callee(db, function, ty, &[]).map(Some),
+        None if let Some(class) = table_name(db, ty)
+            && lineage(db, ty).any(has_statements) =>
+        {
+            let made = super::deallocator(db, class).as_ref();
+            let made = made.map_err(|error| Unresolved(error.message.clone()))?;
+            callee(db, made.name(db), ty, &[]).map(Some)
+        }
         None if lineage(db, ty).any(needs_one) => {
             Err(Unresolved(format!("no table names the `deinit` of `{}`", ty.display(db))))
         }

@@ -28,6 +28,7 @@ pub use body::{
     Block, BlockId, BlockMap, Body, Ids, InstId, InstMap, Origin, ValueId, ValueMap, index,
 };
 pub use builder::{Builder, Local, Matching, Mutability, Operand, Passing, Scope, Signature};
+pub(crate) use builder::{deallocator, deallocator_named};
 pub use builtin::BuiltinKind;
 pub use call::{Argument, Call};
 pub use editor::{Cursor, Editor};

@@ -86,6 +86,10 @@ pub struct VTable {
     /// What the last release calls. It takes `self` as `@owned`, destroys all fields and ends in
     /// `dealloc_ref`. Without one, the fields are destroyed and the object is freed.
     pub deallocator: Option<Name>,
+    /// In place of a deallocator, a function with only the statements of the class's own `deinit`,
+    /// which borrows `self`. The last release calls it, then that of each superclass, and then
+    /// destroys the fields and frees the object. SIL text has no such entry.
+    pub deinit: Option<Name>,
     /// What destroys the class's own fields after the initializer of a superclass has failed.
     pub ivar_destroyer: Option<Name>,
     /// Whether its text has a slip, or may be that of another class with the same name.
@@ -98,6 +102,12 @@ impl VTable {
     pub fn with_method(mut self, method: Method, function: Name) -> Self {
         self.methods.push(TableEntry { method, function });
         self
+    }
+
+    /// Sets the [`deinit`](Self::deinit).
+    #[must_use]
+    pub fn with_deinit(self, function: Name) -> Self {
+        VTable { deinit: Some(function), ..self }
     }
 
     /// Sets the [`deallocator`](Self::deallocator).

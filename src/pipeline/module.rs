@@ -27,7 +27,7 @@ pub(crate) enum Unit {
 impl Unit {
     pub fn function(self, db: &dyn Db) -> Option<Function<'_>> {
         match self {
-            Unit::Source(name) => db.function(name),
+            Unit::Source(name) => crate::lookup::defined(db, name),
             Unit::Made(key) => specialized_closure(db, key),
         }
     }

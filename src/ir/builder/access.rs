@@ -204,10 +204,14 @@ impl Builder<'_> {
             Kind::Temporary { value, .. } | Kind::Borrowed(value) => self.begin_borrow(value),
             Kind::Variable(storage) => {
                 let mut address = self.begin_borrow(storage.address);
-                if self.has_accesses(storage) {
-                    address = self.begin_access(address, kind, Enforcement::Unknown);
+                // A mark between the access and a field would make it an access to all fields.
+                if storage.is_boxed {
+                    address = self.mark_shared(address, kind);
                 }
-                if storage.is_boxed { self.mark_shared(address, kind) } else { address }
+                match self.has_accesses(storage) {
+                    true => self.begin_access(address, kind, Enforcement::Unknown),
+                    false => address,
+                }
             }
             Kind::Global { name, is_let } => {
                 let address = self.global_address(name, node.ty);

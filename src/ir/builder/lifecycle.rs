@@ -102,8 +102,7 @@ impl Builder<'_> {
     /// A struct or an enum is a consumed parameter. The fields of a struct can be moved out, and
     /// the rest are destroyed when the function returns.
     ///
-    /// A class is a borrowed parameter. The `deinit` of each superclass runs next, and only then are
-    /// the fields destroyed.
+    /// A class is a borrowed parameter, and the function is its [`deinit`](crate::ir::VTable::deinit).
     pub fn deinit_self(&mut self) -> Operand {
         self.operand(|this| {
             let mark = this.begin_lifecycle()?;
@@ -144,7 +143,7 @@ impl Builder<'_> {
         self.add_named(name, Kind::Variable(storage), ty)
     }
 
-    fn consumed_self(&mut self, ty: Option<Ty>) -> Option<ValueId> {
+    pub(super) fn consumed_self(&mut self, ty: Option<Ty>) -> Option<ValueId> {
         let (argument, convention) = self.next_parameter()?;
         if !is_consumed(convention) {
             return self.misuse("`self` must be a consumed parameter");
@@ -193,7 +192,7 @@ impl Builder<'_> {
         None
     }
 
-    fn destroy_fields(&mut self, whole: ValueId) {
+    pub(super) fn destroy_fields(&mut self, whole: ValueId) {
         let Some(parts) = self.types().parts(self.ty(whole).ty) else {
             return self.effect(Opcode::DestroyAddr, whole);
         };

@@ -7,6 +7,7 @@ mod access;
 mod calls;
 mod cleanups;
 mod closures;
+mod deallocators;
 mod existentials;
 mod exits;
 mod instructions;
@@ -22,6 +23,7 @@ use rustc_hash::FxHashSet;
 
 use self::cleanups::Cleanup;
 use self::closures::Captures;
+pub(crate) use self::deallocators::{deallocator, deallocator_named};
 use self::exits::Exits;
 pub use self::instructions::Local;
 pub use self::matching::Matching;
@@ -238,6 +240,11 @@ impl<'db> Builder<'db> {
         self.misuse.map_or_else(|| Ok(self.draft.finish()), Err)
     }
 
+    /// The database, in which names and types are made.
+    pub fn db(&self) -> &'db dyn Db {
+        self.draft.editor.db()
+    }
+
     /// The facts about the function's types.
     pub fn types(&self) -> &TypeEnv<'db> {
         self.draft.editor.types()
@@ -300,10 +307,6 @@ impl<'db> Builder<'db> {
         self.draft.editor.terminator(self.draft.block).is_some()
     }
 
-    fn db(&self) -> &'db dyn Db {
-        self.draft.editor.db()
-    }
-
     fn name(&self, text: &str) -> Name {
         Name::new(self.db(), text)
     }
@@ -322,7 +325,7 @@ impl<'db> Builder<'db> {
     }
 
     fn refuse<T>(&mut self, code: Code, message: impl Into<String>) -> Option<T> {
-        self.report(Diagnostic::new(code, self.origin, message));
+        self.report(Diagnostic::new(code, self.origin, message).with_primary_label("here"));
         None
     }
 

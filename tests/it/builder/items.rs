@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ossein::ir::{
-    Builder, Case, Copyability, DeclKind, Field, Function, Generics, Global, Header, Name, Passing,
-    Signature, Ty, TyKind, TypeDecl,
+    Builder, Case, Copyability, DeclKind, Field, Function, Generics, Global, Header, Method, Name,
+    Passing, Signature, Ty, TyKind, TypeDecl, VTable, WitnessTable,
 };
 use ossein::{Db, Diagnostic};
 
@@ -38,6 +38,15 @@ impl Host {
             assert!(earlier.is_none(), "declared twice: {earlier:?}");
         }
         Host { storage: salsa::Storage::default(), items: Arc::new(items), opaque_values }
+    }
+
+    /// The functions named `Type.name`, each with the method that it implements, and its clauses.
+    fn methods(&self, ty: Name) -> impl Iterator<Item = (Method, Name, &Form)> {
+        let prefix = format!("{}.", ty.as_str(self));
+        self.items.iter().filter(move |(name, _)| name.starts_with(&prefix)).map(|(name, item)| {
+            let method = item.list[2].clause("implements").map_or(name, |it| &it[1].word);
+            (Method::new(Name::new(self, method)), Name::new(self, name), &item.list[2])
+        })
     }
 
     pub fn functions(&self) -> impl Iterator<Item = Name> {
@@ -75,6 +84,35 @@ impl Db for Host {
     fn global(&self, name: Name) -> Option<Global> {
         let item = self.item(name.as_str(self)).filter(|item| item.head() == "global")?;
         Some(Global::new(ty(self, &item.list[3]), item.list[2].word == "let"))
+    }
+
+    fn vtable(&self, class: Name) -> Option<Arc<VTable>> {
+        let mut table = VTable::default();
+        for (method, function, _) in self.methods(class) {
+            table = match function.as_str(self).ends_with(".deinit") {
+                true => table.with_deinit(function),
+                false => table.with_method(method, function),
+            };
+        }
+        self.type_decl(class)?.is_class().then(|| Arc::new(table))
+    }
+
+    /// Each type conforms to at most one protocol.
+    fn witness_tables(&self, name: Name) -> Vec<Arc<WitnessTable>> {
+        let mut table: Option<WitnessTable> = None;
+        for (method, function, clauses) in self.methods(name) {
+            let Some([owner, _]) = clauses.clause("implements") else { continue };
+            let protocol = Name::new(self, method.name.as_str(self).split('.').next().unwrap());
+            let mut grown = table.unwrap_or(WitnessTable::new(ty(self, owner), protocol));
+            grown.generics = generics(self, clauses);
+            table = Some(grown.with_method(method, function));
+        }
+        table.into_iter().map(Arc::new).collect()
+    }
+
+    fn value_deinit(&self, ty: Name) -> Option<Name> {
+        let name = format!("{}.deinit", ty.as_str(self));
+        self.item(&name).map(|_| Name::new(self, &name))
     }
 }
 

@@ -1,17 +1,19 @@
 //! Functions that a host builds in its own database.
 //!
 //! The programs in `test_data/builder/` are scripts whose forms stand for the builder's methods.
-//! A comment such as `;! uninit_use` expects that error on its line, and no other line may have one.
+//! A comment such as `;! uninit_use` lists the errors of its line, and no other line may have one.
 
 mod bodies;
+mod calls;
 mod instructions;
 mod items;
+mod random;
 mod syntax;
 
 use std::collections::BTreeSet;
 
 use ossein::ir::Name;
-use ossein::{Db, Diagnostic, Dialect, Pipeline, Verification, print_function};
+use ossein::{Code, Db, Diagnostic, Dialect, Pipeline, Verification, print_function};
 
 use self::items::{Host, build};
 
@@ -43,6 +45,7 @@ fn check(topic: &str) {
     let text = std::fs::read_to_string(path).unwrap();
     let expected: BTreeSet<_> = (text.lines().zip(1..))
         .filter_map(|(line, number)| Some((number, line.split_once(";! ")?.1)))
+        .flat_map(|(number, codes)| codes.split(' ').map(move |code| (number, code)))
         .collect();
     let mut faults = String::new();
     for opaque_values in [false, true] {
@@ -61,6 +64,28 @@ fn check(topic: &str) {
         }
     }
     assert!(faults.is_empty(), "in parentheses: whether values are opaque\n{faults}");
+}
+
+/// `OSSEIN_BUILDER_SEEDS=1000..2000` tries other scripts.
+#[test]
+fn a_well_typed_script_gets_no_error_but_about_ownership() {
+    let seeds = std::env::var("OSSEIN_BUILDER_SEEDS").unwrap_or("0..24".to_owned());
+    let (first, end) = seeds.split_once("..").unwrap();
+    let mut faults = String::new();
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
+        let text = random::script(seed..seed + 1);
+        let host = Host::new(&format!("{text}\n{PRELUDE}"), seed % 2 == 1);
+        for (error, function) in diagnose(&host) {
+            use Code::*;
+            if matches!(error.code, InvalidIr | Unsupported | Internal | UninitUse | LetMutation) {
+                let (line, code) = (error.origin.number().unwrap_or(0), error.code);
+                faults += &format!("seed:{seed} (line {line}): {code}: {}\n", error.message);
+                faults += &format!("{text}{function}");
+                break;
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{faults}");
 }
 
 macro_rules! topics {
