@@ -3,16 +3,20 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use ossein::ir::{Copyability, DeclKind, Field, Function, Name, Ty, TypeDecl};
+use ossein::ir::{Builder, Function, Name, TypeDecl};
 use ossein::{Db, Profiler};
 use salsa::Setter;
 
 use crate::lower::lower;
-use crate::syntax::{Block, Head, Offset, Parser};
+use crate::parser::Parser;
+use crate::syntax::{Block, Head, Offset};
+use crate::types::declaration;
 
 #[salsa::db]
 pub trait ToyDb: Db {
     fn source(&self) -> Source;
+
+    fn item(&self, name: Name) -> Option<Item<'_>>;
 }
 
 #[salsa::input]
@@ -21,7 +25,7 @@ pub struct Source {
     pub text: String,
 }
 
-/// A struct or a function. Each field is tracked apart, so that moving an item recomputes nothing,
+/// A type or a function. Each field is tracked apart, so that moving an item recomputes nothing,
 /// and a change to a body does not reach the callers.
 #[salsa::tracked(debug)]
 pub struct Item<'db> {
@@ -64,49 +68,23 @@ pub fn parse<'db>(db: &'db dyn ToyDb, source: Source) -> Program<'db> {
 /// The item with a name. Only this query reads the list of all items, and its unchanged answer
 /// stops an edit to another item here.
 #[salsa::tracked(returns(copy))]
-pub fn item<'db>(db: &'db dyn ToyDb, source: Source, name: Name) -> Option<Item<'db>> {
+fn find_item<'db>(db: &'db dyn ToyDb, source: Source, name: Name) -> Option<Item<'db>> {
     let program = parse(db, source);
     program.by_name.get(&name).map(|&at| program.items[at])
 }
 
-/// The type that a name stands for, if it is built in or a struct.
-pub fn type_named(db: &dyn ToyDb, name: &str) -> Option<Ty> {
-    match name {
-        "Int" => Some(Ty::builtin(db, "Int64")),
-        "Bool" => Some(Ty::builtin(db, "Int1")),
-        _ => match item(db, db.source(), Name::new(db, name))?.head(db) {
-            Head::Struct { .. } => Some(Ty::nominal(db, name, &[])),
-            Head::Function { .. } => None,
-        },
-    }
-}
-
-#[salsa::tracked(returns(clone))]
-pub fn declaration<'db>(db: &'db dyn ToyDb, item: Item<'db>) -> Option<Arc<TypeDecl>> {
-    let Head::Struct { fields, is_move_only } = item.head(db) else { return None };
-    let mut decl = TypeDecl::new(item.name(db), DeclKind::Struct);
-    for field in fields {
-        decl.fields.push(Field::variable(Name::new(db, &field.name), type_named(db, &field.ty)?));
-    }
-    decl.copyability = match is_move_only {
-        true => Copyability::Never,
-        false => Copyability::When(decl.fields.iter().map(|field| field.ty).collect()),
-    };
-    Some(Arc::new(decl))
-}
-
 #[salsa::db]
 #[derive(Clone)]
-pub struct Compiler {
+pub struct Database {
     storage: salsa::Storage<Self>,
     source: OnceLock<Source>,
-    pub profiler: Profiler,
+    profiler: Profiler,
 }
 
-impl Compiler {
+impl Database {
     pub fn new() -> Self {
         let profiler = Profiler::default();
-        Compiler { storage: profiler.storage(), source: OnceLock::new(), profiler }
+        Database { storage: profiler.storage(), source: OnceLock::new(), profiler }
     }
 
     pub fn set_text(&mut self, text: &str) {
@@ -115,23 +93,37 @@ impl Compiler {
 }
 
 #[salsa::db]
-impl salsa::Database for Compiler {}
+impl salsa::Database for Database {}
 
 #[salsa::db]
-impl ToyDb for Compiler {
+impl ToyDb for Database {
     fn source(&self) -> Source {
         *self.source.get_or_init(|| Source::new(self, String::new()))
+    }
+
+    fn item(&self, name: Name) -> Option<Item<'_>> {
+        find_item(self, self.source(), name)
     }
 }
 
 /// All that Ossein asks of a host. The answers come from queries, so salsa sees what was read.
 #[salsa::db]
-impl Db for Compiler {
+impl Db for Database {
     fn type_decl(&self, name: Name) -> Option<Arc<TypeDecl>> {
-        declaration(self, item(self, self.source(), name)?)
+        declaration(self, self.item(name)?).clone().ok()?
     }
 
     fn function(&self, name: Name) -> Option<Function<'_>> {
-        lower(self, item(self, self.source(), name)?).function
+        let lowered = lower(self, self.item(Builder::owner_of(self, name))?);
+        lowered.functions.iter().copied().find(|it| it.name(self) == name)
+    }
+
+    /// A type's `deinit` is the function of its item, and so has its name.
+    fn value_deinit(&self, ty: Name) -> Option<Name> {
+        self.type_decl(ty)?.has_deinit.then_some(ty)
+    }
+
+    fn profiler(&self) -> Option<&Profiler> {
+        Some(&self.profiler)
     }
 }
