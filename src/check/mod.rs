@@ -6,11 +6,13 @@
 mod closures;
 mod escaping_captures;
 mod exclusivity;
+mod let_mutation;
 mod missing_return;
 mod names;
 
 pub use escaping_captures::check_escaping_captures;
 pub use exclusivity::check_exclusivity;
+pub use let_mutation::check_let_mutations;
 pub use missing_return::check_missing_returns;
 
 use crate::Db;

@@ -5,7 +5,7 @@
 
 mod body;
 mod builder;
-mod builtin;
+pub(crate) mod builtin;
 mod call;
 pub mod dispatch;
 mod editor;

@@ -28,6 +28,7 @@ const CHECKING: &[Pass] = &[
     Pass::ESCAPING_CAPTURES,
     Pass::MISSING_RETURN,
     Pass::EXCLUSIVITY,
+    Pass::LET_MUTATION,
     Pass::BOX_TO_STACK,
     Pass::DEFINITE_INIT,
     Pass::ADDRESS_LOWERING,

@@ -56,6 +56,9 @@ impl Pass {
     pub const REMOVE_COPIES: Pass = Pass::built_in("remove-copies", transform::remove_copies);
     /// [`lower_ownership`](transform::lower_ownership), which the default pipeline leaves out.
     pub const LOWER_OWNERSHIP: Pass = Pass::built_in("lower-ownership", transform::lower_ownership);
+    /// [`check_let_mutations`](check::check_let_mutations).
+    pub const LET_MUTATION: Pass =
+        Pass::built_in("let-mutation", check::check_let_mutations).as_check();
 
     /// All of them.
     pub const BUILT_IN: &[Pass] = &[
@@ -70,6 +73,7 @@ impl Pass {
         Pass::EXCLUSIVITY,
         Pass::REMOVE_COPIES,
         Pass::LOWER_OWNERSHIP,
+        Pass::LET_MUTATION,
     ];
 
     const fn built_in(name: &'static str, run: PassFn) -> Self {

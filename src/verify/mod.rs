@@ -10,6 +10,7 @@ mod kinds;
 mod lifetimes;
 mod memory;
 mod replay;
+mod shape;
 mod structure;
 mod types;
 

@@ -1,13 +1,13 @@
 //! The rules that analyses and passes rely on to be able to run at all:
 //!
 //! 1. each block ends in a terminator, and has no other;
-//! 2. each instruction has the operands and immediates that its syntax needs;
+//! 2. each instruction has the operands and immediates that its syntax needs, and no others;
 //! 3. each edge passes as many arguments as its target has parameters, and none leads to the entry;
 //! 4. a definition dominates its uses;
 //! 5. each function and global that is named is declared.
 
 use crate::analysis::dominators;
-use crate::ir::opcode::syntax::Element;
+
 use crate::ir::{Body, Function, Immediate, InstId, Opcode, Origin, ValueDef};
 use crate::{Code, Db, Diagnostic, lookup};
 
@@ -45,28 +45,8 @@ fn shape_fault(body: &Body, id: InstId) -> Option<String> {
     if inst.opcode().is_terminator() && body.terminator(body.block_of(id)) != Some(id) {
         return Some(format!("`{name}` must be the last instruction of its block"));
     }
-    let (mut operands, mut immediates, mut has_list) = (0, 0, false);
-    for element in inst.opcode().syntax() {
-        match element {
-            Element::Operand { .. } => operands += 1,
-            Element::Operands { .. } | Element::Group { .. } => has_list = true,
-            Element::Target => (immediates, has_list) = (immediates + 1, true),
-            Element::Type
-            | Element::FormalType
-            | Element::Member
-            | Element::Symbol
-            | Element::Index
-            | Element::Literal => {
-                immediates += 1;
-            }
-            _ => {}
-        }
-    }
-    if inst.operands().len() < operands || (inst.operands().len() > operands && !has_list) {
-        return Some(format!("`{name}` takes {operands} operands, not {}", inst.operands().len()));
-    }
-    if inst.immediates().len() < immediates {
-        return Some(format!("`{name}` lacks a type, name or target"));
+    if let Some(fault) = super::shape::fault(inst) {
+        return Some(format!("`{name}` {fault}"));
     }
     let passes_args = matches!(inst.opcode(), Opcode::Branch | Opcode::CondBranch);
     inst.immediates().iter().find_map(|immediate| {

@@ -24,6 +24,7 @@
 use std::sync::LazyLock;
 
 use super::{Flag, Opcode};
+use crate::ir::{Immediate, Inst, ValueId};
 
 /// An element of an instruction's syntax.
 #[derive(Debug)]
@@ -53,6 +54,47 @@ pub(crate) enum Element {
     Group { choices: Vec<Vec<Element>>, repeats: bool },
 }
 
+/// The operands and immediates of an instruction that a walk along its syntax has yet to reach.
+pub(crate) struct Parts<'a> {
+    pub inst: &'a Inst,
+    pub operands: &'a [ValueId],
+    pub immediates: &'a [Immediate],
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(inst: &'a Inst) -> Self {
+        Parts { inst, operands: inst.operands(), immediates: inst.immediates() }
+    }
+
+    /// The choice of a group that comes next. Of several choices, one always does.
+    pub fn choose<'e>(&self, choices: &'e [Vec<Element>]) -> Option<&'e [Element]> {
+        let fallback = choices.last().filter(|_| choices.len() > 1);
+        choices.iter().find(|choice| self.suits(choice)).or(fallback).map(Vec::as_slice)
+    }
+
+    /// Whether the first element of a choice that is not fixed text has a part.
+    fn suits(&self, choice: &[Element]) -> bool {
+        let next = self.immediates.first();
+        match choice.iter().find(|element| !matches!(element, Element::Text { .. })) {
+            Some(Element::Operand { .. } | Element::Operands { .. }) => !self.operands.is_empty(),
+            Some(Element::OnlyOperand) => self.operands.len() == 1,
+            // The last type of an `alloc_ref` is the class, and no tail element.
+            Some(Element::Type)
+                if matches!(choice.first(), Some(Element::Text { text: "[", .. })) =>
+            {
+                self.immediates.len() > 1 && matches!(next, Some(Immediate::Type(_)))
+            }
+            Some(Element::Type) => matches!(next, Some(Immediate::Type(_))),
+            Some(Element::FormalType) => self.inst.formal_types().count() > 1,
+            Some(Element::Member) => matches!(next, Some(Immediate::Member(_))),
+            Some(Element::Target) => matches!(next, Some(Immediate::Target(..))),
+            Some(Element::Literal) => matches!(next, Some(Immediate::Literal(_))),
+            Some(Element::Signature | Element::Raw) => matches!(next, Some(Immediate::Text(_))),
+            _ => false,
+        }
+    }
+}
+
 impl Opcode {
     pub(crate) fn syntax(self) -> &'static [Element] {
         static SYNTAXES: LazyLock<Vec<Vec<Element>>> = LazyLock::new(|| {
@@ -60,6 +102,10 @@ impl Opcode {
             Opcode::ALL.iter().map(compile).collect()
         });
         &SYNTAXES[self as usize]
+    }
+
+    pub(crate) fn takes_flag(self, flag: Flag) -> bool {
+        self.syntax().iter().any(|it| matches!(it, Element::Flags(flags) if flags.contains(&flag)))
     }
 }
 

@@ -8,16 +8,57 @@ use super::Role::*;
 use super::{Projection, Row, Trait, Traits};
 use crate::ir::Wrapper;
 
+/// What an opcode's documentation says of the ownership of its results, if it has any.
+macro_rules! ownership_text {
+    (Nothing, $gives:ident) => {
+        ""
+    };
+    (Terminator, $gives:ident) => {
+        ""
+    };
+    ($results:ident, $gives:ident) => {
+        concat!(" Ownership:", gives_text!($gives))
+    };
+}
+
 macro_rules! opcodes {
     ($(
-        $opcode:ident $name:literal $syntax:literal => $results:expr, $gives:expr, $roles:tt
+        $opcode:ident $name:literal $syntax:literal =>
+        $results:ident $(($($argument:tt)*))? $({ $($field:tt)* })?, $gives:ident, [$($role:ident),*]
         $(-> $projection:ident)? $(, $traits:ident)*;
     )*) => {
         /// The kind of an instruction. Swift's `docs/SIL/Instructions.md` says what each does.
+        ///
+        /// Each variant shows its syntax, and then what it does with each operand; the last of
+        /// those holds for any further ones. [`Inst::new`](crate::ir::Inst::new) takes the operands
+        /// in the order of the syntax, and [`Inst::with`](crate::ir::Inst::with) each
+        /// [`Immediate`](crate::ir::Immediate) in that order. The verifier refuses any other.
+        ///
+        /// | in the syntax | is |
+        /// | --- | --- |
+        /// | `%`, `%-`, `%1` | an operand |
+        /// | `%*`, `%-*` | all further operands |
+        /// | `$`, `$T` | a `Type`; after `$T` that of an object, and not lowered |
+        /// | `T` | a `FormalType` |
+        /// | `<>` | any number of `GenericArg` |
+        /// | `#`, `@` | a `Member`, a `Symbol` |
+        /// | `B` | a `Target`; its arguments are the next operands |
+        /// | `N`, `L`, `W` | an `Index`, a `Literal`, a `Word` |
+        /// | `[a\|b]` | any of these [flags](crate::ir::Flag), and any number of `Attribute` |
+        /// | `VAR` | at most one `Variable` |
+        /// | `OWNERSHIP`, `UUID` | an `Ownership`, an `Opened` |
+        /// | `SIGNATURE`, `RAW` | a `Text` |
+        /// | `{ a }`, `{ a }*`, `{ a ; b }` | `a` at most once, `a` any number of times, `a` or `b` |
+        /// | anything else, such as `to`, `~(` or `$0` | only printed |
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         #[non_exhaustive]
         pub enum Opcode {
-            $(#[doc = concat!("`", $name, "`")] $opcode,)*
+            $(
+                #[doc = concat!("`", $name, " ", $syntax, "`\n")]
+                $(#[doc = concat!("1. Operand:", role_text!($role))])*
+                #[doc = concat!("\nResult:", results_text!($results), ownership_text!($results, $gives))]
+                $opcode,
+            )*
         }
 
         impl Opcode {
@@ -28,9 +69,9 @@ macro_rules! opcodes {
             $(Row {
                 name: $name,
                 syntax: $syntax,
-                results: $results,
+                results: $results $(($($argument)*))? $({ $($field)* })?,
                 gives: $gives,
-                roles: &$roles,
+                roles: &[$($role),*],
                 projection: [$(Projection::$projection)?].first().copied(),
                 traits: Traits::of(&[$(Trait::$traits),*]),
             },)*

@@ -25,6 +25,8 @@ pub struct Facts {
     pub fault: Option<TypeFault>,
     /// It holds a type that is passed in memory if its module is built with library evolution.
     pub(super) may_be_resilient: bool,
+    /// It is, or holds, a type that is declared copyable and stores one that is not.
+    pub(crate) copies_noncopyable: bool,
 }
 
 /// Why a type cannot be laid out.
@@ -69,6 +71,7 @@ impl Facts {
             noncopyable: Some(false),
             fault: None,
             may_be_resilient: false,
+            copies_noncopyable: false,
         }
     }
 
@@ -81,6 +84,7 @@ impl Facts {
             noncopyable: either(self.noncopyable, other.noncopyable),
             fault: None,
             may_be_resilient: self.may_be_resilient || other.may_be_resilient,
+            copies_noncopyable: self.copies_noncopyable || other.copies_noncopyable,
         }
     }
 
@@ -239,11 +243,14 @@ impl Classifier<'_> {
         let layout =
             Facts { may_be_resilient: layout.may_be_resilient || decl.may_be_resilient, ..layout };
         let layout = if decl.is_nonescapable { layout.and(Facts::REFERENCE) } else { layout };
-        Ok(layout.with_noncopyable(match &decl.copyability {
+        let noncopyable = match &decl.copyability {
             Copyability::Always => Some(false),
             Copyability::Never => Some(true),
             Copyability::When(types) => self.all(types.iter().copied().map(bound))?.noncopyable,
-        }))
+        };
+        let is_wrong = noncopyable == Some(false) && layout.noncopyable == Some(true);
+        let copies_noncopyable = layout.copies_noncopyable || is_wrong;
+        Ok(Facts { copies_noncopyable, ..layout.with_noncopyable(noncopyable) })
     }
 }
 

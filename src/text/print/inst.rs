@@ -3,46 +3,20 @@
 use std::fmt::Write;
 
 use super::{Dialect, FunctionPrinter, is_string, symbol};
-use crate::ir::opcode::syntax::Element;
-use crate::ir::{
-    Flag, Immediate, Inst, InstId, Opcode, Origin, Ty, TypePrinter, ValueId, Variable, quoted,
-};
+use crate::ir::opcode::syntax::{Element, Parts};
+use crate::ir::{Flag, Immediate, InstId, Opcode, Origin, Ty, TypePrinter, Variable, quoted};
 use crate::text::scanner::on_one_line;
 use crate::text::source_map::{InstSource, Source};
 
-/// The operands and immediates of an instruction that are still to be printed.
+/// What is still to be printed of an instruction.
 struct Rest<'a> {
-    inst: &'a Inst,
+    parts: Parts<'a>,
     origin: Origin,
-    operands: &'a [ValueId],
-    immediates: &'a [Immediate],
 }
 
 impl<'a> Rest<'a> {
     fn next_immediate(&mut self) -> Option<&'a Immediate> {
-        self.immediates.split_off_first()
-    }
-
-    /// Whether the first element of a choice that is not fixed text has something to print.
-    fn suits(&self, choice: &[Element]) -> bool {
-        let next = self.immediates.first();
-        match choice.iter().find(|element| !matches!(element, Element::Text { .. })) {
-            Some(Element::Operand { .. } | Element::Operands { .. }) => !self.operands.is_empty(),
-            Some(Element::OnlyOperand) => self.operands.len() == 1,
-            // The last type of an `alloc_ref` is the class, and no tail element.
-            Some(Element::Type)
-                if matches!(choice.first(), Some(Element::Text { text: "[", .. })) =>
-            {
-                self.immediates.len() > 1 && matches!(next, Some(Immediate::Type(_)))
-            }
-            Some(Element::Type) => matches!(next, Some(Immediate::Type(_))),
-            Some(Element::FormalType) => self.inst.formal_types().count() > 1,
-            Some(Element::Member) => matches!(next, Some(Immediate::Member(_))),
-            Some(Element::Target) => matches!(next, Some(Immediate::Target(..))),
-            Some(Element::Literal) => matches!(next, Some(Immediate::Literal(_))),
-            Some(Element::Signature | Element::Raw) => matches!(next, Some(Immediate::Text(_))),
-            _ => false,
-        }
+        self.parts.immediates.split_off_first()
     }
 }
 
@@ -60,8 +34,7 @@ impl FunctionPrinter<'_> {
         }
         self.text(closing);
         self.text(inst.opcode().name());
-        let mut rest =
-            Rest { inst, origin, operands: inst.operands(), immediates: inst.immediates() };
+        let mut rest = Rest { parts: Parts::of(inst), origin };
         // Every version of Swift reads the operand of these with its type.
         let dialect = self.dialect;
         if matches!(inst.opcode(), Opcode::InitExistentialRef | Opcode::WitnessMethod) {
@@ -101,7 +74,7 @@ impl FunctionPrinter<'_> {
                 }
                 Element::Space => self.space(),
                 Element::Operand { .. } | Element::OnlyOperand => {
-                    if let Some(&value) = rest.operands.split_off_first() {
+                    if let Some(&value) = rest.parts.operands.split_off_first() {
                         self.space();
                         self.operand(
                             value,
@@ -109,14 +82,15 @@ impl FunctionPrinter<'_> {
                         );
                     }
                 }
-                Element::Operands { is_typed } if !rest.operands.is_empty() => {
+                Element::Operands { is_typed } if !rest.parts.operands.is_empty() => {
                     self.space();
                     self.remaining_operands(rest, *is_typed);
                 }
                 Element::Operands { .. } => {}
                 Element::TypeOf(operand) => {
                     self.space();
-                    rest.inst
+                    rest.parts
+                        .inst
                         .operands()
                         .get(*operand)
                         .into_iter()
@@ -125,15 +99,12 @@ impl FunctionPrinter<'_> {
                 Element::GenericArgs => self.generic_args(rest),
                 Element::Flags(allowed) => self.flags(allowed, rest),
                 Element::Variable => {
-                    if let Some(variable) = rest.inst.variable() {
+                    if let Some(variable) = rest.parts.inst.variable() {
                         self.variable(variable, rest.origin);
                     }
                 }
                 Element::Group { choices, repeats } => {
-                    let fallback = choices.last().filter(|_| choices.len() > 1);
-                    while let Some(choice) =
-                        choices.iter().find(|choice| rest.suits(choice)).or(fallback)
-                    {
+                    while let Some(choice) = rest.parts.choose(choices) {
                         self.elements(choice, rest);
                         if !repeats {
                             break;
@@ -167,14 +138,14 @@ impl FunctionPrinter<'_> {
             Immediate::Target(block, count) => {
                 self.label(block);
                 if let Some(args) =
-                    rest.operands.split_off(..count as usize).filter(|args| !args.is_empty())
+                    rest.parts.operands.split_off(..count as usize).filter(|args| !args.is_empty())
                 {
                     self.text("(");
                     self.operands(args, true);
                     self.text(")");
                 }
                 // Its profile counts.
-                if let Some(Immediate::Text(_)) = rest.immediates.first() {
+                if let Some(Immediate::Text(_)) = rest.parts.immediates.first() {
                     self.immediate(rest);
                 }
             }
@@ -184,7 +155,7 @@ impl FunctionPrinter<'_> {
 
     fn generic_args(&mut self, rest: &mut Rest<'_>) {
         let mut is_first = true;
-        while let Some(&Immediate::GenericArg(ty)) = rest.immediates.first() {
+        while let Some(&Immediate::GenericArg(ty)) = rest.parts.immediates.first() {
             rest.next_immediate();
             self.text(if std::mem::take(&mut is_first) { "<" } else { ", " });
             self.spelled(ty, rest);
@@ -193,10 +164,10 @@ impl FunctionPrinter<'_> {
     }
 
     fn flags(&mut self, allowed: &[Flag], rest: &mut Rest<'_>) {
-        for flag in rest.inst.flags().iter().filter(|flag| allowed.contains(flag)) {
+        for flag in rest.parts.inst.flags().iter().filter(|flag| allowed.contains(flag)) {
             self.out.extend([" [", flag.name(), "]"]);
         }
-        while let Some(Immediate::Attribute(_)) = rest.immediates.first() {
+        while let Some(Immediate::Attribute(_)) = rest.parts.immediates.first() {
             self.immediate(rest);
         }
     }
@@ -230,7 +201,8 @@ impl FunctionPrinter<'_> {
 
     /// Prints the type of the immediate that was last taken, as its source spelled it.
     fn spelled(&mut self, ty: Ty, rest: &Rest<'_>) {
-        let key = (rest.origin, rest.inst.immediates().len() - rest.immediates.len() - 1);
+        let key =
+            (rest.origin, rest.parts.inst.immediates().len() - rest.parts.immediates.len() - 1);
         let spelling = self.source.and_then(|source| {
             let spellings = &source.map.spellings;
             let found = spellings
@@ -245,13 +217,13 @@ impl FunctionPrinter<'_> {
 
     /// An index that comes next counts the operands before an `object`'s tail elements.
     fn remaining_operands(&mut self, rest: &mut Rest<'_>, is_typed: bool) {
-        if let Some(&Immediate::Index(count)) = rest.immediates.first()
-            && let Some(stored) = rest.operands.split_off(..count as usize)
+        if let Some(&Immediate::Index(count)) = rest.parts.immediates.first()
+            && let Some(stored) = rest.parts.operands.split_off(..count as usize)
         {
             self.operands(stored, is_typed);
             self.text(if stored.is_empty() { "[tail_elems] " } else { ", [tail_elems] " });
         }
-        self.operands(std::mem::take(&mut rest.operands), is_typed);
+        self.operands(std::mem::take(&mut rest.parts.operands), is_typed);
     }
 }
 

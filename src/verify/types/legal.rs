@@ -5,7 +5,12 @@ use crate::verify::checker::Checker;
 
 pub(super) fn check(checker: &Checker<'_>, id: InstId) {
     let inst = &checker.body[id];
-    if let Some(fault) = placement_fault(checker, id).or_else(|| qualifier_fault(checker, inst)) {
+    if let Some(flag) = inst.flags().iter().find(|&flag| !inst.opcode().takes_flag(flag)) {
+        let message = format!("`{}` takes no `[{}]`", checker.name(id), flag.name());
+        checker.report(checker.error(id, message));
+    } else if let Some(fault) =
+        placement_fault(checker, id).or_else(|| qualifier_fault(checker, inst))
+    {
         checker.report(checker.error(id, format!("`{}` {fault}", checker.name(id))));
     } else if let Some(needed) = operand_fault(checker, inst) {
         checker.report_type(id, inst.operand(), needed);

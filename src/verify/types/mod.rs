@@ -4,9 +4,12 @@
 //! 2. each operand is an object or an address, and has the type, that its instruction needs;
 //! 3. [`calls`], exits and [`edges`] pass what the other side declares;
 //! 4. each instruction is [`legal`] in its function, and for its operand's type;
-//! 5. the type of a stack slot has a layout, and that of a literal or a global's address suits it.
+//! 5. the type of a stack slot has a layout, and that of a literal or a global's address suits it;
+//! 6. [`builtins`] have their operands, and [`declarations`] do not contradict themselves.
 
+mod builtins;
 mod calls;
+mod declarations;
 mod edges;
 mod legal;
 
@@ -29,7 +32,9 @@ pub(super) fn check(checker: &Checker<'_>) {
         calls::check(checker, inst);
         edges::check(checker, inst);
         legal::check(checker, inst);
+        builtins::check(checker, inst);
     }
+    declarations::check(checker);
 }
 
 impl Checker<'_> {

@@ -4,6 +4,7 @@
 pub mod compiler;
 mod diagnostics;
 mod edits;
+mod misuse;
 
 use compiler::{Code, Compiler, Statement};
 use ossein::Profiler;
