@@ -27,6 +27,10 @@ pub const RUN_MEMORY: u64 = 2 << 30;
 /// The bytes of one allocation in the interpreter.
 pub const ALLOCATION: u64 = 1_000_000_000;
 
+/// The ends of scopes that `lifetime-dependence` adds to one function. A widened scope needs one on
+/// each way out, so their number is a product.
+pub const WIDENED_ENDS: usize = 500_000;
+
 /// Bounds on how hard an optimization tries, without which its time would be quadratic.
 ///
 /// None of them refuses input or changes a verdict. Past one the output is still right, and only

@@ -11,6 +11,7 @@ pub mod dataflow;
 mod dead_ends;
 mod dominator_tree;
 mod elements;
+mod lent;
 mod lexical;
 mod live;
 mod operands;
@@ -27,6 +28,7 @@ pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
 pub use elements::{Element, ElementUse, ElementUseKind, MemoryObject, ObjectKind, element_uses};
 pub(crate) use elements::{StoredProperty, self_declaration};
+pub(crate) use lent::lent_values;
 pub(crate) use lexical::{LexicalValues, lexical_values};
 pub use live::{
     Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, field_liveness,

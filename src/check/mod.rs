@@ -7,12 +7,14 @@ mod closures;
 mod escaping_captures;
 mod exclusivity;
 mod let_mutation;
+mod lifetime_dependence;
 mod missing_return;
 mod names;
 
 pub use escaping_captures::check_escaping_captures;
 pub use exclusivity::check_exclusivity;
 pub use let_mutation::check_let_mutations;
+pub use lifetime_dependence::check_lifetime_dependence;
 pub use missing_return::check_missing_returns;
 
 use crate::Db;

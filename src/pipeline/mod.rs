@@ -27,6 +27,7 @@ use crate::{Db, Diagnostic, Rules};
 const CHECKING: &[Pass] = &[
     Pass::ESCAPING_CAPTURES,
     Pass::MISSING_RETURN,
+    Pass::LIFETIME_DEPENDENCE,
     Pass::EXCLUSIVITY,
     Pass::LET_MUTATION,
     Pass::BOX_TO_STACK,

@@ -49,6 +49,9 @@ impl Pass {
     /// [`check_missing_returns`](check::check_missing_returns).
     pub const MISSING_RETURN: Pass =
         Pass::built_in("missing-return", check::check_missing_returns).as_check();
+    /// [`check_lifetime_dependence`](check::check_lifetime_dependence).
+    pub const LIFETIME_DEPENDENCE: Pass =
+        Pass::built_in("lifetime-dependence", check::check_lifetime_dependence).as_check();
     /// [`check_exclusivity`](check::check_exclusivity).
     pub const EXCLUSIVITY: Pass =
         Pass::built_in("exclusivity", check::check_exclusivity).as_check();
@@ -70,6 +73,7 @@ impl Pass {
         Pass::DESTROY_HOISTING,
         Pass::ESCAPING_CAPTURES,
         Pass::MISSING_RETURN,
+        Pass::LIFETIME_DEPENDENCE,
         Pass::EXCLUSIVITY,
         Pass::REMOVE_COPIES,
         Pass::LOWER_OWNERSHIP,

@@ -11,6 +11,7 @@ mod destroy_hoisting;
 mod dispatch;
 mod driver;
 mod hosts;
+mod lifetime_dependence;
 mod lower_ownership;
 mod moves;
 mod real_swift;

@@ -1,6 +1,7 @@
 //! Inputs in one size parameter. The text, and the output that it needs, grow linearly with it.
 
 mod boxes;
+mod dependences;
 mod moves;
 mod types;
 mod values;
@@ -75,6 +76,11 @@ pub const SHAPES: &[Shape] = shapes! {
     values::opaque_phis, 10000, Clean, "--opaque-values";
     values::opaque_over_throws, 1500, Clean, "--opaque-values";
     values::opaque_parts, 1500, Clean, "--opaque-values";
+    dependences::inherited_views, 3000, Clean;
+    dependences::returned_views, 3000, Clean;
+    dependences::borrowed_views, 3000, Clean;
+    dependences::live_views, 3000, Clean;
+    dependences::views_of_one_scope, 3000, Clean;
     types::many_types, 1000, Clean;
     types::deep_classes, 1000, Clean;
     types::deep_protocols, 500, Clean;

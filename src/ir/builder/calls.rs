@@ -143,9 +143,7 @@ impl Builder<'_> {
         opened: Option<Ty>,
     ) -> Option<Vec<ValueId>> {
         // A result that depends on an argument must borrow the variable, and not a copy of it.
-        let has_dependence = callee.results.iter().any(|result| {
-            result.attributes.is_some_and(|it| it.as_str(self.db()).contains("lifetime"))
-        });
+        let has_dependence = callee.result_lifetime(self.db()).is_some();
         let opened_at = |position| opened.filter(|_| position + 1 == args.len());
         let mut evaluated = Vec::with_capacity(args.len());
         for (position, (&arg, param)) in args.iter().zip(&callee.params).enumerate() {

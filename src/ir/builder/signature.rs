@@ -8,7 +8,8 @@ use super::variables::is_consumed;
 use crate::Db;
 use crate::ir::{
     CalleeConvention, Convention, DeclKind, FunctionType, GenericLevel, GenericParam,
-    GenericParamKind, Generics, Name, Param, Relation, Requirement, Ty, TyKind, TypeEnv,
+    GenericParamKind, Generics, LifetimeSource, Name, Param, Relation, Requirement, Ty, TyKind,
+    TypeEnv,
 };
 
 /// What a function may do with an argument.
@@ -33,8 +34,8 @@ pub struct Signature<'db> {
     params: Vec<(Passing, Ty)>,
     result: Ty,
     error: Option<Ty>,
-    /// What the result depends on, as SIL writes it: `borrow 0`.
-    sources: Vec<String>,
+    /// What the result depends on.
+    sources: Vec<LifetimeSource>,
 }
 
 impl<'db> Signature<'db> {
@@ -69,13 +70,13 @@ impl<'db> Signature<'db> {
     /// Says that the result, which is nonescapable, borrows the parameter with this index. That
     /// stays borrowed, or accessed if it is `inout`, for as long as the result is used.
     pub fn borrows_from(mut self, param: usize) -> Self {
-        self.sources.push(format!("borrow {param}"));
+        self.sources.push(LifetimeSource::Borrow(u32::try_from(param).unwrap_or(u32::MAX)));
         self
     }
 
     /// Says that the result, which is nonescapable, borrows what this parameter borrows.
     pub fn inherits_from(mut self, param: usize) -> Self {
-        self.sources.push(format!("copy {param}"));
+        self.sources.push(LifetimeSource::Copy(u32::try_from(param).unwrap_or(u32::MAX)));
         self
     }
 
@@ -206,8 +207,7 @@ impl<'db> Signature<'db> {
         });
         let mut result = component(self.result, Convention::Out, Convention::Owned);
         if !self.sources.is_empty() {
-            let dependence = format!("@lifetime({})", self.sources.join(", "));
-            result.attributes = Some(Name::new(self.db, &dependence));
+            result = result.with_lifetime(self.db, &self.sources);
         }
         FunctionType {
             params: params.collect(),

@@ -39,6 +39,8 @@ pub struct TypeDecl {
     /// Whether its layout is hidden from this module, as that of a resilient or `@_rawLayout` type
     /// is. Its values then live in memory.
     pub has_hidden_layout: bool,
+    /// Whether it is escapable just when its arguments are, as `Optional` is.
+    pub(crate) is_escapable_conditionally: bool,
     /// Whether library evolution would hide its layout. SIL does not say whether that is on.
     pub(crate) may_be_resilient: bool,
     /// Whether it is a `distributed actor`.
@@ -67,6 +69,7 @@ impl TypeDecl {
             is_nonescapable: false,
             has_deinit: false,
             has_hidden_layout: false,
+            is_escapable_conditionally: false,
             may_be_resilient: false,
             is_distributed: false,
             compiler_initialized: Vec::new(),

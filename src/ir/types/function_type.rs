@@ -100,7 +100,7 @@ pub struct Param {
     pub convention: Convention,
     /// Its type.
     pub ty: Ty,
-    /// Attributes that no pass reads, as text: `@sil_isolated`.
+    /// Its other attributes, as text: `@sil_isolated`. [`Param::lifetime`] reads a dependence there.
     pub attributes: Option<Name>,
 }
 

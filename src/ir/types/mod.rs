@@ -9,10 +9,12 @@ mod copyability;
 mod decl;
 mod display;
 mod env;
+mod escapable;
 mod evidence;
 mod facts;
 mod function_type;
 mod generics;
+mod lifetime;
 mod lower;
 mod members;
 mod protocols;
@@ -28,6 +30,7 @@ pub use function_type::{
     CalleeConvention, Convention, Coroutine, FormalFunction, FormalParam, FunctionType, Param,
 };
 pub use generics::{GenericLevel, GenericParam, GenericParamKind, Generics, Relation, Requirement};
+pub use lifetime::{Lifetime, LifetimeSource};
 pub use members::Part;
 pub(crate) use subst::{Position, Substitution};
 pub(crate) use ty::TyId;

@@ -20,6 +20,8 @@ pub(super) struct Constraints {
     pub has_fixed_size: bool,
     /// It is marked `~Copyable`.
     pub suppresses_copyable: bool,
+    /// It is marked `~Escapable`.
+    pub suppresses_escapable: bool,
     /// One of its protocols needs `Copyable`.
     pub needs_copyable: bool,
     /// A protocol is not declared, so there may be more to know.
@@ -50,7 +52,10 @@ impl Constraints {
     fn add(&mut self, db: &dyn Db, constraint: Ty, next: &mut Vec<Ty>) {
         match constraint.kind(db) {
             TyKind::AnyObject => self.is_class = true,
-            TyKind::Inverse(name) => self.suppresses_copyable |= name.as_str(db) == "Copyable",
+            TyKind::Inverse(name) => {
+                self.suppresses_copyable |= name.as_str(db) == "Copyable";
+                self.suppresses_escapable |= name.as_str(db) == "Escapable";
+            }
             TyKind::Existential(members) => next.extend(members),
             TyKind::ExistentialMetatype(_, instance) => next.push(*instance),
             TyKind::Nominal { name, .. } => match (name.as_str(db), lookup::type_decl(db, *name)) {
@@ -90,6 +95,7 @@ impl Constraints {
         self.is_trivial |= other.is_trivial;
         self.has_fixed_size |= other.has_fixed_size;
         self.suppresses_copyable |= other.suppresses_copyable;
+        self.suppresses_escapable |= other.suppresses_escapable;
         self.needs_copyable |= other.needs_copyable;
         self.is_incomplete |= other.is_incomplete;
     }

@@ -105,6 +105,12 @@ impl Inst {
         let [value, base] = self.operands_of(Opcode::MarkDependence)?;
         Some(MarkDependence { value, base, kind: DependenceKind::of(self) })
     }
+
+    /// The same view of a `mark_dependence_addr`, whose value is in memory and stays there.
+    pub(crate) fn as_mark_dependence_addr(&self) -> Option<MarkDependence> {
+        let [value, base] = self.operands_of(Opcode::MarkDependenceAddr)?;
+        Some(MarkDependence { value, base, kind: DependenceKind::of(self) })
+    }
 }
 
 impl From<BeginAccess> for Inst {

@@ -75,7 +75,9 @@ fn declaration(scope: &Scope<'_>, outline: &Outline) -> Option<TypeDecl> {
     }));
     decl.inherits = scope.constraints(&outline.clauses.inherits);
     decl.copyability = scope.copyability(outline, &decl);
-    decl.is_nonescapable = scope.is_nonescapable(outline, &decl);
+    decl.is_escapable_conditionally = scope.conformance(outline, "Escapable").is_some();
+    decl.is_nonescapable = !decl.is_escapable_conditionally
+        && decl.inherits.iter().any(|&it| scope.suppresses(it, "Escapable"));
     decl.inherits.extend(outline.extensions.iter().flat_map(|it| scope.constraints(&it.inherits)));
     decl.associated_types.extend(outline.associated_types.iter().map(|(name, _)| named(name)));
     if kind == DeclKind::Protocol {
@@ -220,11 +222,6 @@ impl Scope<'_> {
         let db = self.db;
         let is_it = |ty: &Ty| matches!(ty.kind(db), TyKind::Nominal { name, .. } if name.last_segment(db) == protocol);
         outline.extensions.iter().find(|it| self.constraints(&it.inherits).iter().any(is_it))
-    }
-
-    fn is_nonescapable(&self, outline: &Outline, decl: &TypeDecl) -> bool {
-        decl.inherits.iter().any(|&it| self.suppresses(it, "Escapable"))
-            && self.conformance(outline, "Escapable").is_none()
     }
 
     fn copyability(&self, outline: &Outline, decl: &TypeDecl) -> Copyability {

@@ -3,9 +3,11 @@
 
 typealias Void = ()
 enum Never {}
-enum Optional<Wrapped: ~Copyable>: ~Copyable { case none; case some(Wrapped) }
+enum Optional<Wrapped: ~Copyable & ~Escapable>: ~Copyable, ~Escapable { case none; case some(Wrapped) }
+extension Optional: Escapable where Wrapped: ~Copyable {}
 extension Optional: Copyable where Wrapped: Copyable {}
-enum Result<Success: ~Copyable, Failure: Error>: ~Copyable { case success(Success); case failure(Failure) }
+enum Result<Success: ~Copyable & ~Escapable, Failure: Error>: ~Copyable, ~Escapable { case success(Success); case failure(Failure) }
+extension Result: Escapable where Success: ~Copyable {}
 extension Result: Copyable where Success: Copyable {}
 enum MemoryLayout<T: ~Copyable> {}
 enum CommandLine {}
@@ -283,6 +285,10 @@ extension InlineArray: Copyable where Element: Copyable {}
 struct Span<Element: ~Copyable>: ~Escapable { let _pointer: UnsafeRawPointer?; let _count: Int }
 struct RawSpan: ~Escapable { let _pointer: UnsafeRawPointer?; let _count: Int }
 struct MutableSpan<Element: ~Copyable>: ~Copyable, ~Escapable { let _pointer: UnsafeMutableRawPointer?; let _count: Int }
+struct MutableRawSpan: ~Copyable, ~Escapable { let _pointer: UnsafeMutableRawPointer?; let _count: Int }
+struct OutputSpan<Element: ~Copyable>: ~Copyable, ~Escapable { let _pointer: UnsafeMutableRawPointer?; let capacity: Int; var _count: Int; deinit }
+struct OutputRawSpan: ~Copyable, ~Escapable { let _pointer: UnsafeMutableRawPointer?; let capacity: Int; var _count: Int }
+struct UTF8Span: ~Escapable { var _unsafeBaseAddress: UnsafeRawPointer?; var _countAndFlags: UInt64 }
 
 // Reflection and coding
 @_nonfrozen struct Mirror {}

@@ -16,7 +16,7 @@ use self::copies::Copies;
 use self::placement::Placer;
 use super::Outcome;
 use crate::Db;
-use crate::analysis::Definition;
+use crate::analysis::{Definition, access_paths, lent_values};
 use crate::ir::{Body, Editor, Function, InstId, Opcode, TypeEnv, ValueId, index};
 
 /// The pass `destroy-hoisting`. It reports no errors, and changes nothing but `destroy_value`s.
@@ -29,6 +29,7 @@ pub fn hoist_destroys<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<
         // Such a copy is yet to be removed, and each destroy of the value may run a `deinit`.
         let types = TypeEnv::of(db, function);
         values.retain(|&value| types.is_noncopyable(body.ty(value).ty) != Some(true));
+        keep_sources(db, function, &mut values);
     }
     if values.is_empty() {
         return Outcome::ok(function);
@@ -53,6 +54,18 @@ pub fn hoist_destroys<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<
         }
     }
     Outcome::ok(changes.apply(db, function))
+}
+
+/// Leaves out each value that a `~Escapable` value may depend on, and its copies. What depends on
+/// one need not be within a borrow of it.
+fn keep_sources(db: &dyn Db, function: Function<'_>, values: &mut Vec<ValueId>) {
+    let lent = lent_values(db, function);
+    if !lent.is_empty() {
+        let paths = access_paths(db, function);
+        let whole = |value| paths.path(value).map_or(value, |path| paths.value(paths.root(path)));
+        let sources: FixedBitSet = lent.iter().map(|&it| index(whole(it))).collect();
+        values.retain(|&value| !sources.contains(index(whole(value))));
+    }
 }
 
 fn copied_and_destroyed(body: &Body) -> Vec<ValueId> {

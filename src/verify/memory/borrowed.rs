@@ -43,6 +43,8 @@ fn is_write(checker: &Checker<'_>, operand: Use) -> bool {
         Opcode::PartialApply if checker.operands.convention(operand) == Some(Convention::In) => {
             true
         }
+        // A closure captures by this convention also what it only reads.
+        _ if checker.operands.convention(operand) == Some(Convention::InoutAliasable) => false,
         Opcode::UncheckedTakeEnumDataAddr => destroys_tag(checker, inst),
         _ if let Some(open) = inst.as_open_existential_addr(checker.db) => open.is_mutable,
         _ => checker.operands.effect(operand).is_write(),
@@ -104,10 +106,7 @@ fn forbid_writes(checker: &Checker<'_>, root: ValueId, why: &str) {
                     | InjectEnumAddr
                     | UncheckedTakeEnumDataAddr
             );
-            // A closure captures by this convention also what it only reads.
-            let is_capture =
-                || checker.operands.convention(operand) == Some(Convention::InoutAliasable);
-            if is_checked && is_write(checker, operand) && !is_capture() {
+            if is_checked && is_write(checker, operand) {
                 let name = checker.name(operand.inst);
                 let message = format!("`{name}` changes `{{value}}`, which is {why}");
                 checker.report_once(root, || checker.value_error(operand.inst, root, message));

@@ -282,7 +282,11 @@ fn part_counts(checker: &Checker<'_>, ty: Ty) -> Option<PartCounts> {
 /// Whether the type is a struct or tuple with nothing in it, which needs no initializing.
 pub(super) fn is_empty(checker: &Checker<'_>, ty: Ty) -> Option<bool> {
     let facts = checker.types.facts(ty);
-    if facts.trivial == Some(false) && facts.noncopyable == Some(false) {
+    // Only a type that gives up copies or escapes has ownership without holding anything.
+    if facts.trivial == Some(false)
+        && facts.noncopyable == Some(false)
+        && checker.types.is_nonescapable(ty) != Some(true)
+    {
         return Some(false);
     }
     Some(part_counts(checker, ty)?.occupied == 0)

@@ -60,7 +60,7 @@ fn an_edit_reruns_the_pass_on_the_edited_function_alone() {
         fixture("", blocks)
             .recomputed_after(&passes(), edit, |driver| assert_eq!(driver.check(), []))
     };
-    expect!["[f] dead_end_blocks, hoist_destroys, interior_liveness, lexical_values, liveness, ownership, parse_function, predecessors, program_points, rpo, uses, verify_structure"].assert_eq(&after(["fix_lifetime %w", "fix_lifetime %v"]));
+    expect!["[f] dead_end_blocks, hoist_destroys, interior_liveness, lent_values, lexical_values, liveness, ownership, parse_function, predecessors, program_points, rpo, uses, verify_structure"].assert_eq(&after(["fix_lifetime %w", "fix_lifetime %v"]));
     expect!["[g] dominators, hoist_destroys, parse_function, predecessors, source_version, verify_structure"].assert_eq(&after(["unreachable", "br bb1\nbb1:\n unreachable"]));
     expect!["[] parse_function, source_version"]
         .assert_eq(&after(["fix_lifetime %w", "fix_lifetime %w // why"]));

@@ -193,7 +193,7 @@ fn an_edit_recomputes_only_what_it_touches() {
     let recomputed = edits
         .map(|edit| module.recomputed_after(&[Pass::MOVE_ONLY], edit, |it| _ = it.check()) + "\n");
     expect![[r#"
-        [f] access_paths, cut_unreachable, dominators, move_only, ownership, parse_function, predecessors, rpo, uses, verify_structure
+        [f] access_paths, cut_unreachable, dominators, lent_values, move_only, ownership, parse_function, predecessors, rpo, uses, verify_structure
         [g] move_only, parse_function, source_version, verify_structure
         [] parse_function, source_version
         [f] decl_head x3, member_indices, move_only, outlines_under, parse_function, subelements, type_decl, type_facts

@@ -28,8 +28,13 @@ fn modules(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn a_second_run_changes_no_valid_module_of_the_test_data() {
     // These hold errors on purpose, or need an interface.
-    let invalid =
-        ["account.sil", "definite_init/errors.sil", "text/by_hand.sil", "text/silgen.sil"];
+    let invalid = [
+        "account.sil",
+        "invalid.sil",
+        "definite_init/errors.sil",
+        "text/by_hand.sil",
+        "text/silgen.sil",
+    ];
     let mut paths = modules(Path::new("test_data"));
     paths.retain(|path| !invalid.iter().any(|it| path.ends_with(it)));
     // These are about reading and printing, and have tests of their own.

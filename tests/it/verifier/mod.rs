@@ -117,6 +117,6 @@ fn an_edit_verifies_only_the_functions_that_it_can_break() {
         destroy_addr: [f] access_paths, dead_end_blocks, ownership, parse_function, predecessors, rpo, source_version, uses, verify, verify_structure
         unreachable: [g] dead_end_blocks, ownership, parse_function, predecessors, rpo, source_version, uses, verify, verify_structure
         sil @g: [g] declared_type, ownership, parse_function, source_version, verify, verify_structure
-        var b: C: [f] decl_head x5, outlines_under x2, type_decl x2, type_facts, verify
+        var b: C: [f] decl_head x5, nonescapable, outlines_under x2, type_decl x2, type_facts, verify
     "#]].assert_eq(&edits.map(|(old, new)| verified_after(old, new)).concat());
 }

@@ -13,7 +13,7 @@ use super::drops::DropSite;
 use super::schedule::{Schedule, Step, runs_of};
 use super::{Action, PathId, Point, Storage};
 use crate::analysis::dataflow::{Lattice, LeafMap, Max, Solution};
-use crate::analysis::{Definition, FieldRanges};
+use crate::analysis::{Definition, FieldRanges, lent_values};
 use crate::ir::{BlockId, InstId, TypeEnv};
 
 /// Places, each with a run of leaves that is destroyed there.
@@ -28,6 +28,10 @@ pub(super) fn shorten(
     let root = schedule.root;
     let is_variable = root.container.is_none() && root.storage.is_memory();
     if !is_variable || latest.is_empty() || root.takes().next().is_none() {
+        return latest;
+    }
+    // A dependent value needs its source after the last use that a variable's own events show.
+    if !lent_values(schedule.db, schedule.function).is_empty() {
         return latest;
     }
     let consumes = AfterConsume::new(schedule);
