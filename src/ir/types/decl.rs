@@ -43,6 +43,8 @@ pub struct TypeDecl {
     pub(crate) is_escapable_conditionally: bool,
     /// Whether library evolution would hide its layout. SIL does not say whether that is on.
     pub(crate) may_be_resilient: bool,
+    /// Whether Swift's type checker has accepted it. What then seems wrong with it was misread.
+    pub(crate) is_type_checked: bool,
     /// Whether it is a `distributed actor`.
     pub(crate) is_distributed: bool,
     /// The indices of the fields that are `@_compilerInitialized`.
@@ -71,6 +73,7 @@ impl TypeDecl {
             has_hidden_layout: false,
             is_escapable_conditionally: false,
             may_be_resilient: false,
+            is_type_checked: false,
             is_distributed: false,
             compiler_initialized: Vec::new(),
             with_unseen_params: None,

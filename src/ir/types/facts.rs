@@ -248,7 +248,8 @@ impl Classifier<'_> {
             Copyability::Never => Some(true),
             Copyability::When(types) => self.all(types.iter().copied().map(bound))?.noncopyable,
         };
-        let is_wrong = noncopyable == Some(false) && layout.noncopyable == Some(true);
+        let is_wrong =
+            !decl.is_type_checked && noncopyable == Some(false) && layout.noncopyable == Some(true);
         let copies_noncopyable = layout.copies_noncopyable || is_wrong;
         Ok(Facts { copies_noncopyable, ..layout.with_noncopyable(noncopyable) })
     }

@@ -84,6 +84,7 @@ fn declaration(scope: &Scope<'_>, outline: &Outline) -> Option<TypeDecl> {
         decl.requirements = scope.protocol_requirements(outline);
     }
     decl.may_be_resilient = outline.may_be_resilient && is_compiler_output(db);
+    decl.is_type_checked = outline.is_imported || is_compiler_output(db);
     decl.is_distributed = outline.is_distributed;
     decl.compiler_initialized = (0..outline.fields.len())
         .filter(|&index| outline.fields[index].is_compiler_initialized)

@@ -14,7 +14,8 @@ pub(super) fn check(checker: &Checker<'_>, id: InstId) -> Option<()> {
         return None;
     }
     let (signature, name) = (kind.signature(), inst.literal()?.as_str(db).trim_matches('"'));
-    let arity = signature.arity()?;
+    // A generic builtin may leave out the metatypes of its generic arguments.
+    let arity = signature.arity().filter(|_| inst.generic_args().next().is_none())?;
     if operands.len() != arity {
         let message =
             format!("the number of operands of `{name}` must be {arity}, not {}", operands.len());

@@ -41,6 +41,19 @@ fn the_error_names_the_innermost_type_that_is_wrongly_copyable() {
     );
 }
 
+#[test]
+fn what_swift_has_compiled_is_no_misuse() {
+    let text = r#"import SwiftShims
+        enum Outcome<T> where T : ~Copyable { case success(T) }
+        extension Outcome : Copyable where T : Copyable {}
+        sil [ossa] @f : $@convention(thin) <T where T : ~Copyable> (@in_guaranteed Outcome<T>) -> () {
+        bb0(%0 : $*Outcome<T>):
+          %1 = builtin "sizeof"<T>() : $Builtin.Word
+          unreachable
+        }"#;
+    assert_eq!(Fixture::new(text).driver(&[]).check(), []);
+}
+
 /// Spoils an instruction in the way that the function's name says.
 #[salsa::tracked]
 fn spoil<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
