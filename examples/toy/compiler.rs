@@ -1,6 +1,9 @@
 //! The whole way from a text to its diagnostics and its checked functions.
 
+use std::io::Write;
 use std::ops::Range;
+
+use ossein::interpret::{Interpreter, Stop, Value};
 
 use ossein::ir::{Builder, Name, Origin};
 use ossein::miette::{GraphicalReportHandler, NamedSource, Report};
@@ -67,6 +70,17 @@ impl Compiler {
     pub fn take_recomputed(&mut self) -> String {
         let names = Vec::from_iter(self.module.take_recomputed(&self.db).functions);
         if names.is_empty() { "nothing".to_owned() } else { names.join(", ") }
+    }
+
+    /// Interprets a function. What stops it is a diagnostic like any other.
+    pub fn run(
+        &self,
+        function: &str,
+        args: &[Value],
+        output: impl Write,
+    ) -> Result<Value, Box<Stop>> {
+        let interpreter = Interpreter::new(&self.db, self.module.pipeline());
+        interpreter.with_output(output).with_leak_check(true).call(function, args)
     }
 
     pub fn sil(&self) -> String {

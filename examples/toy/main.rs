@@ -19,19 +19,25 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use compiler::Compiler;
-use ossein::Pipeline;
+use ossein::ir::Name;
 use ossein::miette::GraphicalReportHandler;
+use ossein::{Diagnostic, Pipeline};
 
 const USAGE: &str = "\
 usage: toy check FILE    show the errors
        toy sil FILE      print the checked SIL
+       toy run FILE      interpret `main`
        toy watch FILE    check after each change, and say what was recomputed";
 
-/// Compiles a text, shows its diagnostics, and says whether it has none.
+/// Shows diagnostics, and says whether there are none.
+fn show(compiler: &Compiler, path: &str, diagnostics: &[(Name, Diagnostic)]) -> bool {
+    eprint!("{}", compiler.render(&GraphicalReportHandler::new(), path, diagnostics));
+    diagnostics.is_empty()
+}
+
 fn check(compiler: &mut Compiler, path: &str, text: &str) -> bool {
     let diagnostics = compiler.compile(text);
-    eprint!("{}", compiler.render(&GraphicalReportHandler::new(), path, &diagnostics));
-    diagnostics.is_empty()
+    show(compiler, path, &diagnostics)
 }
 
 fn watch(compiler: &mut Compiler, path: &str) -> io::Result<bool> {
@@ -57,6 +63,14 @@ fn execute(args: &[&str]) -> io::Result<bool> {
         [_, path, ..] if !check(compiler, path, &fs::read_to_string(path)?) => return Ok(false),
         ["check", _] => {}
         ["sil", _] => print!("{}", compiler.sil()),
+        ["run", path] => {
+            let stop = compiler.run("main", &[], io::stdout()).err();
+            return Ok(show(
+                compiler,
+                path,
+                stop.map(|it| (it.function, it.diagnostic)).as_slice(),
+            ));
+        }
         _ => return Err(io::Error::other(USAGE)),
     }
     Ok(true)

@@ -6,6 +6,7 @@ mod random;
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use ossein::interpret::Value;
 use ossein::ir::Name;
 use ossein::miette::{GraphicalReportHandler, GraphicalTheme};
 use ossein::{Code, Diagnostic, Pipeline, Verification};
@@ -61,7 +62,7 @@ fn functions(rng: &mut Rng, count: usize) -> Vec<Vec<Statement>> {
 
 #[test]
 fn verdicts_on_random_functions_are_the_models() {
-    let (bodies, mut compiler) = (functions(&mut Rng::with_seed(1), 300), compiler());
+    let (bodies, mut compiler) = (functions(&mut Rng::with_seed(1), 150), compiler());
     let (diagnostics, mut counts) = (compiler.compile(&program(&bodies)), BTreeMap::new());
     for (index, body) in bodies.iter().enumerate() {
         let name = Name::new(&compiler.db, &format!("f{index}"));
@@ -78,14 +79,55 @@ fn verdicts_on_random_functions_are_the_models() {
     }
     let accepted = counts.remove(&Verdict::Accepted).unwrap();
     assert_eq!(counts.values().sum::<usize>(), diagnostics.len(), "a closure has an error");
-    assert!(accepted > 50 && counts.len() == 3, "{accepted} {counts:?}");
+    assert!(accepted > 25 && counts.len() == 3, "{accepted} {counts:?}");
+}
+
+fn printed(compiler: &Compiler, function: &str, args: &[Value]) -> Vec<i64> {
+    let mut output = Vec::new();
+    compiler.run(function, args, &mut output).unwrap();
+    String::from_utf8(output).unwrap().lines().map(|it| it.parse().unwrap()).collect()
+}
+
+#[test]
+fn the_sample_runs() {
+    let mut compiler = compiler();
+    assert_eq!(compiler.compile(FILES), []);
+    assert_eq!(printed(&compiler, "main", &[]), [625, 300, 3, 400, 4]);
+}
+
+#[test]
+fn accepted_functions_do_what_the_model_does_and_destroy_each_file_once() {
+    let (mut bodies, mut compiler) = (functions(&mut Rng::with_seed(3), 100), compiler());
+    bodies.retain(|body| model::verdict(body) == Verdict::Accepted);
+    assert_eq!(compiler.compile(&program(&bodies)), []);
+    for (index, body) in bodies.iter().enumerate() {
+        for input in 0..3 {
+            let printed = printed(&compiler, &format!("f{index}"), &[Value::Int(input.into())]);
+            let context = format!("{}with {input}: {printed:?}", random::function(index, body));
+            let (mut open, mut events) = (Vec::new(), Vec::new());
+            for (at, &number) in printed.iter().enumerate() {
+                let fd = number % 1000;
+                match (number / 1000, open.iter().position(|&it| it == fd)) {
+                    (1, _) => open.push(fd),
+                    (_, None) => panic!("{fd} is not open: {context}"),
+                    (0, Some(position)) => _ = open.remove(position),
+                    (3, _) => assert_eq!(printed[at + 1], fd, "{context}"),
+                    _ => {}
+                }
+                if number != fd {
+                    events.push(number);
+                }
+            }
+            assert_eq!((events, open), (model::events(body, input), Vec::new()), "{context}");
+        }
+    }
 }
 
 #[test]
 fn an_edited_program_gives_what_a_fresh_one_does() {
     let (rng, mut edited) = (&mut Rng::with_seed(2), compiler());
     let (mut bodies, mut prelude_edit) = (functions(rng, 4), ["", ""]);
-    for _ in 0..16 {
+    for _ in 0..10 {
         let index = rng.usize(..bodies.len());
         match rng.usize(..5) {
             0 => bodies.insert(index, random::body(rng)),

@@ -40,6 +40,13 @@ pub fn verdict(body: &[Statement]) -> Verdict {
     model.verdict
 }
 
+/// What an accepted function prints, apart from the numbers of the files that it destroys.
+pub fn events(body: &[Statement], input: i64) -> Vec<i64> {
+    let mut model = Model { input: Some(input), ..Model::default() };
+    model.block(body, [State::new()].into());
+    model.events
+}
+
 fn slots(Place(variable, field): Place) -> impl Iterator<Item = (usize, usize)> {
     let count = if variable.kind == Kind::Pipe { 2 } else { 1 };
     field.map_or(0..count, |it| it..it + 1).map(move |it| (variable.number, it))

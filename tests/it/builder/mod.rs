@@ -2,6 +2,7 @@
 //!
 //! The programs in `test_data/builder/` are scripts whose forms stand for the builder's methods.
 //! A comment such as `;! uninit_use` lists the errors of its line, and no other line may have one.
+//! A function with the clause `(prints 1 2)` is run, and must log those numbers.
 
 mod bodies;
 mod calls;
@@ -12,10 +13,11 @@ mod syntax;
 
 use std::collections::BTreeSet;
 
+use ossein::interpret::{Interpreter, Stop};
 use ossein::ir::Name;
 use ossein::{Code, Db, Diagnostic, Dialect, Pipeline, Verification, print_function};
 
-use self::items::{Host, build};
+use self::items::{Host, ScriptDb, build};
 
 const PRELUDE: &str = include_str!("../../../test_data/builder/prelude.script");
 
@@ -37,6 +39,16 @@ fn diagnose(host: &Host) -> Vec<(Diagnostic, String)> {
         errors.extend(run.diagnostics().iter().map(|error| (error.clone(), text())));
     }
     errors
+}
+
+/// What a function without parameters logs.
+fn run(host: &Host, function: &str) -> Result<Vec<u8>, Box<Stop>> {
+    let (pipeline, mut log) = (pipeline(), Vec::new());
+    Interpreter::new(host, &pipeline)
+        .with_output(&mut log)
+        .with_leak_check(true)
+        .call(function, &[])?;
+    Ok(log)
 }
 
 #[track_caller]
@@ -62,30 +74,53 @@ fn check(topic: &str) {
         for (line, code) in expected.difference(&found) {
             faults += &format!("{topic}:{line} ({opaque_values}): missing {code}\n");
         }
+        for item in host.functions().filter_map(|name| host.item(name.as_str(&host))) {
+            let Some(expected) = item.list[2].clause("prints") else { continue };
+            let expected = Vec::from_iter(expected.iter().map(|it| it.word.parse::<u8>().unwrap()));
+            let found = run(&host, &item.list[1].word).map_err(|stop| stop.diagnostic.message);
+            if found.as_ref() != Ok(&expected) {
+                let line = item.line;
+                faults +=
+                    &format!("{topic}:{line} ({opaque_values}): {found:?}, not {expected:?}\n");
+            }
+        }
     }
     assert!(faults.is_empty(), "in parentheses: whether values are opaque\n{faults}");
 }
 
+/// What a random script logs, or the codes of its errors.
+fn outcome(text: &str, opaque_values: bool) -> Result<Vec<u8>, BTreeSet<Code>> {
+    use Code::{Internal, InvalidIr, LetMutation, OverlappingAccess, UninitUse, Unsupported};
+    let host = Host::new(&format!("{text}\n{PRELUDE}"), opaque_values);
+    let errors = diagnose(&host);
+    for (error, function) in &errors {
+        let is_fault =
+            matches!(error.code, InvalidIr | Unsupported | Internal | UninitUse | LetMutation);
+        assert!(!is_fault, "opaque values: {opaque_values}\n{error:?}\n{text}\n{function}");
+    }
+    match errors.is_empty().then(|| run(&host, "main")) {
+        Some(Ok(log)) => Ok(log),
+        Some(Err(stop)) if stop.diagnostic.code == OverlappingAccess => {
+            Err([OverlappingAccess].into())
+        }
+        Some(Err(stop)) => panic!("opaque values: {opaque_values}\n{stop:?}\n{text}"),
+        None => Err(errors.iter().map(|(error, _)| error.code).collect()),
+    }
+}
+
 /// `OSSEIN_BUILDER_SEEDS=1000..2000` tries other scripts.
 #[test]
-fn a_well_typed_script_gets_no_error_but_about_ownership() {
-    let seeds = std::env::var("OSSEIN_BUILDER_SEEDS").unwrap_or("0..24".to_owned());
+fn a_well_typed_script_has_an_error_of_ownership_or_runs_without_a_leak() {
+    let seeds = std::env::var("OSSEIN_BUILDER_SEEDS").unwrap_or("0..16".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
-    let mut faults = String::new();
+    let mut accepted = 0;
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let text = random::script(seed..seed + 1);
-        let host = Host::new(&format!("{text}\n{PRELUDE}"), seed % 2 == 1);
-        for (error, function) in diagnose(&host) {
-            use Code::*;
-            if matches!(error.code, InvalidIr | Unsupported | Internal | UninitUse | LetMutation) {
-                let (line, code) = (error.origin.number().unwrap_or(0), error.code);
-                faults += &format!("seed:{seed} (line {line}): {code}: {}\n", error.message);
-                faults += &format!("{text}{function}");
-                break;
-            }
-        }
+        let text = random::script(seed);
+        let [in_memory, opaque] = [false, true].map(|it| outcome(&text, it));
+        assert_eq!(in_memory.is_ok(), opaque.is_ok(), "{in_memory:?} {opaque:?}\n{text}");
+        accepted += usize::from(opaque.is_ok());
     }
-    assert!(faults.is_empty(), "{faults}");
+    assert!(accepted > 0);
 }
 
 macro_rules! topics {

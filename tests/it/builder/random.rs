@@ -53,16 +53,14 @@ struct Generator {
     names: usize,
 }
 
-/// Functions named `f0`, `f1` and so on, each of which is called by one named `main0` and so on.
-pub fn script(seeds: std::ops::Range<u64>) -> String {
-    let functions = seeds.map(|seed| {
-        Generator { rng: Rng::with_seed(seed), places: Vec::new(), names: 0 }.function(seed)
-    });
-    ITEMS.to_owned() + &String::from_iter(functions)
+/// A random function, and a `main` that calls it.
+pub fn script(seed: u64) -> String {
+    let mut generator = Generator { rng: Rng::with_seed(seed), places: Vec::new(), names: 0 };
+    format!("; seed {seed}{ITEMS}{}", generator.functions())
 }
 
 impl Generator {
-    fn function(&mut self, number: u64) -> String {
+    fn functions(&mut self) -> String {
         let types = [(); 3].map(|()| Type::random(&mut self.rng, 1));
         let [a, b, c] = types.each_ref().map(|ty| self.fresh(ty, 0));
         let params = ["ref", "own", "inout"].into_iter().zip(types).map(|(passing, ty)| {
@@ -73,9 +71,9 @@ impl Generator {
         let common =
             "(generic (T ~Copyable) U) (ref new (closure (-> T))) (ref u U) (ref flag Bool)";
         format!(
-            "(fn f{number} ({common} {params} (throws Int))\n{body})
-            (fn g{number} ({common} (throws Int)) (var c {c}) (f{number} new u flag {a} {b} c))
-            (fn main{number} () (try Int (g{number}
+            "(fn f ({common} {params} (throws Int))\n{body})
+            (fn g ({common} (throws Int)) (var c {c}) (f new u flag {a} {b} c))
+            (fn main () (try Int (g
               (lambda (closure (-> File)) (return (open 2))) (make Token 3) {flag}) (catch)))\n"
         )
     }
