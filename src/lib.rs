@@ -47,6 +47,7 @@ pub use transform::rules::Rules;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/builder.md")]
 #[doc = include_str!("../docs/compilation.md")]
 #[doc = include_str!("../docs/diagnostics.md")]
 #[doc = include_str!("../docs/testing.md")]

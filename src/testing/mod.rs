@@ -1,6 +1,7 @@
 //! Snapshot and recomputation helpers, for this library's tests and for a host's.
 
 mod built;
+mod sandbox;
 
 use std::fmt::Write;
 use std::fs;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use expect_test::{Expect, expect_file};
 
 pub use self::built::{Built, recomputed_after};
+pub use self::sandbox::Sandbox;
 use crate::inspect::Analysis;
 use crate::ir::Function;
 use crate::{Db, Dialect, Driver, Pass, Pipeline, Report, Severity, Verification};
