@@ -9,7 +9,7 @@ use super::closures::{
 };
 use super::names::variable_name;
 use crate::analysis::{Use, uses};
-use crate::ir::{Body, Flag, Function, InstId, Opcode, Projection, Trait, ValueId};
+use crate::ir::{Body, Flag, Function, InstId, Opcode, Projection, Trait, Ty, TyKind, ValueId};
 use crate::transform::{Outcome, may_name_a_copy};
 use crate::{Code, Db, Diagnostic, LabelKind};
 
@@ -50,8 +50,17 @@ fn capture_errors(db: &dyn Db, function: Function<'_>) -> Vec<Diagnostic> {
 fn confined_captures(db: &dyn Db, function: Function<'_>, inst: InstId) -> Vec<ValueId> {
     let body = function.body(db);
     let arguments = body[inst].as_call().map_or(&[][..], |call| call.args());
-    let closures = arguments.iter().copied().filter(|&it| is_noescape(db, body.ty(it).ty));
+    let closures = arguments.iter().copied().filter(|&it| holds_noescape(db, body.ty(it).ty));
     captured_addresses(db, function, inst).map(|it| it.value).chain(closures).collect()
+}
+
+/// Whether a type is that of a closure which may not escape, or of a tuple or a box that has one.
+fn holds_noescape(db: &dyn Db, ty: Ty) -> bool {
+    match ty.kind(db) {
+        TyKind::Tuple(elements) => elements.iter().any(|it| holds_noescape(db, it.ty)),
+        TyKind::Box(layout) => layout.fields.iter().any(|it| holds_noescape(db, it.ty)),
+        _ => is_noescape(db, ty),
+    }
 }
 
 /// A thunk escapes only if the closure in it does. A closure whose boxes an earlier run has moved
@@ -179,8 +188,9 @@ fn reentrant_calls(db: &dyn Db, function: Function<'_>) -> Vec<Diagnostic> {
     let error = |inst: InstId| {
         let call = body[inst].as_call().filter(|call| !call.is_partial())?;
         let callee = *callees.get(&call.callee())?;
-        let passed = *call.args().iter().find_map(|it| arguments.get(it))?;
-        Some(reentrancy_error(db, function, inst, callee, passed))
+        let (argument, &passed) = call.args().iter().find_map(|it| arguments.get_key_value(it))?;
+        let is_captured = !callees.contains_key(argument);
+        Some(reentrancy_error(db, function, inst, callee, passed, is_captured))
     };
     body.insts().filter_map(error).collect()
 }
@@ -218,13 +228,16 @@ fn reentrancy_error(
     call: InstId,
     callee: ValueId,
     passed: ValueId,
+    is_captured: bool,
 ) -> Diagnostic {
     let body = function.body(db);
     let name = variable_name(db, function, passed);
     let quoted = |name: Option<&str>| name.map_or("a parameter".to_owned(), |it| format!("`{it}`"));
     let (inner, outer) =
         (quoted(name.as_deref()), quoted(variable_name(db, function, callee).as_deref()));
-    let message = format!("{inner} is passed to a call of {outer}, and neither may escape");
+    let closure = if is_captured { "a closure that captures " } else { "" };
+    let message =
+        format!("{closure}{inner} is passed to a call of {outer}, and neither may escape");
     let mut users = uses(db, function).of(passed).iter().map(|it| it.inst);
     let declaration = users.find(|&it| body[it].variable().is_some());
     let place = declaration.map_or_else(|| body.origin_of_value(passed), |it| body.origin(it));

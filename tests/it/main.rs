@@ -4,6 +4,7 @@ mod address_lowering;
 mod analyses;
 mod box_to_stack;
 mod builder;
+mod checks;
 #[cfg(feature = "cli")]
 mod cli;
 mod definite_init;

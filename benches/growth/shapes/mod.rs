@@ -1,6 +1,7 @@
 //! Inputs in one size parameter. The text, and the output that it needs, grow linearly with it.
 
 mod boxes;
+mod checks;
 mod dependences;
 mod moves;
 mod types;
@@ -66,6 +67,13 @@ pub const SHAPES: &[Shape] = shapes! {
     boxes::boxes_over_throws, 1500, Clean;
     boxes::captured_boxes, 1000, Clean;
     boxes::box_subsets, 32, CleanOrLimit;
+    checks::open_accesses, 2000, Clean;
+    checks::open_fields, 2000, Clean;
+    checks::accesses_over_throws, 1000, Clean;
+    checks::closure_ring, 2000, Clean;
+    checks::wrapped_closures, 2000, Clean;
+    checks::merged_closures, 1500, Clean;
+    checks::constant_conditions, 1500, Clean;
     values::reborrows, 25000, Clean;
     values::forwarding_phis, 1000, Clean;
     values::copies_in_a_block, 10000, Clean;

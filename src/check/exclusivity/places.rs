@@ -3,9 +3,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::{AccessPaths, PathId, Step, Uses, access_paths, uses};
+use crate::analysis::{AccessPaths, PathId, Step, Use, Uses, access_paths, uses};
 use crate::ir::view::{AccessKind, Enforcement};
-use crate::ir::{Body, BuiltinKind, Function, InstId, Name, Opcode, Projection, Trait, ValueId};
+use crate::ir::{
+    Body, BuiltinKind, Flag, Function, InstId, Name, Opcode, Projection, Trait, ValueId,
+};
 use crate::{Db, limits};
 
 /// A stored field of a struct, or an element of a tuple.
@@ -100,12 +102,32 @@ impl<'db> Places<'db> {
     /// a part for as long as the projection of that part is its only use.
     pub fn of_access(&mut self, access: InstId) -> Option<Place> {
         let mut place = self.of_address(self.body[access].as_begin_access()?.address)?;
-        let mut address = self.body.result(access)?;
-        while let Some(inner) = self.only_part(address).filter(|_| has_room(&place.parts)) {
-            place.parts.push(self.last_part(self.paths.path(inner)?)?);
-            address = inner;
+        let mut value = self.body.result(access)?;
+        while let Some(at) = self.only_use(value).filter(|_| has_room(&place.parts)) {
+            let Some(next) = self.body.result(at.inst) else { break };
+            if let Some((_, Projection::Field | Projection::Element)) = at.projected(self.body) {
+                place.parts.push(self.last_part(self.paths.path(next)?)?);
+            } else if !self.defers_choice(at) {
+                break;
+            }
+            value = next;
         }
         Some(place)
+    }
+
+    /// Whether a use leaves it to those of its result which part is accessed. Swift reads a `let`
+    /// field by loading the whole struct, and splits that load before it checks exclusivity.
+    fn defers_choice(&self, at: Use) -> bool {
+        let user = &self.body[at.inst];
+        match user.opcode() {
+            Opcode::Load => !user.has(Flag::Take),
+            Opcode::LoadBorrow | Opcode::BeginBorrow => true,
+            // These stand between a `consuming` parameter of a copyable type and its fields.
+            opcode => {
+                opcode.projection() == Some(Projection::Marker)
+                    && self.body.ty(at.value(self.body)).ty.is_move_only_wrapped(self.db)
+            }
+        }
     }
 
     fn last_part(&self, path: PathId) -> Option<Part> {
@@ -116,16 +138,14 @@ impl<'db> Places<'db> {
         }
     }
 
-    fn only_part(&self, address: ValueId) -> Option<ValueId> {
-        let mut users = self.uses.of(address).iter().filter(|at| {
+    fn only_use(&self, value: ValueId) -> Option<Use> {
+        let mut users = self.uses.of(value).iter().copied().filter(|at| {
             let user = &self.body[at.inst];
             !user.opcode().has(Trait::ClosesScope)
+                && user.opcode() != Opcode::DestroyValue
                 && user.builtin(self.db) != Some(BuiltinKind::TsanInoutAccess)
         });
-        match (users.next()?.projected(self.body)?, users.next()) {
-            ((part, Projection::Field | Projection::Element), None) => Some(part),
-            _ => None,
-        }
+        users.next().filter(|_| users.next().is_none())
     }
 
     /// Access paths take two reads of one field of a struct for the same object, and two constants

@@ -87,23 +87,31 @@ pub(super) fn is_dropped(
     users.all(|user| Some(user) == maker || is_bookkeeping(body[user].opcode()))
 }
 
-/// Whether a type has no values, such as `Result<Never, Never>`. A `switch` over it needs no case,
-/// though Swift takes a call that returns it for one that does return.
-fn has_no_values(types: &TypeEnv<'_>, ty: Ty, depth: u32, known: &mut FxHashMap<Ty, bool>) -> bool {
-    let ty = ty.without_move_only(types.db());
-    if let Some(&answer) = known.get(&ty) {
-        return answer;
+/// The types without values, such as `Never` and `Result<Never, Never>`, as far as they have been asked about.
+#[derive(Default)]
+pub(super) struct EmptyTypes(FxHashMap<Ty, bool>);
+
+impl EmptyTypes {
+    pub fn contains(&mut self, types: &TypeEnv<'_>, ty: Ty) -> bool {
+        self.search(types, ty, PAYLOAD_DEPTH)
     }
-    let answer = match (ty.as_tuple(types.db()), types.decl(ty)) {
-        (Some(elements), _) => elements.iter().any(|it| has_no_values(types, it.ty, depth, known)),
-        (_, Some(decl)) if decl.kind == DeclKind::Enum && depth > 0 => {
-            let mut payloads = decl.cases.iter().map(|&case| types.payload(ty, case));
-            payloads.all(|it| it.is_some_and(|it| has_no_values(types, it, depth - 1, known)))
+
+    fn search(&mut self, types: &TypeEnv<'_>, ty: Ty, depth: u32) -> bool {
+        let ty = ty.without_move_only(types.db());
+        if let Some(&answer) = self.0.get(&ty) {
+            return answer;
         }
-        _ => false,
-    };
-    known.insert(ty, answer);
-    answer
+        let answer = match (ty.as_tuple(types.db()), types.decl(ty)) {
+            (Some(elements), _) => elements.iter().any(|it| self.search(types, it.ty, depth)),
+            (_, Some(decl)) if decl.kind == DeclKind::Enum && depth > 0 => {
+                let mut payloads = decl.cases.iter().map(|&case| types.payload(ty, case));
+                payloads.all(|it| it.is_some_and(|it| self.search(types, it, depth - 1)))
+            }
+            _ => false,
+        };
+        self.0.insert(ty, answer);
+        answer
+    }
 }
 
 /// Whether a type is, or for all that is known could be, one without values.
@@ -139,9 +147,10 @@ fn is_suppressed_error(db: &dyn Db, function: Function<'_>, end: InstId) -> bool
 /// Whether the last thing in the block is a value that cannot exist, as in `switch never {}`.
 fn holds_impossible_value(types: &TypeEnv<'_>, function: Function<'_>, end: InstId) -> bool {
     let (db, body) = (types.db(), function.body(types.db()));
-    let is_impossible = |value: ValueId| {
+    let mut empty = EmptyTypes::default();
+    let mut is_impossible = |value: ValueId| {
         let ty = body.ty(value).ty;
-        has_no_values(types, ty, PAYLOAD_DEPTH, &mut FxHashMap::default())
+        empty.contains(types, ty)
             || (may_be_uninhabited(types, ty) && is_dropped(db, function, value, None))
     };
     for inst in body.insts_before(end).rev() {
@@ -150,7 +159,7 @@ fn holds_impossible_value(types: &TypeEnv<'_>, function: Function<'_>, end: Inst
         }
         let holds_nothing = body[inst].opcode().has(Trait::AllocatesStack);
         let source = body[inst].as_transfer().map(|it| it.source);
-        if !holds_nothing && body.results(inst).chain(source).any(is_impossible) {
+        if !holds_nothing && body.results(inst).chain(source).any(&mut is_impossible) {
             return true;
         }
     }

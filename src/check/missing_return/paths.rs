@@ -7,10 +7,12 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashSet;
 
 use super::constants::{Constant, Constants};
-use super::excuses::ends_the_run;
+use super::excuses::{EmptyTypes, ends_the_run};
 use crate::analysis::{predecessors, rpo};
 use crate::check::closures::callee_symbol;
-use crate::ir::{BlockId, BlockMap, Function, InstId, Name, NameId, Opcode, Target, TypeEnv};
+use crate::ir::{
+    BlockId, BlockMap, Function, InstId, Name, NameId, Opcode, Target, TypeEnv, ValueId,
+};
 use crate::{Db, lookup};
 
 /// What comes of a call that Swift inlines before it looks for missing returns.
@@ -43,6 +45,7 @@ pub(super) struct Paths<'db> {
     db: &'db dyn Db,
     function: Function<'db>,
     constants: Constants<'db>,
+    empty_types: EmptyTypes,
     /// For each block that is reached, the last branch on one path to it that could go two ways.
     choices: BlockMap<Option<InstId>>,
     /// The terminators that are reached.
@@ -70,6 +73,7 @@ impl<'db> Paths<'db> {
             db,
             function,
             constants: Constants::new(db, function, reads_callees),
+            empty_types: EmptyTypes::default(),
             choices: BlockMap::default(),
             reached: FxHashSet::default(),
             pending: BinaryHeap::new(),
@@ -112,8 +116,11 @@ impl<'db> Paths<'db> {
             body.params(block).iter().for_each(|&param| self.constants.set(param, None));
         }
         let Some(last) = body.terminator(block) else { return };
+        if self.is_any_impossible(types, body.params(block).iter().copied()) {
+            return;
+        }
         for inst in body.insts_before(last) {
-            if self.stops(types, inst) {
+            if self.stops(types, inst) || self.is_any_impossible(types, body.results(inst)) {
                 return;
             }
             if let Some(result) = body.result(inst) {
@@ -149,6 +156,18 @@ impl<'db> Paths<'db> {
         if is_first {
             self.enter(target.block, choice);
         }
+    }
+
+    /// Whether one of some values is an object of a type that has none. No run gets to have it.
+    fn is_any_impossible(
+        &mut self,
+        types: &TypeEnv<'_>,
+        values: impl Iterator<Item = ValueId>,
+    ) -> bool {
+        let body = self.function.body(self.db);
+        values
+            .map(|it| body.ty(it))
+            .any(|it| !it.is_address && self.empty_types.contains(types, it.ty))
     }
 
     fn stops(&self, types: &TypeEnv<'_>, inst: InstId) -> bool {

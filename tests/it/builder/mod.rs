@@ -132,4 +132,4 @@ macro_rules! topics {
     )*};
 }
 
-topics!(variables control_flow enums generics errors closures classes protocols dependence misuse);
+topics!(variables control_flow enums generics errors closures classes protocols dependence safety misuse);
