@@ -54,11 +54,11 @@ impl<'db> TypeEnv<'db> {
             return facts;
         }
         let mut facts = declared_facts(self.db, self.generics, ty);
-        if facts.address_only == Some(true)
+        if facts.address_only != Some(false)
             && self.may_be_another(ty)
             && self.proven(ty).is_some_and(|it| it.address_only == Some(false))
         {
-            facts = Facts::default();
+            facts = Facts { fault: facts.fault, ..Facts::default() };
         }
         let is_open = [facts.trivial, facts.address_only, facts.noncopyable].contains(&None);
         if facts.fault.is_none() && is_open {
@@ -78,13 +78,13 @@ impl<'db> TypeEnv<'db> {
     }
 
     /// Whether SIL may print a loadable type like this one: a type that a generic parameter hides,
-    /// or the type behind a `some P`.
+    /// the type behind a `some P`, or one that an unseen requirement equates with an associated type.
     fn may_be_another(&self, ty: Ty) -> bool {
         match *ty.kind(self.db) {
             TyKind::Param(name) => {
                 lookup::type_decl(self.db, name).is_some_and(|it| it.kind != DeclKind::Protocol)
             }
-            _ => ty.summary(self.db).has_opaque,
+            _ => ty.summary(self.db).has_opaque || ty.summary(self.db).has_member,
         }
     }
 

@@ -211,6 +211,12 @@ impl Classifier<'_> {
             Constraints { is_trivial: true, has_fixed_size, .. } => {
                 Facts::known(true, !has_fixed_size)
             }
+            // A protocol that has no declaration may equate an associated type with any type.
+            Constraints { is_incomplete: true, .. }
+                if matches!(ty.kind(self.db), TyKind::Member(..)) =>
+            {
+                Facts::default()
+            }
             Constraints { is_incomplete: true, .. } => {
                 Facts { address_only: None, ..Facts::IN_MEMORY }
             }

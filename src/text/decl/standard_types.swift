@@ -312,7 +312,11 @@ protocol Executor: AnyObject, Sendable {}
 protocol SerialExecutor: Executor {}
 protocol TaskExecutor: Executor {}
 protocol AsyncIteratorProtocol { associatedtype Element; associatedtype Failure: Error }
-protocol AsyncSequence { associatedtype AsyncIterator: AsyncIteratorProtocol; associatedtype Element where Element == AsyncIterator.Element }
+protocol AsyncSequence {
+  associatedtype AsyncIterator: AsyncIteratorProtocol
+  associatedtype Element where Element == AsyncIterator.Element
+  associatedtype Failure where Failure == AsyncIterator.Failure
+}
 
 // Protocols
 protocol Copyable {}
@@ -328,12 +332,14 @@ protocol Strideable: Comparable { associatedtype Stride: Comparable, SignedNumer
 protocol AdditiveArithmetic: Equatable {}
 protocol Numeric: AdditiveArithmetic, ExpressibleByIntegerLiteral { associatedtype Magnitude: Comparable, Numeric }
 protocol SignedNumeric: Numeric {}
-protocol BinaryInteger: CustomStringConvertible, Hashable, Numeric, Strideable {}
+protocol BinaryInteger: CustomStringConvertible, Hashable, Numeric, Strideable where Magnitude: BinaryInteger, Magnitude == Magnitude.Magnitude {
+  associatedtype Words: RandomAccessCollection where Words.Element == UInt, Words.Index == Int
+}
 protocol FixedWidthInteger: BinaryInteger, LosslessStringConvertible {}
 protocol SignedInteger: BinaryInteger, SignedNumeric {}
 protocol UnsignedInteger: BinaryInteger {}
-protocol FloatingPoint: Hashable, SignedNumeric, Strideable where Self == Self.Magnitude {}
-protocol BinaryFloatingPoint: ExpressibleByFloatLiteral, FloatingPoint {}
+protocol FloatingPoint: Hashable, SignedNumeric, Strideable where Self == Self.Magnitude { associatedtype Exponent: SignedInteger }
+protocol BinaryFloatingPoint: ExpressibleByFloatLiteral, FloatingPoint { associatedtype RawSignificand: UnsignedInteger; associatedtype RawExponent: UnsignedInteger }
 protocol RandomNumberGenerator {}
 protocol CustomStringConvertible {}
 protocol CustomDebugStringConvertible {}
@@ -370,4 +376,8 @@ protocol BidirectionalCollection: Collection {}
 protocol RandomAccessCollection: BidirectionalCollection {}
 protocol MutableCollection: Collection {}
 protocol RangeReplaceableCollection: Collection {}
-protocol StringProtocol: BidirectionalCollection, Comparable, Hashable where Self.Element == Character, Self.Index == String.Index {}
+protocol StringProtocol: BidirectionalCollection, Comparable, Hashable where Self.Element == Character, Self.Index == String.Index, SubSequence: StringProtocol {
+  associatedtype UTF8View: Collection where UTF8View.Element == UInt8, UTF8View.Index == String.Index
+  associatedtype UTF16View: BidirectionalCollection where UTF16View.Element == UInt16, UTF16View.Index == String.Index
+  associatedtype UnicodeScalarView: BidirectionalCollection where UnicodeScalarView.Element == Unicode.Scalar, UnicodeScalarView.Index == String.Index
+}
