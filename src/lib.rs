@@ -17,6 +17,10 @@ pub mod interpret;
 pub mod ir;
 pub mod limits;
 pub mod lookup;
+#[warn(clippy::disallowed_methods)]
+pub mod lower;
+#[cfg(feature = "native")]
+pub mod native;
 mod pipeline;
 mod profile;
 #[cfg(feature = "miette")]

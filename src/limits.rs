@@ -31,6 +31,9 @@ pub const ALLOCATION: u64 = 1_000_000_000;
 /// each way out, so their number is a product.
 pub const WIDENED_ENDS: usize = 500_000;
 
+/// The instances of one generic function in a program that is built.
+pub const INSTANCES: usize = 10_000;
+
 /// Bounds on how hard an optimization tries, without which its time would be quadratic.
 ///
 /// None of them refuses input or changes a verdict. Past one the output is still right, and only
@@ -51,4 +54,28 @@ pub(crate) mod effort {
 
     /// How many uses a local value may have for its copies to be removed.
     pub const USES_OF_AN_ORIGINAL: usize = 64;
+
+    /// How many fields, at all depths, a stack slot may have to be promoted.
+    pub const PROMOTED_PARTS: usize = 64;
+
+    /// How often folding starts again after blocks have been joined.
+    pub const FOLDING_ROUNDS: usize = 4;
+
+    /// How many conversions of a closure are looked through.
+    pub const CONVERSIONS: usize = 8;
+
+    /// How often calls are inlined into one function.
+    pub const INLINING_ROUNDS: usize = 4;
+
+    /// How long a chain of small functions a callee may start.
+    pub const INLINING_DEPTH: u32 = 16;
+
+    /// How many instructions a callee may have before it is optimized.
+    pub const INLINED_SIZE: usize = 300;
+
+    /// About how many machine instructions it may have after that.
+    pub const INLINED_COST: usize = 48;
+
+    /// The same for one that is transparent, is a coroutine or takes a closure.
+    pub const INLINED_COST_WITH_GAIN: usize = 160;
 }

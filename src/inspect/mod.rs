@@ -64,6 +64,7 @@ impl Analysis {
         Analysis { name: "rpo", run: results::rpo },
         Analysis { name: "types", run: results::types },
         Analysis { name: "subelements", run: results::subelements },
+        Analysis { name: "layout", run: results::layouts },
         Analysis { name: "access-paths", run: memory::access_paths },
         Analysis { name: "borrow-introducers", run: lifetimes::borrow_introducers },
         Analysis { name: "enclosing-values", run: lifetimes::enclosing_values },

@@ -2,6 +2,7 @@
 
 use super::{Datum, Found, Subject};
 use crate::ir::TypeEnv;
+use crate::ir::layout::{Layout, Tag, instance_layout, layout};
 use crate::{Diagnostic, analysis};
 
 pub(super) fn rpo(subject: &Subject<'_>) -> Result<Found, Diagnostic> {
@@ -23,6 +24,38 @@ pub(super) fn types(subject: &Subject<'_>) -> Result<Found, Diagnostic> {
             ("trivial", facts.trivial.into()),
             ("address_only", facts.address_only.into()),
         ])
+    };
+    Ok(Found::Values(subject.values().map(|value| (value, describe(value))).collect()))
+}
+
+/// A value whose type is not concrete has no layout.
+pub(super) fn layouts(subject: &Subject<'_>) -> Result<Found, Diagnostic> {
+    let Subject { db, body, .. } = *subject;
+    let describe = |value| {
+        let ty = body.ty(value).ty;
+        let Ok(found) = layout(db, ty) else { return Datum::Unknown };
+        let mut parts = vec![
+            ("size", Datum::Number(found.size)),
+            ("alignment", Datum::Number(found.alignment)),
+            ("stride", Datum::Number(found.stride())),
+        ];
+        let offsets = |of: &Layout| of.fields.iter().map(|it| Datum::Number(it.offset)).collect();
+        if let Ok(instance) = instance_layout(db, ty) {
+            parts.extend([
+                ("instance_size", Datum::Number(instance.size)),
+                ("fields", offsets(instance)),
+            ]);
+        } else if !found.fields.is_empty() {
+            parts.push(("fields", offsets(found)));
+        }
+        match (found.tag, found.scalars.last()) {
+            (Some(Tag::Null { scalar, .. }), _) => {
+                parts.push(("null_at", Datum::Number(found.scalars[scalar].offset)))
+            }
+            (Some(_), Some(tag)) => parts.push(("tag_at", Datum::Number(tag.offset))),
+            _ => {}
+        }
+        Datum::Record(parts)
     };
     Ok(Found::Values(subject.values().map(|value| (value, describe(value))).collect()))
 }

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use super::op::Routine;
 use super::prepare::prepared;
 use super::stop::{Fault, Result};
-use crate::ir::{Function, Method, Name, Opcode, Ty, TyKind, dispatch};
+use crate::ir::{self, Function, Method, Name, Opcode, Ty, TyKind, dispatch};
+use crate::lower::{Lowering, Step};
 use crate::pipeline::Unit;
 use crate::{Db, Diagnostic, Pass, Pipeline};
 
@@ -34,6 +35,7 @@ pub(super) enum Symbol {
     Function(Unit),
     ClassMethod(Ty, Method),
     Witness(Ty, Method),
+    Lowered(ir::Instance),
 }
 
 /// A symbol with generic arguments.
@@ -83,6 +85,7 @@ impl<T: Copy + Eq + Hash> Handles<T> {
 pub(super) struct Linker<'db> {
     pub db: &'db dyn Db,
     pipeline: &'db Pipeline,
+    pub lowering: Option<(Lowering, Step)>,
     pub symbols: Handles<Symbol>,
     pub types: Handles<Ty>,
     callees: FxHashMap<(u64, GenericArgs), Callee<'db>>,
@@ -93,7 +96,7 @@ pub(super) struct Linker<'db> {
 impl<'db> Linker<'db> {
     pub fn new(db: &'db dyn Db, pipeline: &'db Pipeline) -> Self {
         let (symbols, types, callees) = (Handles::new(), Handles::new(), FxHashMap::default());
-        Linker { db, pipeline, symbols, types, callees, code_size: 0 }
+        Linker { db, pipeline, lowering: None, symbols, types, callees, code_size: 0 }
     }
 
     pub fn instance(&mut self, instance: Instance) -> Result<Callee<'db>> {
@@ -119,7 +122,11 @@ impl<'db> Linker<'db> {
             Symbol::Function(unit) => (unit, args),
             Symbol::ClassMethod(ty, slot) => found(dispatch::class_method(db, ty, slot, types)?),
             Symbol::Witness(ty, method) => found(dispatch::witness_method(db, ty, method, types)?),
+            Symbol::Lowered(instance) => return self.lowered(instance),
         };
+        if let (Unit::Source(name), Some(_)) = (unit, self.lowering) {
+            return self.lowered(ir::Instance::new(db, name, unpacked(db, args)));
+        }
         let name = unit.source_name(db);
         let source = unit.function(db).ok_or_else(|| {
             Fault::invalid(format!("there is no function `@{}`", name.as_str(db)))
@@ -128,9 +135,28 @@ impl<'db> Linker<'db> {
             return Ok(Callee::External(source, args));
         }
         let function = self.compiled(source).map_err(|error| Fault::rejected(name, &error))?;
-        let routine = prepared(db, function, args);
+        Ok(self.routine(function, args))
+    }
+
+    fn lowered(&mut self, instance: ir::Instance) -> Result<Callee<'db>> {
+        let db = self.db;
+        let (lowering, step) = self
+            .lowering
+            .ok_or_else(|| Fault::invalid("an instance is named outside a lowering"))?;
+        let name = instance.source(db).unwrap_or(instance.symbol(db));
+        let function =
+            lowering.version(db, instance, step).map_err(|error| Fault::rejected(name, error))?;
+        Ok(if function.body(db).is_empty() {
+            Callee::External(function, None)
+        } else {
+            self.routine(function, None)
+        })
+    }
+
+    fn routine(&mut self, function: Function<'db>, args: GenericArgs) -> Callee<'db> {
+        let routine = prepared(self.db, function, args);
         self.code_size += (size_of::<Routine>() + size_of_val(&*routine.steps)) as u64;
-        Ok(Callee::Routine(function, routine))
+        Callee::Routine(function, routine)
     }
 
     /// What the pipeline makes of a function. Until the move checker has run, noncopyable values

@@ -26,6 +26,7 @@ pub use stop::{Note, Place, Stop};
 pub use value::Value;
 
 use crate::ir::{Name, Origin};
+use crate::lower::{Lowering, Step};
 use crate::{Code, Db, Pipeline, limits};
 
 /// How much one [call](Interpreter::call) may take. Past that it ends with a `limit` error.
@@ -112,6 +113,14 @@ impl<'a> Interpreter<'a> {
     #[must_use]
     pub fn with_output(mut self, output: impl Write + 'a) -> Self {
         self.state.host.output = Some(Box::new(output));
+        self
+    }
+
+    /// Runs each function as it is after a step of a lowering, whose pipeline then counts. That is how
+    /// those steps are tested.
+    #[must_use]
+    pub fn with_lowering(mut self, lowering: Lowering, step: Step) -> Self {
+        self.state.linker.lowering = Some((lowering, step));
         self
     }
 

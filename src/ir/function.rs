@@ -51,6 +51,10 @@ pub enum Stage {
     Canonical,
     /// Ready for code generation.
     Lowered,
+    /// Specialized by a [`Lowering`](crate::lower::Lowering). Any value can be loaded.
+    Concrete,
+    /// The same, in the few instructions that a back end needs to know.
+    Low,
 }
 
 impl Stage {

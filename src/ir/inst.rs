@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{
-    BlockId, Flag, Flags, ImmediateList, Name, Opcode, OperandList, Ownership, SilType,
+    BlockId, Flag, Flags, ImmediateList, Instance, Name, Opcode, OperandList, Ownership, SilType,
     Specialization, Trait, Ty, ValueId,
 };
 
@@ -52,6 +52,8 @@ pub enum Immediate {
     Forwarding(Ownership),
     /// Says that a `function_ref` names a function that a pass has made.
     Specialization(Specialization),
+    /// Says which instance a `function_ref` in a concrete function names.
+    Instance(Instance),
 }
 
 /// A source variable.
@@ -270,6 +272,34 @@ impl Inst {
     /// The made function that a `function_ref` names.
     pub fn specialization(&self) -> Option<Specialization> {
         first_immediate!(self, Specialization).copied()
+    }
+
+    /// The instance that a `function_ref` in a concrete function names.
+    pub fn instance(&self) -> Option<Instance> {
+        first_immediate!(self, Instance).copied()
+    }
+
+    /// Whether it is a `function_ref` of a function that the module need not declare.
+    pub(crate) fn names_made_function(&self) -> bool {
+        self.specialization().is_some() || self.instance().is_some()
+    }
+
+    /// All fields or cases that it names, in order.
+    pub fn members(&self) -> impl Iterator<Item = Name> {
+        self.immediates.iter().filter_map(|immediate| match immediate {
+            Immediate::Member(name) => Some(*name),
+            _ => None,
+        })
+    }
+
+    /// The number of an `integer_literal`, or the bits of a `float_literal`, if 128 bits hold it.
+    pub fn integer(&self, db: &dyn crate::Db) -> Option<i128> {
+        let is_number = matches!(self.opcode, Opcode::IntegerLiteral | Opcode::FloatLiteral);
+        let text = self.literal().filter(|_| is_number)?.as_str(db);
+        match text.split_once("0x") {
+            Some((sign, digits)) => i128::from_str_radix(&[sign, digits].concat(), 16).ok(),
+            None => text.parse().ok(),
+        }
     }
 
     /// The edges out of a terminator, in the order in which they are written.

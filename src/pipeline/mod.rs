@@ -37,7 +37,7 @@ const CHECKING: &[Pass] = &[
 ];
 
 /// How much a [`Pipeline`] verifies.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
 #[non_exhaustive]
 pub enum Verification {
     /// The input's names, terminators and dominance, which passes cannot do without.
@@ -50,7 +50,7 @@ pub enum Verification {
 }
 
 /// The verifier and a row of passes. It holds no results: those are memoized pass by pass.
-#[derive(Clone, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Pipeline {
     passes: Vec<Pass>,
     verification: Verification,
@@ -104,6 +104,11 @@ impl Pipeline {
     /// Whether all its passes come with the library.
     pub(crate) fn is_built_in(&self) -> bool {
         self.passes.iter().all(|pass| pass.is_built_in)
+    }
+
+    /// How much it verifies.
+    pub(crate) fn verification(&self) -> Verification {
+        self.verification
     }
 
     /// The passes, in order.

@@ -1,6 +1,7 @@
 //! A pass with its name, and the list of those that come with the library.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::ir::Function;
 use crate::transform::{self, Outcome};
@@ -63,6 +64,11 @@ impl Pass {
     pub const LET_MUTATION: Pass =
         Pass::built_in("let-mutation", check::check_let_mutations).as_check();
 
+    /// [`promote_slots`](transform::promote_slots), for a function without ownership.
+    pub const PROMOTE_SLOTS: Pass = Pass::built_in("promote-slots", transform::promote_slots);
+    /// [`simplify`](transform::simplify), for a function without ownership.
+    pub const SIMPLIFY: Pass = Pass::built_in("simplify", transform::simplify);
+
     /// All of them.
     pub const BUILT_IN: &[Pass] = &[
         Pass::BOX_TO_STACK,
@@ -78,6 +84,8 @@ impl Pass {
         Pass::REMOVE_COPIES,
         Pass::LOWER_OWNERSHIP,
         Pass::LET_MUTATION,
+        Pass::PROMOTE_SLOTS,
+        Pass::SIMPLIFY,
     ];
 
     const fn built_in(name: &'static str, run: PassFn) -> Self {
@@ -137,6 +145,24 @@ impl Pass {
             Some(run_under) if rules != Rules::default() => run_under(db, function, rules),
             _ => (self.run)(db, function),
         }
+    }
+}
+
+/// Two passes are equal only if they run the same code. Rust may give one function two addresses, so
+/// the converse holds only for the copies of one `Pass`, and for those of the library.
+impl PartialEq for Pass {
+    fn eq(&self, other: &Self) -> bool {
+        let outline = |it: &Pass| (it.name, it.is_built_in, it.is_check);
+        outline(self) == outline(other)
+            && (self.is_built_in || std::ptr::fn_addr_eq(self.run, other.run))
+    }
+}
+
+impl Eq for Pass {}
+
+impl Hash for Pass {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
     }
 }
 

@@ -12,6 +12,8 @@ mod moves;
 pub(crate) mod no_return;
 pub(crate) mod ownership;
 pub(crate) mod rules;
+pub(crate) mod simplification;
+pub(crate) mod slots;
 pub(crate) mod stack_nesting;
 
 pub use address_lowering::lower_addresses;
@@ -24,6 +26,8 @@ pub(crate) use moves::move_only_under;
 pub(crate) use moves::names::variable;
 pub use moves::{borrow_to_destructure, move_only};
 pub use ownership::lower_ownership;
+pub use simplification::simplify;
+pub use slots::promote_slots;
 
 use crate::Diagnostic;
 use crate::ir::Function;

@@ -8,6 +8,7 @@ mod control;
 
 mod kinds;
 mod lifetimes;
+pub(crate) mod low;
 mod memory;
 mod replay;
 mod shape;
@@ -17,7 +18,7 @@ mod types;
 pub use structure::verify_structure;
 
 use self::checker::Checker;
-use crate::ir::Function;
+use crate::ir::{Function, Stage};
 use crate::{Db, Diagnostic};
 
 /// The attribute with which a function asks to have only its structure checked.
@@ -36,6 +37,9 @@ pub fn verify<'db>(db: &'db dyn Db, function: Function<'db>) -> Box<[Diagnostic]
         return errors.into();
     };
     types::check(&checker);
+    if checker.header.stage == Stage::Low {
+        low::check(&checker);
+    }
     if checker.is_clean() {
         control::check(&checker);
     }

@@ -20,7 +20,7 @@ pub(super) fn fault(inst: &Inst) -> Option<String> {
         Ok(()) => {
             let is_spare = |immediate: &&Immediate| match immediate {
                 Immediate::Variable(_) => !matcher.has_variable,
-                Immediate::Specialization(_) => inst.symbol().is_none(),
+                Immediate::Specialization(_) | Immediate::Instance(_) => inst.symbol().is_none(),
                 other => !matches!(other, Immediate::Forwarding(_)),
             };
             let spare = matcher.rest.immediates.iter().find(is_spare)?;
@@ -141,6 +141,6 @@ fn describe(immediate: &Immediate) -> &'static str {
         Immediate::Ownership(_) => OWNERSHIP,
         Immediate::Opened(_) => OPENED,
         Immediate::Forwarding(_) => "a forwarded ownership",
-        Immediate::Specialization(_) => "a specialization",
+        Immediate::Specialization(_) | Immediate::Instance(_) => "a specialization",
     }
 }

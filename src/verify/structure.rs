@@ -71,7 +71,7 @@ fn undeclared_symbol(db: &dyn Db, body: &Body, id: InstId) -> Option<Diagnostic>
     let name = inst.symbol()?;
     let kind = match inst.opcode() {
         FunctionRef | DynamicFunctionRef | PrevDynamicFunctionRef
-            if inst.specialization().is_none() && !lookup::has_function(db, name) =>
+            if !inst.names_made_function() && !lookup::has_function(db, name) =>
         {
             "function"
         }

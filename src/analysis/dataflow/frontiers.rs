@@ -50,7 +50,7 @@ impl Frontiers {
     }
 
     /// The iterated frontier of the blocks with some keys, as far as it lies `within` a range.
-    pub(super) fn iterated(&self, mut pending: Vec<u32>, within: &Range<u32>) -> Vec<BlockId> {
+    pub(crate) fn iterated(&self, mut pending: Vec<u32>, within: &Range<u32>) -> Vec<BlockId> {
         let mut seen = FxHashSet::default();
         let mut joins = Vec::new();
         let mut branches = Vec::new();

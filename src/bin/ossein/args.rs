@@ -27,6 +27,8 @@ pub enum Command {
     },
     /// Run passes, and print the new module as SIL
     Opt(Opt),
+    /// Compile all that `@main` and the public functions reach to an object file
+    Build(Build),
     /// Print an analysis for every function with a body
     Query {
         #[arg(value_parser = analysis_parser())]
@@ -63,6 +65,9 @@ pub enum Command {
         /// Write the new module to this file
         #[arg(short, value_name = "OUT")]
         output: Option<PathBuf>,
+        /// Write an object file, as `build` does
+        #[arg(long, requires = "output")]
+        build: bool,
         /// Say for each recomputed function which input changed
         #[arg(long)]
         explain: bool,
@@ -124,6 +129,33 @@ pub struct Run {
     /// Stop once the run needs this much memory
     #[arg(long, value_name = "MiB", default_value_t = ossein::limits::RUN_MEMORY >> 20)]
     pub max_memory: u64,
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// A file of SIL, or `-` for standard input
+    pub file: PathBuf,
+    /// The file to write, or `-` for standard output
+    #[arg(short, value_name = "OUT")]
+    pub output: PathBuf,
+    /// What to write
+    #[arg(long, value_enum, default_value = "object")]
+    pub emit: Emit,
+    /// Keep each call, copy and stack slot
+    #[arg(long)]
+    pub no_optimize: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Emit {
+    /// An object file for this machine
+    Object,
+    /// A listing of the functions with concrete types
+    Specialized,
+    /// The same after inlining
+    Optimized,
+    /// The same in low instructions
+    Low,
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! The `ossein` command: a thin shell over the library that reads and writes the files.
 
 mod args;
+mod build;
 mod depfile;
 mod excerpts;
 mod failure;
@@ -52,6 +53,7 @@ fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
             Ok(verdict)
         }
         Command::Opt(command) => opt(command, options),
+        Command::Build(command) => build::build(command, options),
         Command::Query { analysis, file, function, value } => {
             query::query(*analysis, file, function.as_deref(), value.as_deref(), options)
         }
@@ -59,10 +61,10 @@ fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
             let session = Session::new(passes.pipeline().unwrap_or_default(), options, true);
             replay::replay(session, files, out_dir.as_deref(), *explain)
         }
-        Command::Watch { file, passes, output, explain } => {
+        Command::Watch { file, passes, output, build, explain } => {
             let usual = if output.is_some() { Pipeline::default } else { Pipeline::checking };
             let session = Session::new(passes.pipeline().unwrap_or_else(usual), options, true);
-            watch::watch(session, file, output.as_deref(), *explain)
+            watch::watch(session, file, output.as_deref(), *build, *explain)
         }
         Command::Run(command) => run::run(command, options),
         Command::Completions { shell } => {

@@ -13,12 +13,13 @@ use std::time::Duration;
 use notify::event::ModifyKind;
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 
+use crate::args::Emit;
 use crate::failure::{Failure, Result};
 use crate::files::{self, Input};
-use crate::render;
 use crate::replay::Version;
 use crate::session::{Session, Verdict};
 use crate::stdout::Out;
+use crate::{build, render};
 
 /// A save is over when the file has been left alone for this long.
 const QUIET: Duration = Duration::from_millis(40);
@@ -30,6 +31,7 @@ pub fn watch(
     mut session: Session<'_>,
     file: &Path,
     output: Option<&Path>,
+    builds: bool,
     explain: bool,
 ) -> Result<Verdict> {
     if file == Path::new("-") {
@@ -41,9 +43,13 @@ pub fn watch(
     files::require_distinct(output.map(Path::to_owned), &[file])?;
     let (mut saves, mut input) = watch_and_read(file)?;
     loop {
-        let version = Version::compile(&mut session, &input)?;
-        if let Some(output) = output.filter(|_| version.verdict == Verdict::Clean) {
-            session.write(output, false)?;
+        let mut version = Version::compile(&mut session, &input)?;
+        match output.filter(|_| version.verdict == Verdict::Clean) {
+            Some(output) if builds => {
+                version.verdict = build::write(&session, output, Emit::Object, true)?
+            }
+            Some(output) => session.write(output, false)?,
+            None => {}
         }
         version.print(&mut session, explain)?;
         if Out::is_closed() {

@@ -29,6 +29,9 @@ impl<'a> Site<'a> {
             IntegerLiteral | FloatLiteral => self.number()?,
             StringLiteral => self.string()?,
             BindMemory | RebindMemory => ValueOp::Constant([0; 16]),
+            FunctionRef if let Some(instance) = inst.instance() => {
+                ValueOp::Function(Symbol::Lowered(instance))
+            }
             FunctionRef => {
                 let source = inst.symbol().map(Unit::Source);
                 let unit = inst.specialization().map(Unit::Made).or(source);

@@ -97,6 +97,12 @@ impl BuiltinKind {
         self.row().traits.contains(wanted)
     }
 
+    /// Whether it makes a number or a pointer of another type, and does nothing else.
+    pub(crate) fn is_conversion(self) -> bool {
+        (BuiltinKind::Trunc as usize..=BuiltinKind::IToFpWithOverflow as usize)
+            .contains(&(self as usize))
+    }
+
     pub(crate) fn signature(self) -> Signature {
         self.row().signature
     }

@@ -94,7 +94,7 @@ builtins! {
     FCmpUge "fcmp_uge" => Comparison, PLAIN, [Use];
     FCmpUno "fcmp_uno" => Comparison, PLAIN, [Use];
 
-    // Conversions
+    // Conversions. `is_conversion` holds of the rows from the first to `itofp_with_overflow`.
     Trunc "trunc" => Function(1), PLAIN, [Use];
     ZExt "zext" => Function(1), PLAIN, [Use];
     SExt "sext" => Function(1), PLAIN, [Use];

@@ -266,6 +266,21 @@ impl<'db> Editor<'db> {
         end
     }
 
+    /// Lets the operands of an instruction be what they [resolve](Self::resolve) to.
+    pub(crate) fn resolve_operands(&mut self, inst: InstId) {
+        for at in 0..self.insts[inst].operands.len() {
+            self.insts[inst].operands[at] = self.resolve(self.insts[inst].operands[at]);
+        }
+    }
+
+    /// The blocks that a block's terminator now leads to, once per edge.
+    pub(crate) fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        self.terminator(block)
+            .into_iter()
+            .flat_map(|last| self.insts[last].targets())
+            .map(|it| it.block)
+    }
+
     /// Removes an instruction. Its data stays readable. Uses of its results must go too.
     pub fn remove(&mut self, inst: InstId) {
         let node = &mut self.nodes[index(inst)];

@@ -87,7 +87,7 @@ opcodes! {
     AllocPackMetadata "alloc_pack_metadata" "$" => WrittenAddress, Plain, [], AllocatesStack;
     AllocRef "alloc_ref" "[bare|objc|stack] { [ tail_elems $ * % ] }* $" => Written, Owned, [Trivial];
     AllocRefDynamic "alloc_ref_dynamic" "[objc|stack] { [ tail_elems $ * % ] }* % , $" => Written, Owned, [Trivial];
-    AllocBox "alloc_box" "[dynamic_lifetime|reflection|pointer_escape|moveable_value_debuginfo] $ VAR" => Written, Owned, [];
+    AllocBox "alloc_box" "[dynamic_lifetime|reflection|pointer_escape|moveable_value_debuginfo|stack] $ VAR" => Written, Owned, [];
     AllocExistentialBox "alloc_existential_box" "$ , $T" => First, Owned, [];
     AllocGlobal "alloc_global" "@" => Nothing, Plain, [];
     DeallocStack "dealloc_stack" "%" => Nothing, Plain, [Trivial], Deallocates, FreesStack;

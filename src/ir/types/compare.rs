@@ -93,6 +93,22 @@ impl TypeEnv<'_> {
             && (a.is_address != b.is_address || self.same(a.ty, b.ty) == Some(false))
     }
 
+    /// Whether a call of one function type passes and gets just what a call of the other does.
+    pub(crate) fn calls_alike(&self, a: Ty, b: Ty) -> bool {
+        let outline = |it: &FunctionType| {
+            (it.params.len(), it.yields.len(), it.results.len(), it.error.is_some())
+        };
+        let is_plain = |ty: Ty| ty.as_function(self.db()).is_some_and(|it| it.generics.is_none());
+        let applied = |ty: Ty| self.applied(ty, &[]).filter(|_| is_plain(ty));
+        a == b
+            || applied(a).zip(applied(b)).is_some_and(|(a, b)| {
+                outline(a) == outline(b)
+                    && a.components().zip(b.components()).all(|(a, b)| {
+                        a.convention == b.convention && self.same(a.ty, b.ty) == Some(true)
+                    })
+            })
+    }
+
     fn same_parts(&self, a: Ty, b: Ty) -> Option<bool> {
         let parts = |ty: Ty| {
             let mut parts = Vec::new();

@@ -297,6 +297,15 @@ impl Ty {
         self.summary(db).has_unknown
     }
 
+    /// The width of `Builtin.Int64` and its like. A `Builtin.Word` has 64 bits.
+    pub fn integer_bits(self, db: &dyn Db) -> Option<u32> {
+        let TyKind::Builtin(name, _) = self.kind(db) else { return None };
+        match name.as_str(db) {
+            "Word" => Some(64),
+            name => name.strip_prefix("Int")?.parse().ok().filter(|&bits| bits > 0),
+        }
+    }
+
     /// `T`, if this is `Optional<T>`.
     pub fn optional_payload(self, db: &dyn Db) -> Option<Ty> {
         match self.kind(db) {

@@ -149,7 +149,10 @@ impl FunctionPrinter<'_> {
                     self.immediate(rest);
                 }
             }
-            Immediate::Variable(_) | Immediate::Forwarding(_) | Immediate::Specialization(_) => {}
+            Immediate::Variable(_)
+            | Immediate::Forwarding(_)
+            | Immediate::Specialization(_)
+            | Immediate::Instance(_) => {}
         }
     }
 

@@ -8,7 +8,7 @@ pub(super) fn check(checker: &Checker<'_>, id: InstId) {
     let inst = &checker.body[id];
     if let Some(call) = inst.as_call() {
         check_call(checker, id, call);
-    } else if inst.opcode() == Opcode::FunctionRef && inst.specialization().is_none() {
+    } else if inst.opcode() == Opcode::FunctionRef && !inst.names_made_function() {
         check_reference(checker, id);
     }
 }

@@ -77,6 +77,7 @@ fn operand_fault(checker: &Checker<'_>, inst: &Inst) -> Option<&'static str> {
             "a copyable type, since this SIL is no longer raw"
         }
         CopyAddr => return None,
+        Load | Store if matches!(header.stage, Stage::Concrete | Stage::Low) => return None,
         DropDeinit => {
             let lacks_deinit = checker.types.decl(ty).is_some_and(|it| !it.has_deinit);
             return (lacks_deinit || facts.noncopyable == Some(false))
