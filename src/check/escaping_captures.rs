@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::closures::{
     ClosureFlow, Thunk, callee_symbol, captured_addresses, forwarded, is_noescape, thunk_kind,
 };
-use super::names::variable_name;
+use super::names::Names;
 use crate::analysis::{Use, uses};
 use crate::ir::{Body, Flag, Function, InstId, Opcode, Projection, Trait, Ty, TyKind, ValueId};
 use crate::transform::{Outcome, may_name_a_copy};
@@ -36,11 +36,11 @@ fn capture_errors(db: &dyn Db, function: Function<'_>) -> Vec<Diagnostic> {
         .filter_map(|inst| Some((inst, body.result(inst)?)))
         .collect();
     let escapes = escapes(db, function, closures.iter().map(|&(_, closure)| closure));
-    let mut errors = Vec::new();
+    let (mut errors, mut names) = (Vec::new(), Names::new(db, function));
     for (inst, closure) in closures {
-        if let Some(&escape) = escapes.get(&closure) {
-            let captures = confined_captures(db, function, inst).into_iter();
-            errors.extend(captures.map(|it| capture_error(db, function, inst, it, escape)));
+        let Some(&escape) = escapes.get(&closure) else { continue };
+        for capture in confined_captures(db, function, inst) {
+            errors.push(capture_error(body, inst, capture, names.of(capture), escape));
         }
     }
     errors
@@ -118,14 +118,12 @@ fn wrapping_thunk(db: &dyn Db, body: &Body, at: Use) -> Option<Thunk> {
 }
 
 fn capture_error(
-    db: &dyn Db,
-    function: Function<'_>,
+    body: &Body,
     closure: InstId,
     capture: ValueId,
+    name: Option<String>,
     escape: Use,
 ) -> Diagnostic {
-    let body = function.body(db);
-    let name = variable_name(db, function, capture);
     let (what, help) = match (name.as_deref(), body.ty(capture).is_address) {
         (Some("self"), true) => (
             "`self`, which is being mutated".to_owned(),
@@ -185,12 +183,13 @@ fn reentrant_calls(db: &dyn Db, function: Function<'_>) -> Vec<Diagnostic> {
     let arguments = parameters_in(db, function, &parameters, |opcode| {
         renames(opcode) || opcode == Opcode::PartialApply
     });
+    let mut names = Names::new(db, function);
     let error = |inst: InstId| {
         let call = body[inst].as_call().filter(|call| !call.is_partial())?;
         let callee = *callees.get(&call.callee())?;
         let (argument, &passed) = call.args().iter().find_map(|it| arguments.get_key_value(it))?;
         let is_captured = !callees.contains_key(argument);
-        Some(reentrancy_error(db, function, inst, callee, passed, is_captured))
+        Some(reentrancy_error(db, function, &mut names, inst, callee, passed, is_captured))
     };
     body.insts().filter_map(error).collect()
 }
@@ -225,16 +224,16 @@ fn parameters_in(
 fn reentrancy_error(
     db: &dyn Db,
     function: Function<'_>,
+    names: &mut Names<'_>,
     call: InstId,
     callee: ValueId,
     passed: ValueId,
     is_captured: bool,
 ) -> Diagnostic {
     let body = function.body(db);
-    let name = variable_name(db, function, passed);
+    let name = names.of(passed);
     let quoted = |name: Option<&str>| name.map_or("a parameter".to_owned(), |it| format!("`{it}`"));
-    let (inner, outer) =
-        (quoted(name.as_deref()), quoted(variable_name(db, function, callee).as_deref()));
+    let (inner, outer) = (quoted(name.as_deref()), quoted(names.of(callee).as_deref()));
     let closure = if is_captured { "a closure that captures " } else { "" };
     let message =
         format!("{closure}{inner} is passed to a call of {outer}, and neither may escape");

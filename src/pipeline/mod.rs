@@ -23,13 +23,14 @@ use crate::ir::Function;
 use crate::verify::{verify, verify_structure};
 use crate::{Db, Diagnostic, Rules};
 
-/// The default passes that can find an error.
+/// The default passes that can find an error. Those that change nothing come first, and so share the
+/// analyses of the input with the verifier.
 const CHECKING: &[Pass] = &[
     Pass::ESCAPING_CAPTURES,
     Pass::MISSING_RETURN,
+    Pass::LET_MUTATION,
     Pass::LIFETIME_DEPENDENCE,
     Pass::EXCLUSIVITY,
-    Pass::LET_MUTATION,
     Pass::BOX_TO_STACK,
     Pass::DEFINITE_INIT,
     Pass::ADDRESS_LOWERING,

@@ -32,6 +32,29 @@ pub fn open_fields(w: &mut Writer<'_>, count: usize) {
     w.end();
 }
 
+/// A local function that reads every other field of a struct, and is called while each of the rest changes.
+pub fn wide_closure(w: &mut Writer<'_>, count: usize) {
+    let ty = "(@inout_aliasable Wide) -> ()";
+    let access = |w: &mut Writer<'_>, kind, n| {
+        sil!(w, "%a{n} = begin_access [{kind}] [unknown] %wide");
+        sil!(w, "%f{n} = struct_element_addr %a{n}, #Wide.f{n}");
+    };
+    w.nominal("struct Wide", (0..count).map(|n| format!("f{n}: C")));
+    w.function("local", ty, "%wide : $*Wide");
+    for n in (0..count).step_by(2) {
+        access(w, "read", n);
+        sil!(w, "end_access %a{n}");
+    }
+    w.end();
+    w.begin("(@inout Wide) -> ()", "%wide : $*Wide");
+    sil!(w, "%local = function_ref @local : {THIN} {ty}");
+    for n in 0..count {
+        access(w, if n % 2 == 0 { "read" } else { "modify" }, n);
+        sil!(w, "apply %local(%wide) : {THIN} {ty}\nend_access %a{n}");
+    }
+    w.end();
+}
+
 /// Accesses, each begun before a throwing call.
 pub fn accesses_over_throws(w: &mut Writer<'_>, count: usize) {
     w.begin(THROWS, "");

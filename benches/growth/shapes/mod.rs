@@ -69,6 +69,7 @@ pub const SHAPES: &[Shape] = shapes! {
     boxes::box_subsets, 32, CleanOrLimit;
     checks::open_accesses, 2000, Clean;
     checks::open_fields, 2000, Clean;
+    checks::wide_closure, 2000, Clean;
     checks::accesses_over_throws, 1000, Clean;
     checks::closure_ring, 2000, Clean;
     checks::wrapped_closures, 2000, Clean;

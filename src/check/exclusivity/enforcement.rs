@@ -1,5 +1,7 @@
 //! Decides who checks each access: the compiler if it has seen all rivals, else the running program.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::analysis::dataflow::FlowGraph;
@@ -7,8 +9,8 @@ use crate::analysis::{Base, PathId, Use, access_paths, dead_end_blocks, uses};
 use crate::check::is_bookkeeping;
 use crate::ir::view::Enforcement;
 use crate::ir::{
-    BlockId, Body, Editor, Flag, Function, InstId, Name, NameId, Opcode, Projection, Stage, Trait,
-    TyKind, ValueDef,
+    BlockId, Body, Flag, Function, InstId, Name, NameId, Opcode, Projection, Stage, Trait, TyKind,
+    ValueDef,
 };
 use crate::{Db, lookup};
 
@@ -52,15 +54,16 @@ pub(in crate::check) fn select_enforcement<'db>(
     if undecided.is_empty() && dynamic.is_empty() {
         return function;
     }
-    let mut editor = Editor::new(db, function);
+    // Only flags change, so a copy of the body does, at a fraction of the cost of an `Editor`.
+    let mut body = body.clone();
     for (accesses, decided) in [(undecided, Flag::Static), (dynamic, Flag::Dynamic)] {
         for access in accesses {
-            let flags = editor.inst_mut(access).flags_mut();
+            let flags = body.inst_mut(access).flags_mut();
             let kept = flags.iter().filter(|it| !matches!(it, Flag::Unknown | Flag::Static));
             *flags = kept.chain([decided]).collect();
         }
     }
-    editor.finish()
+    Function::new(db, function.name(db), function.header(db).clone(), Arc::new(body))
 }
 
 /// The box that a base is the field of, if the function allocates it.

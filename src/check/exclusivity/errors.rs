@@ -5,15 +5,20 @@ use std::fmt::Write;
 use super::places::{Action, Part, Place};
 use super::scan::Conflict;
 use super::summaries::origin_of;
-use crate::check::names::{field_name, variable_name};
+use crate::check::names::{Names, field_name};
 use crate::ir::Function;
 use crate::{Code, Db, Diagnostic, LabelKind};
 
 /// The error is at the access that changes the memory, or at the earlier of two that do. That of a
 /// closure is shown at the call, with a label inside the closure.
-pub(super) fn diagnose(db: &dyn Db, function: Function<'_>, conflict: &Conflict) -> Diagnostic {
+pub(super) fn diagnose(
+    db: &dyn Db,
+    function: Function<'_>,
+    names: &mut Names<'_>,
+    conflict: &Conflict,
+) -> Diagnostic {
     let (body, Conflict { first, second, in_closure }) = (function.body(db), conflict);
-    let variable = variable_name(db, function, first.place.variable);
+    let variable = names.of(first.place.variable);
     let name = |place| variable.as_deref().map(|it| place_name(db, it, place));
     let noun = |place| name(place).map_or("memory".to_owned(), |it| format!("`{it}`"));
     let (first_noun, second_noun) = (noun(&first.place), noun(&second.place));

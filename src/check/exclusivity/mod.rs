@@ -5,12 +5,14 @@
 
 mod enforcement;
 mod errors;
+mod index;
 mod places;
 mod scan;
 mod summaries;
 
 pub(super) use enforcement::select_enforcement;
 
+use super::names::Names;
 use crate::ir::{Function, Opcode};
 use crate::transform::Outcome;
 use crate::{Db, Diagnostic};
@@ -29,7 +31,9 @@ pub fn check_exclusivity<'db>(db: &'db dyn Db, function: Function<'db>) -> Outco
 /// The errors for the accesses that conflict, in the order of their places.
 pub(super) fn conflicts(db: &dyn Db, function: Function<'_>) -> Vec<Diagnostic> {
     let conflicts = scan::find_conflicts(db, function);
-    let mut errors = Vec::from_iter(conflicts.iter().map(|it| errors::diagnose(db, function, it)));
+    let mut names = Names::new(db, function);
+    let diagnose = |conflict| errors::diagnose(db, function, &mut names, conflict);
+    let mut errors = Vec::from_iter(conflicts.iter().map(diagnose));
     errors.sort_by_key(|error| error.origin);
     errors.dedup_by_key(|error| error.origin);
     errors

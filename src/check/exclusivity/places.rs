@@ -39,6 +39,15 @@ pub(super) struct Place {
     pub parts: Parts,
 }
 
+impl Place {
+    /// The place that some further parts lead to.
+    pub fn within(&self, parts: &[Part]) -> Place {
+        let mut inner = self.clone();
+        inner.parts.extend_from_slice(parts);
+        inner
+    }
+}
+
 /// What is done to a place. Each excludes more than the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(super) enum Action {

@@ -67,7 +67,9 @@ fn modules() -> Vec<Module> {
         read("benches/recompute/prelude.sil".into()) + &read("benches/recompute/unit.sil".into());
     let mut modules =
         Vec::from([unit, BORROWS.to_owned()].map(|text| Module { text, has_opaque_values: false }));
-    for (folder, has_opaque_values) in [("real_swift", false), ("address_lowering", true)] {
+    for (folder, has_opaque_values) in
+        [("real_swift", false), ("checks", false), ("address_lowering", true)]
+    {
         let files =
             fs::read_dir(format!("test_data/{folder}")).unwrap().map(|it| it.unwrap().path());
         let files = files.filter(|path| path.extension().is_some_and(|it| it == "sil"));
@@ -78,7 +80,8 @@ fn modules() -> Vec<Module> {
 
 fn row(user: &str, analyses: BTreeSet<String>) -> String {
     let names: Vec<String> = analyses.iter().map(|name| format!("`{name}`")).collect();
-    format!("| {user} | {} |\n", names.join(", "))
+    let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+    format!("| {user} | {names} |\n")
 }
 
 #[test]
