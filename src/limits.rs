@@ -58,8 +58,8 @@ pub(crate) mod effort {
     /// How many fields, at all depths, a stack slot may have to be promoted.
     pub const PROMOTED_PARTS: usize = 64;
 
-    /// How often folding starts again after blocks have been joined.
-    pub const FOLDING_ROUNDS: usize = 4;
+    /// How often folding starts again after blocks have been joined or skipped.
+    pub const FOLDING_ROUNDS: usize = 6;
 
     /// How many conversions of a closure are looked through.
     pub const CONVERSIONS: usize = 8;

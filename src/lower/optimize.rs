@@ -26,11 +26,16 @@ pub(super) fn optimized<'db>(db: &'db dyn Db, lowering: Lowering, instance: Inst
             None if round > 0 => break,
             None => {}
         }
-        let mut editor = promoted(db, function).unwrap_or_else(|| Editor::new(db, function));
-        simplify_in(&mut editor);
-        function = editor.finish();
+        // Jumps are threaded first, while variables are in memory and blocks have few parameters.
+        function = simplified(Editor::new(db, function));
+        function = promoted(db, function).map_or(function, simplified);
     }
     Ok(function)
+}
+
+fn simplified(mut editor: Editor<'_>) -> Function<'_> {
+    simplify_in(&mut editor);
+    editor.finish()
 }
 
 /// The body that callers get in the place of a call. While there is none, no edit reaches them.

@@ -10,7 +10,7 @@ use crate::ir::{
     with_arguments,
 };
 use crate::verify::verify;
-use crate::{Db, Diagnostic, Verification};
+use crate::{Db, Diagnostic, Verification, lookup};
 
 /// A table of functions, to which the first word of an object or a box points. A thick metatype is
 /// such a pointer too. The first entry is what the last release calls.
@@ -179,8 +179,8 @@ pub(super) enum Reference {
     Global(Name, Ty),
     Metadata(Metadata),
     Slot(Slot),
-    /// A value of this formal type is put into this existential, with the metadata of its box if it
-    /// gets one.
+    /// A value of this formal type is put into this existential. `boxed` is the metadata that its
+    /// requirements are then found in, unless that is the one of its class.
     Erasure {
         ty: Ty,
         existential: Ty,
@@ -220,7 +220,24 @@ pub(super) fn references(
         let (inst, metadata) = (&body[id], Metadata::of(db, body, id)?);
         let written: smallvec::SmallVec<[Ty; 2]> = inst.types().map(|it| it.ty).collect();
         let other = match (inst.opcode(), &written[..]) {
-            (Opcode::GlobalAddr, &[ty]) => inst.symbol().map(|name| Reference::Global(name, ty)),
+            (Opcode::GlobalAddr, &[ty]) => {
+                if inst
+                    .symbol()
+                    .and_then(|it| lookup::global(db, it))
+                    .is_some_and(|it| it.has_static_initializer)
+                {
+                    return Err(unsupported(
+                        body.origin(id),
+                        "cannot compile a global with a static initializer",
+                    ));
+                }
+                inst.symbol().map(|name| Reference::Global(name, ty))
+            }
+            (Opcode::InitExistentialMetatype, &[existential]) => {
+                let ty = instance_type(db, body.ty(inst.operand()).ty);
+                let own = (!is_class(&TypeEnv::new(db, None), ty)).then_some(Metadata::Type(ty));
+                Some(Reference::Erasure { ty, existential, boxed: own })
+            }
             (Opcode::InitExistentialRef, &[ty, existential])
             | (Opcode::AllocExistentialBox, &[existential, ty]) => {
                 Some(Reference::Erasure { ty, existential, boxed: metadata })

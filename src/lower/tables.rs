@@ -167,6 +167,7 @@ impl<'db> Tables<'db> {
             match (ty.kind(db), types.decl(ty)) {
                 _ if !seen.insert(ty) => {}
                 (TyKind::Existential(members), _) => pending.extend(members),
+                (&TyKind::ExistentialMetatype(_, instance), _) => pending.push(instance),
                 (_, Some(decl)) => {
                     let on_self = decl.requirements.iter().filter(|it| {
                         it.relation == Relation::Conforms

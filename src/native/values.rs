@@ -75,6 +75,7 @@ impl<'db> Translator<'_, '_, 'db> {
             | ConvertEscapeToNoEscape
             | InitExistentialRef
             | OpenExistentialRef
+            | InitExistentialMetatype
             | OpenExistentialMetatype
             | InitEnumDataAddr
             | UncheckedTakeEnumDataAddr => self.get(inst.operand())?,

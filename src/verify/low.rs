@@ -102,6 +102,7 @@ pub(crate) fn outside_the_set(db: &dyn Db, body: &Body, id: InstId) -> Option<St
         | ProjectExistentialBox
         | OpenExistentialBox
         | DeallocExistentialBox
+        | InitExistentialMetatype
         | OpenExistentialMetatype => true,
         Upcast
         | UncheckedRefCast

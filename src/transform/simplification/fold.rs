@@ -1,6 +1,7 @@
 //! Replaces one instruction by what its operands tell.
 
 use super::definition;
+use crate::Db;
 use crate::ir::{
     BlockId, BuiltinKind, Convention, Editor, Flag, Immediate, Inst, InstId, Name, Opcode, SilType,
     Trait, Ty, ValueId,
@@ -12,10 +13,7 @@ pub(super) fn fold(editor: &mut Editor<'_>, id: InstId) -> Option<()> {
     use Opcode::*;
     let (db, inst) = (editor.db(), &editor[id]);
     let source = definition(editor, *inst.operands().first()?)?;
-    let same_case = |case: Option<Name>| {
-        case.zip(source.member())
-            .is_some_and(|(a, b)| a == b || a.member_name(db) == b.member_name(db))
-    };
+    let same_case = |case: Option<Name>| is_same_case(db, case, source);
     let value = match (inst.opcode(), source.opcode()) {
         (TupleExtract, Tuple) => *source.operands().get(inst.index()?)?,
         (StructExtract, Struct) => {
@@ -38,19 +36,11 @@ pub(super) fn fold(editor: &mut Editor<'_>, id: InstId) -> Option<()> {
             return editor.types().decl(ty).filter(|it| !it.has_deinit).map(|_| editor.remove(id));
         }
         (CondFail, _) => return (source.integer(db)? == 0).then(|| editor.remove(id)),
-        (CondBranch, _) => {
-            let branch = inst.as_cond_branch()?;
-            let taken = if source.integer(db)? == 0 { branch.no } else { branch.yes };
-            return jump(editor, id, taken.block, taken.args.to_vec());
-        }
-        (SwitchEnum, Enum) => {
-            let switch = inst.as_switch()?;
-            let (block, given) = match switch.cases().find(|it| same_case(Some(it.0))) {
-                Some((_, block)) => (block, source.operands()),
-                None => (switch.default()?, &[][..]),
-            };
-            let args = given.get(..editor.params(block).len())?.to_vec();
-            return jump(editor, id, block, args);
+        (CondBranch | SwitchEnum, _) => {
+            let (to, args) = taken_edge(editor, inst, inst.operand())?;
+            editor.before(id).branch(to, &args);
+            editor.remove(id);
+            return Some(());
         }
         (Apply | TryApply, _) => return call_directly(editor, id),
         _ => return None,
@@ -61,15 +51,37 @@ pub(super) fn fold(editor: &mut Editor<'_>, id: InstId) -> Option<()> {
     Some(())
 }
 
-fn jump(
-    editor: &mut Editor<'_>,
-    terminator: InstId,
-    to: BlockId,
-    args: Vec<ValueId>,
-) -> Option<()> {
-    editor.before(terminator).branch(to, &args);
-    editor.remove(terminator);
-    Some(())
+fn is_same_case(db: &dyn Db, case: Option<Name>, made: &Inst) -> bool {
+    case.zip(made.member()).is_some_and(|(a, b)| a == b || a.member_name(db) == b.member_name(db))
+}
+
+/// The instruction that defines a value, if it has this opcode.
+pub(super) fn definition_at<'a>(
+    editor: &'a Editor<'_>,
+    value: ValueId,
+    opcode: Opcode,
+) -> Option<&'a Inst> {
+    definition(editor, value).filter(|it| it.opcode() == opcode)
+}
+
+/// Where a `cond_br` or a `switch_enum` of a known value leads, and with which arguments.
+pub(super) fn taken_edge(
+    editor: &Editor<'_>,
+    terminator: &Inst,
+    tested: ValueId,
+) -> Option<(BlockId, Vec<ValueId>)> {
+    let db = editor.db();
+    if let Some(branch) = terminator.as_cond_branch() {
+        let taken =
+            if definition(editor, tested)?.integer(db)? == 0 { branch.no } else { branch.yes };
+        return Some((taken.block, taken.args.to_vec()));
+    }
+    let (switch, made) = (terminator.as_switch()?, definition_at(editor, tested, Opcode::Enum)?);
+    let (block, given) = match switch.cases().find(|it| is_same_case(db, Some(it.0), made)) {
+        Some((_, block)) => (block, made.operands()),
+        None => (switch.default()?, &[][..]),
+    };
+    Some((block, given.get(..editor.params(block).len())?.to_vec()))
 }
 
 /// The literal that a builtin makes of literals.

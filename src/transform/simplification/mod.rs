@@ -5,6 +5,7 @@
 
 mod dead_code;
 mod fold;
+mod threading;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -31,13 +32,17 @@ pub fn simplify<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
 
 /// The pass, on a function that is being rewritten.
 pub(crate) fn simplify_in(editor: &mut Editor<'_>) {
-    for _ in 0..effort::FOLDING_ROUNDS {
+    for round in 1..=effort::FOLDING_ROUNDS {
+        let is_last = round == effort::FOLDING_ROUNDS;
         fold_reachable(editor);
-        if !join_blocks(editor) {
+        if join_blocks(editor) && !is_last {
+            continue;
+        }
+        dead_code::remove(editor);
+        if is_last || !threading::thread_jumps(editor) {
             break;
         }
     }
-    dead_code::remove(editor);
     for block in editor.blocks().collect::<Vec<_>>() {
         cancel_counts(editor, block);
     }
@@ -124,7 +129,7 @@ fn cancel_counts(editor: &mut Editor<'_>, block: BlockId) {
 }
 
 /// The instruction that defines a value, after all replacements so far.
-pub(crate) fn definition<'a>(editor: &'a Editor<'_>, value: ValueId) -> Option<&'a Inst> {
+fn definition<'a>(editor: &'a Editor<'_>, value: ValueId) -> Option<&'a Inst> {
     match editor[value].def() {
         ValueDef::Result(inst, _) => Some(&editor[inst]),
         _ => None,
