@@ -27,3 +27,5 @@ func asserted() { guard flip() else { precondition(false) } }
 func forced(x: Int?) -> Int { flip() ? x! : try! attempt() }
 func impossible(r: Result<Never, Never>) -> Int { switch r {} }
 func unwrapped(x: Never?) -> Int { guard let x else { return next() }; _ = flip(); switch x {} }
+struct Holder { var nothing: Never }
+func converted(h: inout Holder) -> Int { h.nothing }

@@ -21,6 +21,7 @@ pub(super) fn is_deliberate(db: &dyn Db, function: Function<'_>, end: InstId) ->
     let (body, types) = (function.body(db), TypeEnv::of(db, function));
     body.insts_before(end).rev().any(|inst| ends_the_run(&types, function, inst))
         || is_suppressed_error(db, function, end)
+        || converts_never(db, function, end)
         || holds_impossible_value(&types, function, end)
 }
 
@@ -142,6 +143,15 @@ fn is_suppressed_error(db: &dyn Db, function: Function<'_>, end: InstId) -> bool
     };
     let is_bare = body.insts_before(end).all(|inst| body[inst].opcode() == Opcode::HopToExecutor);
     is_bare && predecessors(db, function).of(block).iter().any(is_error_edge)
+}
+
+/// Whether it stands for a `Never` that is used as a value of another type. Swift allocates a slot
+/// for that value just before, which only the dead code that follows uses.
+fn converts_never(db: &dyn Db, function: Function<'_>, end: InstId) -> bool {
+    let body = function.body(db);
+    let last =
+        body.insts_before(end).next_back().filter(|&it| body[it].opcode() == Opcode::AllocStack);
+    last.and_then(|it| body.result(it)).is_some_and(|slot| !uses(db, function).of(slot).is_empty())
 }
 
 /// Whether the last thing in the block is a value that cannot exist, as in `switch never {}`.
