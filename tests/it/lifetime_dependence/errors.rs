@@ -174,6 +174,23 @@ fn a_callee_leaves_a_view_in_an_inout_parameter() {
     assert_eq!(after(PASS, ty, body), after(&[], ty, body));
 }
 
+/// A witness thunk has no accesses.
+#[test]
+fn without_an_access_only_a_later_write_counts() {
+    let body = |between: &str| {
+        format!(
+            "bb0(%0 : $*C):
+            change(%0)
+            %1 = apply undef(%0) : $@convention(thin) (@inout C) -> @lifetime(borrow 0) @owned View
+            {between}
+            return %1"
+        )
+    };
+    let ty = "(@inout C) -> @lifetime(borrow 0) @owned View";
+    let overlaps = |between| after(PASS, ty, &body(between)).contains("overlapping_access");
+    assert_eq!([overlaps("other()"), overlaps("change(%0)")], [false, true]);
+}
+
 #[test]
 fn a_view_is_stored_through_a_pointer() {
     let body = "

@@ -134,15 +134,19 @@ pub(super) fn trace(db: &dyn Db, function: Function<'_>, flow: &mut Flow) -> Sou
 
 impl Walk<'_, '_> {
     fn visit(&mut self, value: ValueId, dependent: Dependent) {
-        let Some(definition) = Definition::of(self.body, value) else { return };
+        let Some(mut definition) = Definition::of(self.body, value) else { return };
+        let is_plain = self.body.ty(value).is_address && self.is_plain_address(value);
+        if is_plain {
+            // Each dependent is judged by itself, from the place where it takes hold of the memory.
+            definition = self.flow.graph.nodes[dependent.node].definition;
+        }
         let known = self.nodes.get(&value).copied();
         let node = known.unwrap_or_else(|| self.flow.graph.add(definition, Role::Silent));
         match dependent.shares_exits {
             true => self.flow.graph.link(node, dependent.node),
             false => self.flow.graph.link_uses(node, dependent.node),
         }
-        if self.body.ty(value).is_address && self.is_plain_address(value) {
-            // Each dependent is judged by itself, from the place where it takes hold of the memory.
+        if is_plain {
             self.memory(value, node);
         } else if known.is_none() {
             self.nodes.insert(value, node);
