@@ -41,3 +41,29 @@ func element(items: inout [Duration], index: Int) -> Duration {
   items.removeLast()
   return item
 }
+
+struct Holder<T>: ~Escapable {
+  var view: View
+  var value: T
+  @_lifetime(borrow key) init(_ key: borrowing Key, _ value: T) throws { view = View(of: key); self.value = value }
+}
+
+@_lifetime(&key)
+func retried<T>(key: inout Key, value: T) throws -> Holder<T>? {
+  do { return try Holder(key, value) } catch { key = Key() }
+  return try Holder(key, value)
+}
+
+struct Callback: ~Escapable {
+  let run: () -> Void
+  @_lifetime(borrow key) init(_ key: borrowing Key) { run = {} }
+}
+
+func closureInAView(key: inout Key) {
+  let run = Callback(key).run
+  key = Key()
+  run()
+}
+
+@_unsafeNonescapableResult @_lifetime(immortal)
+func unchecked() -> View { let key = Key(); return View(of: key) }

@@ -1,11 +1,16 @@
 //! What ends or changes an owner, and whether that can happen before a dependent value is used.
 
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
 use super::regions::{Places, Site};
 use super::sources::Owner;
 use crate::Db;
 use crate::analysis::dataflow::{FlowGraph, Max};
 use crate::analysis::{
-    Definition, MemoryEffect, Operands, PathId, Use, access_paths, ownership, program_points, uses,
+    Definition, MemoryEffect, Operands, PathId, Use, access_paths, ownership, predecessors,
+    program_points, uses,
 };
 use crate::ir::view::AccessKind;
 use crate::ir::{
@@ -19,6 +24,8 @@ pub(super) enum EndKind {
     Expires,
     Consumed,
     Changed,
+    /// It is read or changed, where that conflicts with an access.
+    Accessed,
 }
 
 /// An instruction after which what depends on an owner must not be used.
@@ -159,21 +166,30 @@ fn memory_ends(
     ends
 }
 
-/// What conflicts with an access to a piece of storage: other accesses, and closures that may
-/// make some.
-pub(super) fn rivals(
+/// For each block that leads to one, something that conflicts with an access to a piece of storage:
+/// another access, or a closure that may make one.
+pub(super) fn rivals_ahead(
     db: &dyn Db,
     function: Function<'_>,
     base: PathId,
     only_reads: bool,
-) -> Vec<End> {
+) -> FxHashMap<BlockId, InstId> {
     let (body, paths) = (function.body(db), access_paths(db, function));
     let conflicts = |&&at: &&Use| match body[at.inst].as_begin_access() {
         Some(access) => !only_reads || access.kind != AccessKind::Read,
         None => Operands::of(db, function).convention(at) == Some(Convention::InoutAliasable),
     };
     let all = paths.values_under(base).flat_map(|address| uses(db, function).of(address));
-    all.filter(conflicts).map(|at| (at.inst, EndKind::Changed)).collect()
+    let mut pending =
+        Vec::from_iter(all.filter(conflicts).map(|at| (body.block_of(at.inst), at.inst)));
+    let mut ahead = FxHashMap::default();
+    while let Some((block, rival)) = pending.pop() {
+        if let Entry::Vacant(entry) = ahead.entry(block) {
+            entry.insert(rival);
+            pending.extend(predecessors(db, function).of(block).iter().map(|&it| (it, rival)));
+        }
+    }
+    ahead
 }
 
 /// Some uses, with the place from which on their source must hold.
@@ -195,14 +211,14 @@ enum Mark {
 /// that the path has passed since, so an end in an earlier turn of a loop does not seem to follow it.
 type Latest = Max<Option<(u32, End)>>;
 
-/// The uses that an end can come before, on a path from the start of their demand. Each has the
-/// index of that demand. One solution serves them all.
+/// The uses that an end can come before, on a path from the start of their demand. One solution
+/// serves all demands.
 pub(super) fn spoiled_uses(
     db: &dyn Db,
     function: Function<'_>,
     ends: &[End],
     demands: &[Demand],
-) -> Vec<(usize, Site, End)> {
+) -> Vec<(Site, End)> {
     let (body, points) = (function.body(db), program_points(db, function));
     let places = Places::of(db, function);
     let Some(home) = demands.iter().map(|it| it.start).reduce(|a, b| places.common(a, b)) else {
@@ -221,7 +237,7 @@ pub(super) fn spoiled_uses(
     }
     marks.sort_unstable_by_key(|&(block, point, mark, _)| (block, point, mark));
 
-    let run = |block: BlockId, latest: &mut Latest, found: &mut Vec<(usize, Site, End)>| {
+    let run = |block: BlockId, latest: &mut Latest, found: &mut Vec<(Site, End)>| {
         let rest = &marks[marks.partition_point(|it| it.0 < block)..];
         for &(_, here, mark, place) in rest.iter().take_while(|it| it.0 == block) {
             match (mark, place, latest.0) {
@@ -232,7 +248,7 @@ pub(super) fn spoiled_uses(
                 (Mark::Use(index, site), _, Some((since, end)))
                     if since > point(demands[index].start) =>
                 {
-                    found.push((index, site, end));
+                    found.push((site, end));
                 }
                 _ => {}
             }

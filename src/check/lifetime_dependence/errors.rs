@@ -6,7 +6,7 @@ use super::ends::{End, EndKind};
 use super::graph::ExitKind;
 use super::judge::{Culprit, Fault};
 use super::reach::Exit;
-use super::regions::Site;
+use super::regions::{Site, SiteKind};
 use super::sources::{Owner, ScopeKind};
 use crate::analysis::access_paths;
 use crate::check::exclusivity::conflicts;
@@ -141,7 +141,7 @@ fn at_uses(body: &Body, sites: &[Site], message: String) -> Diagnostic {
     let first = sites.first().map_or(Origin::FUNCTION, |it| body.origin(it.inst));
     let error =
         Diagnostic::new(Code::LifetimeEscape, first, message).with_primary_label("used here");
-    let others = sites.iter().skip(1).filter(|it| !it.is_passing).take(SHOWN_USES - 1);
+    let others = sites.iter().skip(1).filter(|it| it.kind == SiteKind::Use).take(SHOWN_USES - 1);
     others.fold(error, |error, site| {
         error.with_label_as(LabelKind::Used, body.origin(site.inst), "and used here")
     })
@@ -175,6 +175,7 @@ fn outlives(body: &Body, source: &Source, sites: &[Site], (end, kind): End) -> D
         }
         EndKind::Consumed => "consumed",
         EndKind::Changed => "changed",
+        EndKind::Accessed => "accessed",
     };
     let subject = source.name.as_ref().map_or("a source".to_owned(), |name| format!("`{name}`"));
     let message = format!("{subject} is {deed} while a value that depends on it is in use");

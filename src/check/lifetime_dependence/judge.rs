@@ -2,21 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::ends::{Demand, End, ends_of, rivals, spoiled_uses};
+use rustc_hash::FxHashMap;
+
+use super::ends::{Demand, End, EndKind, ends_of, rivals_ahead, spoiled_uses};
 use super::flow::parameter_index;
 use super::graph::{ExitKind, NodeId};
 use super::reach::{Exit, Reach, Reaches};
-use super::regions::{Places, Site};
+use super::regions::{Places, Site, SiteKind};
 use super::sources::{Owner, Scope, ScopeKind, Sources};
 use crate::Db;
 use crate::analysis::{Base, Definition, PathId, access_paths};
 use crate::ir::view::AccessKind;
 use crate::ir::{
-    Convention, Function, FunctionType, InstId, Lifetime, LifetimeSource, TypeEnv, ValueId,
+    BlockId, Convention, Function, FunctionType, InstId, Lifetime, LifetimeSource, TypeEnv, ValueId,
 };
-
-/// The attribute of a function whose result may depend on anything.
-const UNSAFE_RESULT: &str = "unsafe_nonescapable_result";
 
 /// What a dependent value has outlived.
 #[derive(Clone, Copy)]
@@ -41,6 +40,8 @@ struct Judge<'db> {
     types: TypeEnv<'db>,
     places: Places<'db>,
     reaches: &'db Reaches,
+    /// The [`rivals_ahead`] of the accesses to an argument that only read it, and of the others.
+    rivals: FxHashMap<(PathId, bool), FxHashMap<BlockId, InstId>>,
     faults: Vec<Fault>,
 }
 
@@ -52,24 +53,22 @@ pub(super) fn faults<'db>(
     reaches: &'db Reaches,
 ) -> Vec<Fault> {
     let (types, places) = (TypeEnv::of(db, function), Places::of(db, function));
-    let mut judge = Judge { db, function, signature, types, places, reaches, faults: Vec::new() };
+    let (rivals, faults) = Default::default();
+    let mut judge = Judge { db, function, signature, types, places, reaches, rivals, faults };
     let mut owners: BTreeMap<Owner, Vec<NodeId>> = BTreeMap::new();
     sources.owners.iter().for_each(|&(owner, node)| owners.entry(owner).or_default().push(node));
     for (owner, nodes) in owners {
         judge.owner(owner, &Vec::from_iter(nodes.into_iter().filter_map(|it| reaches.of(it))));
     }
-    let mut handed_over = BTreeMap::new();
+
     for scope in &sources.scopes {
         if let Some(reach) = reaches.of(scope.node) {
-            judge.scope(scope, reach, &mut handed_over);
+            judge.scope(scope, reach);
         }
     }
-    handed_over.into_iter().for_each(|(key, accesses)| judge.handed_over(key, accesses));
+
     judge.faults
 }
-
-/// A piece of the caller's storage, and whether the accesses in question only read it.
-type AccessKey = (PathId, bool);
 
 impl Judge<'_> {
     /// The argument that an owner is, if the caller keeps that alive.
@@ -100,11 +99,7 @@ impl Judge<'_> {
         };
         match kind {
             ExitKind::Captured | ExitKind::Stored => false,
-            ExitKind::Returned | ExitKind::Yielded
-                if self.function.header(db).has_attribute(db, UNSAFE_RESULT) =>
-            {
-                true
-            }
+
             ExitKind::Returned => named(signature.result_lifetime(db)),
             // What the coroutine holds lasts as long as its caller may use the value.
             ExitKind::Yielded => !is_inherited || named(signature.result_lifetime(db)),
@@ -132,7 +127,7 @@ impl Judge<'_> {
     fn strays(&mut self, culprit: Culprit, reach: &Reach, reported: &[Option<InstId>]) {
         let mut sites = self.reaches.sites(reach.far.as_ref().unwrap_or(&reach.near));
         sites.retain(|site| !reported.contains(&site.maker));
-        sites.sort_by_key(|site| (site.maker, site.is_passing, site.inst));
+        sites.sort_by_key(|site| (site.maker, site.kind, site.inst));
         let values = sites.chunk_by(|a, b| a.maker == b.maker);
         self.faults.extend(values.map(|sites| Fault::Strays(culprit, sites.to_vec())));
     }
@@ -168,25 +163,15 @@ impl Judge<'_> {
                 demands.push(Demand { start: from, sites });
             }
         }
-        for (_, sites, end) in self.outlived(&ends, &demands) {
-            self.faults.push(Fault::Outlives(culprit, sites, end));
+        let mut spoiled = spoiled_uses(db, function, &ends, &demands);
+        spoiled.sort_by_key(|&(site, end)| (end, site.maker, site.kind));
+        for all in spoiled.chunk_by(|a, b| (a.1, a.0.maker) == (b.1, b.0.maker)) {
+            let sites = all.iter().map(|it| it.0).collect();
+            self.faults.push(Fault::Outlives(culprit, sites, all[0].1));
         }
     }
 
-    /// The uses of each value that come after an end, with the index of their demand.
-    fn outlived(&self, ends: &[End], demands: &[Demand]) -> Vec<(usize, Vec<Site>, End)> {
-        let mut spoiled = spoiled_uses(self.db, self.function, ends, demands);
-        spoiled.sort_by_key(|&(demand, site, end)| (demand, end, site.maker, site.is_passing));
-        let groups = spoiled.chunk_by(|a, b| (a.0, a.2, a.1.maker) == (b.0, b.2, b.1.maker));
-        groups.map(|all| (all[0].0, all.iter().map(|it| it.1).collect(), all[0].2)).collect()
-    }
-
-    fn scope(
-        &mut self,
-        scope: &Scope,
-        reach: &Reach,
-        handed_over: &mut BTreeMap<AccessKey, Vec<(ValueId, Demand)>>,
-    ) {
+    fn scope(&mut self, scope: &Scope, reach: &Reach) {
         let culprit = Culprit::Scope(scope.kind, scope.value);
         // An access to a variable may be handed to the caller, and the variable's owner tells that.
         let is_local = !matches!(scope.kind, ScopeKind::Alias | ScopeKind::Access);
@@ -195,31 +180,49 @@ impl Judge<'_> {
         {
             return;
         }
-        let (body, paths) = (self.function.body(self.db), access_paths(self.db, self.function));
+        let paths = access_paths(self.db, self.function);
         let is_returned = reach.exits.iter().any(|it| it.kind.is_to_caller());
         let base = paths.path(scope.value).map(|path| paths.base(path));
-        let base = base.filter(|&it| is_returned && paths.base_kind(it) == Some(Base::Argument));
-        let access = body.defining_inst(scope.value).and_then(|it| body[it].as_begin_access());
-        match (&reach.far, base.zip(access)) {
+        match base.filter(|&it| is_returned && paths.base_kind(it) == Some(Base::Argument)) {
             _ if reach.near.start != scope.start => self.strays(culprit, reach, &[]),
-            (Some(far), Some((base, access))) => {
-                let key = (base, access.kind == AccessKind::Read);
-                let demand = Demand { start: far.start, sites: self.reaches.sites(far) };
-                handed_over.entry(key).or_default().push((scope.value, demand));
-            }
-            (Some(_), None) => self.strays(culprit, reach, &[]),
-            (None, _) => {}
+            Some(base) => self.handed_over(scope, reach, base),
+            None if reach.far.is_some() => self.strays(culprit, reach, &[]),
+            None => {}
         }
     }
 
-    /// Judges the accesses whose dependents go to the caller through a join. None can be widened
-    /// past that join, so nothing may conflict with it from there on.
-    fn handed_over(&mut self, (base, only_read): AccessKey, accesses: Vec<(ValueId, Demand)>) {
-        let ends = rivals(self.db, self.function, base, only_read);
-        let (values, demands): (Vec<_>, Vec<_>) = accesses.into_iter().unzip();
-        for (index, sites, _) in self.outlived(&ends, &demands) {
-            let culprit = Culprit::Scope(ScopeKind::Access, values[index]);
-            self.faults.push(Fault::Strays(culprit, sites));
+    /// Judges an access whose dependents go to the caller. It ends before the joins that it does not
+    /// dominate or that only lead out, so nothing may conflict with it from there on.
+    fn handed_over(&mut self, scope: &Scope, reach: &Reach, base: PathId) {
+        let (db, function, body) = (self.db, self.function, self.function.body(self.db));
+        let Some(access) =
+            body.defining_inst(scope.value).and_then(|it| body[it].as_begin_access())
+        else {
+            return;
+        };
+        let culprit = Culprit::Scope(scope.kind, scope.value);
+        let only_reads = access.kind == AccessKind::Read;
+        for site in
+            self.reaches.sites(&reach.near).into_iter().filter(|it| it.kind != SiteKind::Use)
+        {
+            let is_beyond = |&join: &BlockId| {
+                site.kind == SiteKind::Leaving
+                    || !self.places.dominates(scope.start, Definition::Entry(join))
+            };
+            let rivals = self.rivals.entry((base, only_reads));
+            let rivals = rivals.or_insert_with(|| rivals_ahead(db, function, base, only_reads));
+            let mut joins = body.successors(body.block_of(site.inst)).filter(is_beyond);
+            match joins.find_map(|join| rivals.get(&join).copied()) {
+                Some(rival) if site.kind == SiteKind::Leaving => {
+                    return self.faults.push(Fault::Outlives(
+                        culprit,
+                        vec![site],
+                        (rival, EndKind::Accessed),
+                    ));
+                }
+                Some(_) => return self.strays(culprit, reach, &[]),
+                None => {}
+            }
         }
     }
 }

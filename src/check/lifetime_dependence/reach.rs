@@ -2,10 +2,10 @@
 
 use la_arena::ArenaMap;
 
-use super::graph::{ExitKind, Graph, NodeId, Role};
-use super::regions::{Places, Region, Shared, Site};
+use super::graph::{Edge, ExitKind, Graph, NodeId, Role};
+use super::regions::{Places, Region, Shared, Site, SiteKind};
 use crate::Db;
-use crate::ir::{Function, InstId};
+use crate::ir::{Body, Function, InstId, Trait};
 
 /// So many exits of one kind get an error each, for one source.
 const FEW_EXITS: usize = 8;
@@ -27,6 +27,9 @@ pub(super) struct Reach {
     pub far: Option<Region>,
     /// A few of each kind.
     pub exits: Vec<Exit>,
+    /// Whether nothing looks at the value on its way to the caller. The regions above a join with
+    /// such a reach end there, so they leave the other paths into that join alone.
+    only_leaves: bool,
 }
 
 /// The reach of some nodes, and of all that depends on them.
@@ -91,52 +94,68 @@ impl Reaches {
     fn add(&mut self, db: &dyn Db, function: Function<'_>, graph: &Graph, members: &[NodeId]) {
         let component = self.reaches.len();
         members.iter().for_each(|&member| _ = self.components.insert(member, component));
-        let reach = self.gather(Places::of(db, function), graph, members).map(|mut reach| {
-            for region in reach.far.iter_mut().chain([&mut reach.near]) {
-                region.shrink(db, function, &mut self.shared);
-            }
-            let place = |exit: &Exit| (exit.kind, exit.write.unwrap_or(exit.site.inst));
-            reach.exits.sort_by_key(place);
-            reach.exits.dedup_by_key(|exit| place(exit));
-            let kinds = reach.exits.chunk_by(|a, b| a.kind == b.kind);
-            reach.exits = kinds.flat_map(|it| it.iter().take(FEW_EXITS)).copied().collect();
-            members.iter().for_each(|&member| reach.pass(graph.nodes[member].role));
-            reach
-        });
+        let reach = self.gather(function.body(db), Places::of(db, function), graph, members).map(
+            |mut reach| {
+                for region in reach.far.iter_mut().chain([&mut reach.near]) {
+                    region.shrink(db, function, &mut self.shared);
+                }
+                let place = |exit: &Exit| (exit.kind, exit.write.unwrap_or(exit.site.inst));
+                reach.exits.sort_by_key(place);
+                reach.exits.dedup_by_key(|exit| place(exit));
+                let kinds = reach.exits.chunk_by(|a, b| a.kind == b.kind);
+                reach.exits = kinds.flat_map(|it| it.iter().take(FEW_EXITS)).copied().collect();
+                members.iter().for_each(|&member| reach.pass(graph.nodes[member].role));
+                reach
+            },
+        );
         self.reaches.push(reach);
     }
 
     /// The reach of a component, from those of the components that it leads to.
-    fn gather(&self, places: Places<'_>, graph: &Graph, members: &[NodeId]) -> Option<Reach> {
+    fn gather(
+        &self,
+        body: &Body,
+        places: Places<'_>,
+        graph: &Graph,
+        members: &[NodeId],
+    ) -> Option<Reach> {
         let nodes = || members.iter().map(|&member| &graph.nodes[member]);
         let edges = || nodes().flat_map(|it| &it.edges);
         let start = nodes().map(|it| it.definition).reduce(|a, b| places.common(a, b))?;
-        let site = |inst| Site { inst, is_passing: false, maker: None };
+        let site = |inst| Site { inst, kind: SiteKind::Use, maker: None };
         let own_exits = nodes().flat_map(|it| &it.exits);
         let exits = own_exits.map(|&(kind, at)| Exit { kind, site: site(at), write: None });
-        let mut reach = Reach { near: Region::new(start), far: None, exits: exits.collect() };
-        reach.near.add(nodes().flat_map(|it| &it.uses).copied().map(site));
+        let uses = || nodes().flat_map(|it| &it.uses).copied();
+        let only_leaves = uses().all(|it| body[it].opcode().has(Trait::Exits));
+        let mut reach =
+            Reach { near: Region::new(start), far: None, exits: exits.collect(), only_leaves };
+        reach.near.add(uses().map(site));
 
-        let mut targets =
-            Vec::from_iter(edges().map(|it| (self.components[it.to], !it.shares_exits)));
+        let target = |it: &Edge| (self.components[it.to], !it.shares_exits, it.at.is_some());
+        let mut targets = Vec::from_iter(edges().map(target));
         targets.sort_unstable();
         targets.dedup_by_key(|it| it.0);
-        for (component, only_uses) in targets {
-            if let Some(Some(other)) = self.reaches.get(component) {
+        let mut is_needed = !reach.near.is_empty() || !reach.exits.is_empty();
+        for (component, only_uses, is_join) in targets {
+            let Some(Some(other)) = self.reaches.get(component) else { continue };
+            is_needed = true;
+            reach.only_leaves &= other.only_leaves;
+            if !(is_join && other.only_leaves) {
                 other.regions().for_each(|region| reach.absorb(places, region));
-                if !only_uses {
-                    reach.exits.extend(&other.exits);
-                }
+            }
+            if !only_uses {
+                reach.exits.extend(&other.exits);
             }
         }
-        if reach.regions().next().is_none() && reach.exits.is_empty() {
-            return None;
-        }
         // To hand a value on is to use it, unless nothing uses it from there on.
-        let is_used = |to| self.components[to] == self.reaches.len() || self.of(to).is_some();
-        let branches = edges().filter(|it| is_used(it.to)).filter_map(|it| it.at);
-        reach.near.add(branches.map(|inst| Site { is_passing: true, ..site(inst) }));
-        Some(reach)
+        let branch = |edge: &Edge| {
+            let is_inner = self.components[edge.to] == self.reaches.len();
+            let leaves = !is_inner && self.of(edge.to)?.only_leaves;
+            let kind = if leaves { SiteKind::Leaving } else { SiteKind::Branch };
+            Some(Site { kind, ..site(edge.at?) })
+        };
+        reach.near.add(edges().filter_map(branch));
+        is_needed.then_some(reach)
     }
 }
 

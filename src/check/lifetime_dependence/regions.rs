@@ -19,10 +19,19 @@ const MANY_USES: usize = 24;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Site {
     pub inst: InstId,
-    /// Whether the instruction only hands the value on, and so is a poor place for an error.
-    pub is_passing: bool,
+    pub kind: SiteKind,
     /// The call nearest to the source among those that made the value.
     pub maker: Option<InstId>,
+}
+
+/// What an instruction does with a dependent value. A branch is a poor place for an error.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum SiteKind {
+    Use,
+    /// It hands the value to a join, from which on it only goes to the caller.
+    Leaving,
+    /// It hands the value to another join.
+    Branch,
 }
 
 /// Some uses, with a place that dominates them and each value that leads to them.
@@ -103,10 +112,13 @@ impl Region {
         };
         let whole = range(&self.sites);
         // In a loop no use is the last, and each lies on the way to any other.
-        let real = self.sites.iter().filter(|it| !it.is_passing);
+        let real = self.sites.iter().filter(|it| it.kind == SiteKind::Use);
         let latest = real.map(|it| it.inst).max_by_key(|&it| points.at(body, it));
-        let (mut kept, rest): (Vec<Site>, Vec<Site>) = (self.sites.iter())
-            .partition(|it| Some(it.inst) == latest || !whole.is_live_after(body, it.inst));
+        let (mut kept, rest): (Vec<Site>, Vec<Site>) = self.sites.iter().partition(|it| {
+            Some(it.inst) == latest
+                || it.kind == SiteKind::Leaving
+                || !whole.is_live_after(body, it.inst)
+        });
         let spanned = range(&kept);
         kept.extend(rest.into_iter().filter(|it| !spanned.is_live_before(body, it.inst)));
         self.sites = kept;

@@ -32,7 +32,7 @@ pub(super) struct Widening {
     removed: Vec<InstId>,
     /// For each place the ends to copy there, each with the program point at which its scope starts.
     added: BTreeMap<Place, Vec<(u32, InstId)>>,
-    /// How many ends `added` holds.
+    /// In how many places the widened scopes end.
     count: usize,
     /// The widened accesses, each with a use that it was widened for.
     pub accesses: Vec<(InstId, Site)>,
@@ -70,7 +70,7 @@ impl Widening {
         let old =
             points.between(body, scope.start, scope.ends.iter().copied().map(Definition::After));
         let outside = sites.iter().filter(|it| !old.contains(points.at(body, it.inst)));
-        let Some(&reason) = outside.max_by_key(|it| (!it.is_passing, it.inst)) else { return };
+        let Some(&reason) = outside.max_by_key(|it| (Reverse(it.kind), it.inst)) else { return };
 
         let users = sites.iter().map(|it| it.inst).chain(scope.ends.iter().copied());
         let range = LiveRange::new(db, function, [scope.start], users);
@@ -94,6 +94,7 @@ impl Widening {
         // Where the old scope is still open it has no end ahead, so it is left open into a dead end.
         let is_closed = |point| !old.contains(point);
         let boundary = range.boundary(body);
+        self.count += boundary.last_users.len() + boundary.edges.len();
         let mut places = Vec::new();
         for user in boundary.last_users {
             let opcode = body[user].opcode();
@@ -121,7 +122,6 @@ impl Widening {
             }
         }
 
-        self.count += places.len();
         let start = points.from(body, scope.start).map_or(0, |it| it.start);
         places
             .into_iter()

@@ -171,6 +171,34 @@ fn the_access_of_a_trivial_value_stays_short() {
 }
 
 #[test]
+fn an_access_does_not_cover_a_path_that_returns_another_value() {
+    let body = |cleanup: &str| {
+        format!(
+            "bb0(%0 : $*C):
+            %1 = begin_access [read] [unknown] %0
+            %2 = peek(%1)
+            end_access %1
+            cond_br undef, bb1, bb2
+            bb1:
+            br bb3(%2)
+            bb2:
+            destroy_value %2
+            %3 = begin_access [modify] [unknown] %0
+            end_access %3
+            %4 = none()
+            br bb3(%4)
+            bb3(%5 : @owned $View):
+            %6 = begin_access [{cleanup}] [unknown] %0
+            end_access %6
+            return %5"
+        )
+    };
+    let ty = "(@inout C) -> @lifetime(borrow 0) @owned View";
+    let overlaps = |cleanup| after(PASS, ty, &body(cleanup)).contains("overlapping_access");
+    assert_eq!([overlaps("read"), overlaps("modify")], [false, true]);
+}
+
+#[test]
 fn an_opaque_value_is_a_source_and_a_dependent() {
     let wrap = "$@convention(thin) <A, B where B : ~Escapable> (@in_guaranteed A) -> @lifetime(borrow 0) @out B";
     let body = format!(

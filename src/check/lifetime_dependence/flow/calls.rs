@@ -92,11 +92,12 @@ impl Walk<'_> {
         targets.into_iter().for_each(|target| self.flow.graph.link(made, target));
         let borrows = |it: &LifetimeSource| matches!(it, LifetimeSource::Borrow(_));
         match lifetime {
-            None => self.flow.unexplained.push((inst, made)),
+            // The type of a closure may have lost its `@lifetime`. Other such results are immortal.
+            None if callee.representation.is_none() => self.flow.unexplained.push((inst, made)),
             Some(it) if data.opcode() == Opcode::BeginApply && it.sources().iter().any(borrows) => {
                 self.flow.scoped_yields.push((inst, made));
             }
-            Some(_) => {}
+            _ => {}
         }
     }
 

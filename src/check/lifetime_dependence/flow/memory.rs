@@ -5,7 +5,7 @@ use super::super::graph::{ExitKind, NodeId, Role};
 use super::super::versions::{Event, Variable};
 use super::{Walk, just_before, parameter_index};
 use crate::analysis::{Base, Borrows, Definition, MemoryEffect, PathId, Step, Use};
-use crate::ir::{InstId, Opcode, ValueId};
+use crate::ir::{InstId, Opcode, Trait, ValueId};
 
 impl Walk<'_> {
     /// The variable that an address is within, if the function sees all that happens to it.
@@ -117,7 +117,7 @@ impl Walk<'_> {
         changed.last().map(|it| it.value)
     }
 
-    /// Empties the variables that an instruction takes all of.
+    /// Empties the variables that an instruction takes all of, or gets ready for a new payload.
     pub(super) fn empty_taken(&mut self, inst: InstId) {
         for at in Use::all(self.body, inst) {
             let address = at.value(self.body);
@@ -126,6 +126,7 @@ impl Walk<'_> {
                 && self.paths.path(address) == Some(base)
                 && (self.operands.effect(at) == MemoryEffect::Take
                     && !self.body[inst].opcode().is_terminator()
+                    || self.body[inst].opcode().has(Trait::PreparesInit)
                     || is_consuming_copy(&self.types, self.function, at))
             {
                 let empty = self.flow.graph.add(Definition::After(inst), Role::Silent);
@@ -136,7 +137,7 @@ impl Walk<'_> {
 
     /// Hands the indirect results and the `inout` parameters back to the caller.
     pub(super) fn leave_memory(&mut self, exit: InstId) {
-        let returns = self.body[exit].opcode() == Opcode::Return;
+        let returns = self.body[exit].opcode() == Opcode::Return && !self.has_unsafe_result;
         for &argument in self.body.arguments() {
             let kind = match parameter_index(self.db, self.function, argument) {
                 None if returns => ExitKind::Returned,

@@ -22,6 +22,9 @@ use crate::ir::{
 };
 use crate::{Db, Diagnostic};
 
+/// The attribute of a function whose result may depend on anything.
+const UNSAFE_RESULT: &str = "unsafe_nonescapable_result";
+
 /// The flow of dependences, and where they start.
 #[derive(Default)]
 pub(super) struct Flow {
@@ -63,6 +66,7 @@ struct Walk<'db> {
     uses: &'db Uses,
     paths: &'db AccessPaths,
     operands: Operands<'db>,
+    has_unsafe_result: bool,
     flow: Flow,
     values: FxHashMap<ValueId, NodeId>,
     variables: BTreeMap<PathId, Variable>,
@@ -91,6 +95,7 @@ pub(super) fn follow<'db>(
         uses: uses(db, function),
         paths: access_paths(db, function),
         operands: Operands::of(db, function),
+        has_unsafe_result: function.header(db).has_attribute(db, UNSAFE_RESULT),
         flow: Flow::default(),
         values: FxHashMap::default(),
         variables: BTreeMap::new(),
@@ -134,9 +139,12 @@ impl Walk<'_> {
     /// Whether a value, or the memory at an address, may depend on something. A closure does if it
     /// captures what does.
     fn may_depend(&self, value: ValueId) -> bool {
+        self.is_closure(value) || self.is_nonescapable(value) != Some(false)
+    }
+
+    fn is_closure(&self, value: ValueId) -> bool {
         let ty = self.body.ty(value);
-        let is_closure = ty.ty.as_function(self.db).is_some_and(|it| it.has_context(self.db));
-        (is_closure && !ty.is_address) || self.is_nonescapable(value) != Some(false)
+        !ty.is_address && ty.ty.as_function(self.db).is_some_and(|it| it.has_context(self.db))
     }
 
     /// The node of an object that may depend on something.
@@ -182,6 +190,9 @@ impl Walk<'_> {
     fn visit(&mut self, inst: InstId) {
         let (body, data) = (self.body, &self.body[inst]);
         let opcode = data.opcode();
+        if self.has_unsafe_result && opcode == Opcode::Return {
+            return self.leave_memory(inst);
+        }
         if [Trait::Describes, Trait::ClosesScope, Trait::Deallocates]
             .iter()
             .any(|&it| opcode.has(it))
@@ -199,6 +210,7 @@ impl Walk<'_> {
         inputs.iter().for_each(|input| self.flow.graph.nodes[input.node].uses.push(inst));
         match opcode {
             Opcode::PartialApply => self.visit_closure(inst, &inputs),
+            Opcode::Yield if self.has_unsafe_result => {}
             Opcode::Yield => self.leave(&inputs, ExitKind::Yielded, inst),
             Opcode::MarkDependence | Opcode::MarkDependenceAddr => self.visit_mark(inst, &inputs),
             _ if data.as_call().is_some() => self.visit_call(inst),
@@ -271,10 +283,13 @@ impl Walk<'_> {
             || data.opcode().has(Trait::Aggregates)
             || data.as_load().is_some();
         let params = data.targets().flat_map(|target| body.params(target.block)).copied();
+        let is_payload = inputs.iter().any(|it| self.is_optional(it.at.value(body)));
+        let is_from_closure = inputs.iter().any(|it| self.is_closure(it.at.value(body)));
         for result in body.results(inst).chain(params) {
-            let Some(node) = self.value(result) else { continue };
+            // A closure that was stored in a view is escapable, and has captured no dependent value.
+            let is_stored_closure = self.is_closure(result) && !is_from_closure;
+            let Some(node) = self.value(result).filter(|_| !is_stored_closure) else { continue };
             // A part of an unknown type may be escapable, and then it is free to leave.
-            let is_payload = inputs.iter().any(|it| self.is_optional(it.at.value(body)));
             if keeps_all || is_payload || self.is_nonescapable(result) == Some(true) {
                 self.flow.graph.link(merged, node);
             } else {
