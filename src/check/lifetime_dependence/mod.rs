@@ -39,7 +39,7 @@ pub fn check_lifetime_dependence<'db>(db: &'db dyn Db, function: Function<'db>) 
     else {
         return Outcome::ok(function);
     };
-    if !signature.lifetimes(db).all(|it| it.suits(signature)) {
+    if !signature.has_valid_lifetimes(db) {
         let message = "a `@lifetime` of the function names no parameter, or cannot be understood";
         let error = Diagnostic::new(Code::Unsupported, Origin::FUNCTION, message);
         return Outcome::checked(function, [error]);
@@ -56,19 +56,21 @@ pub fn check_lifetime_dependence<'db>(db: &'db dyn Db, function: Function<'db>) 
 fn has_dependents(db: &dyn Db, function: Function<'_>) -> bool {
     let (header, body) = (function.header(db), function.body(db));
     let types = TypeEnv::new(db, header.generics(db));
-    let tells = |ty: &FunctionType| ty.lifetimes(db).next().is_some();
+
     let makes_one = |inst: InstId| match body[inst].as_call() {
         Some(call) => body.ty(call.callee()).ty.as_function(db).is_some_and(|callee| {
             // The result of a closure has no `@lifetime`, whatever its type is.
             let is_closure = callee.representation.is_none();
             let mut results = callee.results.iter();
-            tells(callee)
+            // With `copy` it only passes on what it gets, as the methods of `Optional` do.
+            callee.lent_params(db).next().is_some()
+                || !callee.has_valid_lifetimes(db)
                 || (is_closure && results.any(|it| types.is_nonescapable(it.ty) == Some(true)))
         }),
         None => checked_mark(body, inst)
             .is_some_and(|it| types.is_nonescapable(body.ty(it.value).ty) == Some(true)),
     };
-    header.signature(db).is_some_and(tells)
+    header.signature(db).is_some_and(|it| it.lifetimes(db).next().is_some())
         || body.arguments().iter().any(|&it| types.is_nonescapable(body.ty(it).ty) == Some(true))
         || body.insts().any(makes_one)
 }

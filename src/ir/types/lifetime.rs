@@ -44,11 +44,6 @@ impl Lifetime {
     pub(crate) fn needs_address(&self) -> bool {
         self.needs_address
     }
-
-    /// Whether all of its text was understood, and names parameters that a function has.
-    pub(crate) fn suits(&self, function: &FunctionType) -> bool {
-        self.is_understood && self.sources.iter().all(|it| it.param() < function.params.len())
-    }
 }
 
 impl Param {
@@ -103,6 +98,12 @@ impl FunctionType {
     pub(crate) fn lent_params(&self, db: &dyn Db) -> impl Iterator<Item = usize> {
         let sources = self.lifetimes(db).flat_map(Lifetime::sources);
         sources.filter(|it| matches!(it, LifetimeSource::Borrow(_))).map(|it| it.param())
+    }
+
+    /// Whether the text of each dependence was understood, and names only parameters that it has.
+    pub(crate) fn has_valid_lifetimes(&self, db: &dyn Db) -> bool {
+        let exists = |source: &LifetimeSource| source.param() < self.params.len();
+        self.lifetimes(db).all(|it| it.is_understood && it.sources.iter().all(exists))
     }
 
     /// All its dependences.

@@ -16,7 +16,7 @@ impl Walk<'_> {
         let Some(call) = body[inst].as_call() else { return };
         let Some(callee) = body.ty(call.callee()).ty.as_function(db) else { return };
         let Some(outputs) = call.args().len().checked_sub(callee.params.len()) else { return };
-        if !callee.lifetimes(db).all(|it| it.suits(callee)) {
+        if !callee.has_valid_lifetimes(db) {
             let message = "a `@lifetime` of the callee names no parameter, or cannot be understood";
             return self.flow.errors.push(Diagnostic::new(
                 Code::Unsupported,
