@@ -34,7 +34,10 @@ impl Builder<'_> {
             this.expect(value, ty)?;
             let value = this.take(value)?;
             let mark = this.draft.cleanups.len();
-            let address = this.access(place, AccessKind::Modify)?;
+            let address = this.at_operand(place, |this| {
+                this.expect_mutable(place, true)?;
+                this.reach(place, AccessKind::Modify)
+            })?;
             if this.ty(value).is_address {
                 this.push(Inst::new(Opcode::CopyAddr, [value, address]).with_flags([Flag::Take]));
             } else {
@@ -165,19 +168,23 @@ impl Builder<'_> {
         }
     }
 
-    fn may_be_written(&mut self, operand: Operand) -> Option<bool> {
+    /// A write that `may_initialize` is left for definite initialization to judge.
+    fn may_be_written(&mut self, operand: Operand, may_initialize: bool) -> Option<bool> {
         let node = self.resolve(operand)?.1;
         Some(match node.kind {
             Kind::Variable(storage) => {
-                storage.writes == Writes::First || self.has_accesses(storage)
+                (may_initialize && storage.writes == Writes::First) || self.has_accesses(storage)
             }
             Kind::Global { is_let, .. } => !is_let,
             Kind::Part(part) if part.is_let => {
                 let base = self.resolve(part.base)?.1;
-                matches!(base.kind, Kind::Variable(it) if it.writes == Writes::Initializer)
+                may_initialize
+                    && matches!(base.kind, Kind::Variable(it) if it.writes == Writes::Initializer)
                     && part.class.is_none_or(|class| class == base.ty)
             }
-            Kind::Part(part) => part.class.is_some() || self.may_be_written(part.base)?,
+            Kind::Part(part) => {
+                part.class.is_some() || self.may_be_written(part.base, may_initialize)?
+            }
             _ => false,
         })
     }
@@ -186,16 +193,24 @@ impl Builder<'_> {
     /// object; for [`AccessKind::Modify`] it is an address.
     pub(super) fn access(&mut self, operand: Operand, kind: AccessKind) -> Option<ValueId> {
         self.at_operand(operand, |this| {
-            if kind == AccessKind::Modify && !this.may_be_written(operand)? {
-                let path = this.path(operand);
-                let message = format!("`{path}` is immutable, and cannot be changed");
-                this.report(
-                    Diagnostic::new(Code::LetMutation, this.origin, message).with_path(path),
-                );
-                return None;
+            if kind == AccessKind::Modify {
+                this.expect_mutable(operand, false)?;
             }
             this.reach(operand, kind)
         })
+    }
+
+    fn expect_mutable(&mut self, operand: Operand, may_initialize: bool) -> Option<()> {
+        if self.may_be_written(operand, may_initialize)? {
+            return Some(());
+        }
+        let path = self.path(operand);
+        let message = match self.node(operand)?.1.name {
+            Some(_) => format!("`{path}` is immutable, and cannot be changed"),
+            None => "a temporary value cannot be changed".to_owned(),
+        };
+        self.report(Diagnostic::new(Code::LetMutation, self.origin, message).with_path(path));
+        None
     }
 
     fn reach(&mut self, operand: Operand, kind: AccessKind) -> Option<ValueId> {

@@ -119,6 +119,15 @@ impl Builder<'_> {
         })
     }
 
+    /// A [`function`](Self::function) as a closure of this type, which passes its arguments on.
+    pub fn closure_of(&mut self, function: Operand, ty: Ty) -> Operand {
+        self.begin_closure(ty);
+        let args = Vec::from_iter((0..self.draft.parameters.len()).map(|_| self.parameter("_")));
+        let result = self.apply(function, &[], &args);
+        self.leave(Some(result));
+        self.end_closure()
+    }
+
     /// The function whose [`build`](Self::build) gives the closure with this name. For any other
     /// name it is that name.
     pub fn owner_of(db: &dyn Db, name: Name) -> Name {

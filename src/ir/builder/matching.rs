@@ -2,14 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
+use super::operands::{Kind, Storage, Writes};
 use super::scopes::Construct;
 use super::{Builder, Mutability, Operand, Scope};
 use crate::Code;
+use crate::ir::view::AccessKind;
 use crate::ir::{
     BlockId, Case, DeclKind, Flag, Immediate, Inst, Name, Opcode, Origin, Ownership, ValueId,
+    Variable,
 };
 
-/// What a match does to a noncopyable subject. A copyable one is copied either way.
+/// What a match does to its subject. To borrow or to consume a copyable one copies it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
 pub enum Matching {
@@ -17,12 +20,14 @@ pub enum Matching {
     Borrow,
     /// It is consumed, and the arm owns its payload.
     Consume,
+    /// It is accessed as an `inout` argument is until the match ends, and the arm may change its payload.
+    Inout,
 }
 
 pub(super) struct Match {
     /// An object or an address.
     subject: ValueId,
-    is_owned: bool,
+    matching: Matching,
     origin: Origin,
     /// The block that the switch will end, once an arm has begun.
     block: Option<BlockId>,
@@ -35,34 +40,40 @@ impl Builder<'_> {
     /// Begins a match on an enum. Its arms follow, and must cover all cases.
     pub fn begin_match(&mut self, subject: Operand, matching: Matching) -> Scope {
         let ty = self.type_of(subject);
-        let is_owned =
-            matching == Matching::Consume || self.types().is_noncopyable(ty) != Some(true);
+        let matching = match (matching, self.types().is_noncopyable(ty)) {
+            (Matching::Borrow, Some(false)) => Matching::Consume,
+            _ => matching,
+        };
         let scope = self.open(Construct::Block);
         self.attempt(|this| {
             this.node(subject)?;
             let name = ty.display(this.db());
             let subject = match this.types().decl(ty).filter(|it| it.kind == DeclKind::Enum) {
                 None => return this.misuse(format!("`{name}` is not an enum")),
-                Some(decl) if is_owned && decl.has_deinit => {
+                Some(decl) if matching == Matching::Consume && decl.has_deinit => {
                     let message = format!("`{name}` has a `deinit`, and cannot be taken apart");
                     return this.refuse(Code::PartialConsume, message);
                 }
-                Some(_) if is_owned => this.take(subject)?,
-                Some(_) => this.hold(subject)?,
+                Some(_) => match matching {
+                    Matching::Borrow => this.hold(subject)?,
+                    Matching::Consume => this.take(subject)?,
+                    Matching::Inout => this.access(subject, AccessKind::Modify)?,
+                },
             };
+            this.keep_temporaries();
             let (origin, cases) = (this.origin, FxHashMap::default());
-            let state = Match { subject, is_owned, origin, block: None, cases, default: None };
+            let state = Match { subject, matching, origin, block: None, cases, default: None };
             this.scope_mut().construct = Construct::Match(state);
             Some(())
         });
         scope
     }
 
-    /// Begins the arm for a case, and returns its payload as an immutable variable with this name.
-    /// A case without a payload gives `()`.
+    /// Begins the arm for a case, and returns its payload as a variable with this name, which only
+    /// [`Matching::Inout`] lets change. A case without a payload gives `()`.
     pub fn begin_case(&mut self, case: &str, name: &str) -> Operand {
         self.operand(|this| {
-            let (subject, is_owned) = this.begin_arm()?;
+            let (subject, matching) = this.begin_arm()?;
             let (member, found) = this.find_case(this.ty(subject).ty, case)?;
             let block = this.draft.block;
             let state = this.current_match()?;
@@ -71,17 +82,32 @@ impl Builder<'_> {
             }
             this.open(Construct::Arm);
             let name = this.name(name);
-            let Some(payload) = this.enter_case(subject, is_owned, member, found) else {
+            let Some(payload) = this.enter_case(subject, matching, member, found) else {
                 return Some(this.unit());
             };
-            let binding = match (is_owned, found.is_indirect) {
-                (true, false) => {
+            let binding = match (matching, found.is_indirect) {
+                (Matching::Inout, true) => {
+                    let message =
+                        "the payload of an indirect case is shared, and cannot be changed";
+                    this.refuse(Code::Unsupported, message)
+                }
+                (Matching::Inout, false) => {
+                    let storage = Storage {
+                        address: payload,
+                        owner: None,
+                        writes: Writes::Any,
+                        is_boxed: true,
+                    };
+                    this.describe(Variable::new(name, false), payload);
+                    this.add_named(name, Kind::Variable(storage), this.ty(payload).ty)
+                }
+                (Matching::Consume, false) => {
                     let payload = this.owned_payload(payload)?;
                     this.define_named(name, Mutability::Let, payload)
                 }
-                (false, false) => this.bind_borrowed(name, payload, Some(Flag::Strict)),
+                (Matching::Borrow, false) => this.bind_borrowed(name, payload, Some(Flag::Strict)),
                 (_, true) => {
-                    if is_owned {
+                    if matching == Matching::Consume {
                         this.temporary(payload)?;
                     }
                     let owner = this.begin_borrow(payload);
@@ -98,7 +124,7 @@ impl Builder<'_> {
     /// Begins the arm for all cases that have none. It comes last.
     pub fn begin_default(&mut self) {
         self.attempt(|this| {
-            let (subject, is_owned) = this.begin_arm()?;
+            let (subject, matching) = this.begin_arm()?;
             let (arm, uncovered) = (this.draft.block, this.uncovered_cases(subject)?);
             if this.current_match()?.default.replace(arm).is_some() {
                 return this.misuse("a match has two default arms");
@@ -107,8 +133,8 @@ impl Builder<'_> {
                 let (block, mark) = (this.add_block(), this.draft.cleanups.len());
                 this.current_match()?.cases.insert(member, block);
                 this.switch_to(block);
-                if let Some(payload) = this.enter_case(subject, is_owned, member, case)
-                    && is_owned
+                if let Some(payload) = this.enter_case(subject, matching, member, case)
+                    && matching == Matching::Consume
                 {
                     this.temporary(payload)?;
                 }
@@ -165,7 +191,7 @@ impl Builder<'_> {
     }
 
     /// Leaves the last arm, if there is one, and goes back to the block of the switch.
-    fn end_arm(&mut self) -> Option<(ValueId, bool)> {
+    fn end_arm(&mut self) -> Option<(ValueId, Matching)> {
         if let Construct::Arm = self.scope().construct {
             self.leave_scope(self.draft.scopes.len() - 2);
             self.close();
@@ -173,12 +199,12 @@ impl Builder<'_> {
         let current = self.draft.block;
         let state = self.current_match()?;
         let (block, subject) =
-            (*state.block.get_or_insert(current), (state.subject, state.is_owned));
+            (*state.block.get_or_insert(current), (state.subject, state.matching));
         self.switch_to(block);
         Some(subject)
     }
 
-    fn begin_arm(&mut self) -> Option<(ValueId, bool)> {
+    fn begin_arm(&mut self) -> Option<(ValueId, Matching)> {
         let subject = self.end_arm()?;
         let block = self.add_block();
         self.switch_to(block);
@@ -201,11 +227,11 @@ impl Builder<'_> {
     fn enter_case(
         &mut self,
         subject: ValueId,
-        is_owned: bool,
+        matching: Matching,
         member: Name,
         case: Case,
     ) -> Option<ValueId> {
-        let ty = self.ty(subject);
+        let (ty, is_owned) = (self.ty(subject), matching == Matching::Consume);
         let Some(payload) = self.types().payload(ty.ty, case) else {
             if ty.is_address && is_owned {
                 self.effect(Opcode::DestroyAddr, subject);

@@ -45,11 +45,26 @@ use crate::{Code, Db, Diagnostic};
 /// [`Operand`]. The builder chooses the instructions, borrows and accesses, and destroys each value
 /// on every way out of its scope. The passes then turn copies into moves, and report what is unsafe.
 ///
+/// ```
+/// use ossein::interpret::Value;
+/// use ossein::ir::{BuiltinKind, Passing, Signature, Ty};
+///
+/// let mut db = ossein::testing::Sandbox::default();
+/// let int = Ty::builtin(&db, "Int64");
+/// let ty = Signature::new(&db).param(Passing::Borrowed, int).returns(int).function();
+/// db.add_function("twice", ty, |builder| {
+///     let n = builder.parameter("n");
+///     let sum = builder.compute(BuiltinKind::Add, &[n, n]);
+///     builder.leave(Some(sum));
+/// });
+/// assert_eq!(db.call("twice", &[Value::Int(21)]), Ok(Value::Int(42)));
+/// ```
+///
 /// | for | methods |
 /// | --- | --- |
 /// | variables | [`parameter`], [`declare`], [`define`], [`set`], [`borrow`], [`borrow_mut`], [`global`] |
 /// | values | [`int`], [`float`], [`string`], [`compute`], [`primitive`], [`make`], [`make_case`], [`field`], [`evaluate`], [`read`], [`erase`], [`depend`] |
-/// | calls | [`function`], [`apply`], [`apply_method`], [`begin_closure`], [`end_closure`] |
+/// | calls | [`function`], [`apply`], [`apply_method`], [`begin_closure`], [`end_closure`], [`closure_of`] |
 /// | scopes, each up to an [`end`] | [`begin_block`], [`begin_if`], [`begin_loop`], [`begin_match`], [`begin_try`] |
 /// | ways out | [`leave`], [`throw`], [`break_from`], [`continue_loop`], [`trap`] |
 /// | initializers and `deinit` | [`init_self`], [`super_init`], [`construct`], [`deinit_self`] |
@@ -86,6 +101,7 @@ use crate::{Code, Db, Diagnostic};
 /// [`apply_method`]: Self::apply_method
 /// [`begin_closure`]: Self::begin_closure
 /// [`end_closure`]: Self::end_closure
+/// [`closure_of`]: Self::closure_of
 /// [`end`]: Self::end
 /// [`begin_block`]: Self::begin_block
 /// [`begin_if`]: Self::begin_if

@@ -113,6 +113,9 @@ impl<'db> Body<'db> {
             ("match-own", [subject, arms @ ..]) => {
                 self.arms(form, subject, Matching::Consume, arms)
             }
+            ("match-inout", [subject, arms @ ..]) => {
+                self.arms(form, subject, Matching::Inout, arms)
+            }
             ("try", [error, body @ .., handler]) => {
                 self.builder.begin_try(ty(db, error));
                 self.statements(body);
@@ -212,7 +215,7 @@ impl<'db> Body<'db> {
                 self.at(form).primitive(&name.word, &args, ty(db, result))
             }
             (
-                "make" | "new" | "erase" | "upcast" | "send" | "field" | "with",
+                "make" | "new" | "erase" | "as" | "upcast" | "send" | "field" | "with",
                 [first, args @ ..],
             ) => {
                 let args = self.exprs(args);
@@ -234,6 +237,7 @@ impl<'db> Body<'db> {
             "make" => self.builder.make(ty(db, first), args),
             "erase" => self.builder.erase(args[0], ty(db, first)),
             "upcast" => self.builder.upcast(args[0], ty(db, first)),
+            "as" => self.builder.closure_of(args[0], ty(db, first)),
             "field" => self.builder.field(args[0], &first.word),
             "new" => {
                 let initializer = self.initializer(first);

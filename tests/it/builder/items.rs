@@ -97,17 +97,21 @@ impl Db for Host {
         self.type_decl(class)?.is_class().then(|| Arc::new(table))
     }
 
-    /// Each type conforms to at most one protocol.
     fn witness_tables(&self, name: Name) -> Vec<Arc<WitnessTable>> {
-        let mut table: Option<WitnessTable> = None;
+        let mut tables = BTreeMap::new();
         for (method, function, clauses) in self.methods(name) {
             let Some([owner, _]) = clauses.clause("implements") else { continue };
-            let protocol = Name::new(self, method.name.as_str(self).split('.').next().unwrap());
-            let mut grown = table.unwrap_or(WitnessTable::new(ty(self, owner), protocol));
-            grown.generics = generics(self, clauses);
-            table = Some(grown.with_method(method, function));
+            let protocol = method.name.as_str(self).split('.').next().unwrap();
+            let mut table = tables
+                .remove(protocol)
+                .unwrap_or_else(|| WitnessTable::new(ty(self, owner), Name::new(self, protocol)));
+            table.generics = self.type_decl(name).and_then(|decl| decl.generics);
+            if let Some([member, value]) = self.items[name.as_str(self)].clause("alias") {
+                table.associated_types = vec![(Name::new(self, &member.word), ty(self, value))];
+            }
+            tables.insert(protocol, table.with_method(method, function));
         }
-        table.into_iter().map(Arc::new).collect()
+        tables.into_values().map(Arc::new).collect()
     }
 
     fn value_deinit(&self, ty: Name) -> Option<Name> {
@@ -127,6 +131,9 @@ pub fn ty(db: &dyn ScriptDb, form: &Form) -> Ty {
         "~Copyable" => Ty::not_copyable(db),
         "AnyObject" => Ty::new(db, TyKind::AnyObject),
         "" | "tuple" => Ty::tuple(db, args()),
+        "member" => {
+            Ty::new(db, TyKind::Member(ty(db, &form.list[1]), Name::new(db, &form.list[2].word)))
+        }
         "any" => Ty::any(db, &args()),
         "closure" => signature(db, form).closure(),
         "block" => signature(db, form).nonescaping_closure(),
@@ -165,7 +172,8 @@ fn declaration(db: &dyn ScriptDb, name: Name) -> Option<TypeDecl> {
             "noncopyable" => decl.copyability = Copyability::Never,
             "copyable-if" => decl.copyability = Copyability::When(all.collect()),
             "nonescapable" => decl.is_nonescapable = true,
-            "generic" => {}
+            "associated" => decl.associated_types.push(member()),
+            "generic" | "alias" => {}
             other => panic!("line {}: unknown clause `{other}`", clause.line),
         }
     }

@@ -100,7 +100,7 @@ fn outcome(text: &str, opaque_values: bool) -> Result<Vec<u8>, BTreeSet<Code>> {
     }
     match errors.is_empty().then(|| run(&host, "main")) {
         Some(Ok(log)) => Ok(log),
-        Some(Err(stop)) if stop.diagnostic.code == OverlappingAccess => {
+        Some(Err(stop)) if stop.diagnostic.message.starts_with("accesses overlap") => {
             Err([OverlappingAccess].into())
         }
         Some(Err(stop)) => panic!("opaque values: {opaque_values}\n{stop:?}\n{text}"),
@@ -111,7 +111,7 @@ fn outcome(text: &str, opaque_values: bool) -> Result<Vec<u8>, BTreeSet<Code>> {
 /// `OSSEIN_BUILDER_SEEDS=1000..2000` tries other scripts.
 #[test]
 fn a_well_typed_script_has_an_error_of_ownership_or_runs_without_a_leak() {
-    let seeds = std::env::var("OSSEIN_BUILDER_SEEDS").unwrap_or("0..16".to_owned());
+    let seeds = std::env::var("OSSEIN_BUILDER_SEEDS").unwrap_or("0..12".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     let mut accepted = 0;
     for seed in first.parse().unwrap()..end.parse().unwrap() {

@@ -150,7 +150,7 @@ impl Generator {
         let ty = if self.rng.bool() { some.ty.clone() } else { new };
         let (value, mutable) = (self.value(&ty, 2), self.place(|it| it.is_mutable)?);
         let (path, outer) = (&some.path, self.places.len());
-        Some(match self.rng.u32(..if depth < 3 { 21 } else { 13 }) {
+        Some(match self.rng.u32(..if depth < 3 { 22 } else { 13 }) {
             0 => format!("(let {} {value})", self.bind(&ty, false)),
             1 => format!("(var {} {value})", self.bind(&ty, true)),
             2 => {
@@ -181,13 +181,20 @@ impl Generator {
             }
             17 => format!("(run (lambda (block (throws Int)) {}))", self.block(depth, false)),
             18 => format!("(call (lambda (closure (throws Int)) {}))", self.block(depth, false)),
+            19 => {
+                let subject = self.place(|it| it.is_mutable && matches!(it.ty, Type::Maybe(_)))?;
+                let Type::Maybe(inner) = &subject.ty else { return None };
+                let (name, arm) = (self.bind(inner, true), self.block(depth, is_in_loop));
+                self.places.truncate(outer);
+                format!("(match-inout {} (just {name} {arm}) (default))", subject.path)
+            }
             kind => {
                 let known = self.place(|it| matches!(it.ty, Type::Maybe(_))).map(|it| it.ty);
                 let inner = if let Some(Type::Maybe(inner)) = known { *inner } else { ty };
                 let subject = self.value(&Type::Maybe(inner.clone().into()), 3);
                 let (name, arm) = (self.bind(&inner, false), self.block(depth, is_in_loop));
                 self.places.truncate(outer);
-                let form = if kind == 19 { "match" } else { "match-own" };
+                let form = if kind == 20 { "match" } else { "match-own" };
                 format!("({form} {subject} (just {name} {arm}) (default))")
             }
         })
