@@ -83,6 +83,19 @@ impl Compiler {
         interpreter.with_output(output).with_leak_check(true).call(function, args)
     }
 
+    /// An object file that exports `main`.
+    #[cfg(feature = "native")]
+    pub fn object(&self) -> Result<Vec<u8>, Vec<(Name, Diagnostic)>> {
+        use ossein::lower::{Lowering, Program};
+
+        let db = &self.db;
+        Program::new(db, Lowering::new(db, self.module.pipeline()), &[Name::new(db, "main")])
+            .and_then(|program| ossein::native::object(db, &program))
+            .map_err(|failures| {
+                failures.into_iter().map(|it| (it.function, it.diagnostic)).collect()
+            })
+    }
+
     pub fn sil(&self) -> String {
         let functions = self.module.outputs(&self.db).into_iter();
         functions.map(|it| print_function(&self.db, it, Dialect::NoOperandTypes) + "\n").collect()

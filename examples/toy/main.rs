@@ -24,10 +24,11 @@ use ossein::miette::GraphicalReportHandler;
 use ossein::{Diagnostic, Pipeline};
 
 const USAGE: &str = "\
-usage: toy check FILE    show the errors
-       toy sil FILE      print the checked SIL
-       toy run FILE      interpret `main`
-       toy watch FILE    check after each change, and say what was recomputed";
+usage: toy check FILE           show the errors
+       toy sil FILE             print the checked SIL
+       toy run FILE             interpret `main`
+       toy build FILE OBJECT    write an object file for `cc` (with the feature `native`)
+       toy watch FILE           check after each change, and say what was recomputed";
 
 /// Shows diagnostics, and says whether there are none.
 fn show(compiler: &Compiler, path: &str, diagnostics: &[(Name, Diagnostic)]) -> bool {
@@ -71,6 +72,11 @@ fn execute(args: &[&str]) -> io::Result<bool> {
                 stop.map(|it| (it.function, it.diagnostic)).as_slice(),
             ));
         }
+        #[cfg(feature = "native")]
+        ["build", path, object] => match compiler.object() {
+            Ok(bytes) => fs::write(object, bytes)?,
+            Err(errors) => return Ok(show(compiler, path, &errors)),
+        },
         _ => return Err(io::Error::other(USAGE)),
     }
     Ok(true)

@@ -95,6 +95,20 @@ fn the_sample_runs() {
     assert_eq!(printed(&compiler, "main", &[]), [625, 300, 3, 400, 4]);
 }
 
+#[cfg(feature = "native")]
+#[test]
+fn the_sample_runs_as_machine_code() {
+    use std::process::Command;
+
+    let (mut compiler, folder) = (compiler(), tempfile::tempdir().unwrap());
+    let [object, program] = ["files.o", "files"].map(|it| folder.path().join(it));
+    assert_eq!(compiler.compile(FILES), []);
+    std::fs::write(&object, compiler.object().unwrap()).unwrap();
+    assert!(Command::new("cc").arg(&object).arg("-o").arg(&program).status().unwrap().success());
+    let output = Command::new(program).output().unwrap();
+    assert_eq!((output.status.code(), &*output.stdout), (Some(0), &b"625\n300\n3\n400\n4\n"[..]));
+}
+
 #[test]
 fn accepted_functions_do_what_the_model_does_and_destroy_each_file_once() {
     let (mut bodies, mut compiler) = (functions(&mut Rng::with_seed(3), 100), compiler());

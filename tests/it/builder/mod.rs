@@ -8,6 +8,8 @@ mod bodies;
 mod calls;
 mod instructions;
 mod items;
+#[cfg(feature = "native")]
+mod native;
 mod random;
 mod syntax;
 
@@ -18,6 +20,7 @@ use ossein::ir::Name;
 use ossein::{Code, Db, Diagnostic, Dialect, Pipeline, Verification, print_function};
 
 use self::items::{Host, ScriptDb, build};
+use self::syntax::Form;
 
 const PRELUDE: &str = include_str!("../../../test_data/builder/prelude.script");
 
@@ -39,6 +42,15 @@ fn diagnose(host: &Host) -> Vec<(Diagnostic, String)> {
         errors.extend(run.diagnostics().iter().map(|error| (error.clone(), text())));
     }
     errors
+}
+
+/// The functions with a `prints` clause, and what that says.
+fn runnable(host: &Host) -> impl Iterator<Item = (&Form, Vec<u8>)> {
+    host.functions().filter_map(|name| {
+        let item = host.item(name.as_str(host))?;
+        let numbers = item.list[2].clause("prints")?.iter().map(|it| it.word.parse().unwrap());
+        Some((item, numbers.collect()))
+    })
 }
 
 /// What a function without parameters logs.
@@ -74,9 +86,7 @@ fn check(topic: &str) {
         for (line, code) in expected.difference(&found) {
             faults += &format!("{topic}:{line} ({opaque_values}): missing {code}\n");
         }
-        for item in host.functions().filter_map(|name| host.item(name.as_str(&host))) {
-            let Some(expected) = item.list[2].clause("prints") else { continue };
-            let expected = Vec::from_iter(expected.iter().map(|it| it.word.parse::<u8>().unwrap()));
+        for (item, expected) in runnable(&host) {
             let found = run(&host, &item.list[1].word).map_err(|stop| stop.diagnostic.message);
             if found.as_ref() != Ok(&expected) {
                 let line = item.line;
@@ -86,6 +96,8 @@ fn check(topic: &str) {
         }
     }
     assert!(faults.is_empty(), "in parentheses: whether values are opaque\n{faults}");
+    #[cfg(feature = "native")]
+    native::check(&text);
 }
 
 /// What a random script logs, or the codes of its errors.
@@ -118,6 +130,10 @@ fn a_well_typed_script_has_an_error_of_ownership_or_runs_without_a_leak() {
         let text = random::script(seed);
         let [in_memory, opaque] = [false, true].map(|it| outcome(&text, it));
         assert_eq!(in_memory.is_ok(), opaque.is_ok(), "{in_memory:?} {opaque:?}\n{text}");
+        #[cfg(feature = "native")]
+        if let Ok(log) = in_memory {
+            assert_eq!(native::output(&text), log, "{text}");
+        }
         accepted += usize::from(opaque.is_ok());
     }
     assert!(accepted > 0);
