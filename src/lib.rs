@@ -54,5 +54,6 @@ pub use transform::rules::Rules;
 #[doc = include_str!("../docs/builder.md")]
 #[doc = include_str!("../docs/compilation.md")]
 #[doc = include_str!("../docs/diagnostics.md")]
+#[doc = include_str!("../docs/running.md")]
 #[doc = include_str!("../docs/testing.md")]
 struct Manual;

@@ -11,7 +11,7 @@ use super::layout::{Class, Layout, Shape, WORD};
 use super::op::Closure;
 use super::stop::{Fault, Place, Result};
 use crate::ir::Ty;
-use crate::{Code, limits};
+use crate::{Code, LabelKind, limits};
 
 const OFFSET_BITS: u32 = 30;
 const GENERATION_BITS: u32 = 10;
@@ -121,8 +121,10 @@ impl Allocation<'_> {
     #[cold]
     pub fn fault(&self, message: &str) -> Box<Fault> {
         let fault = Fault::undefined(message.replace("{}", self.kind.name()));
-        let fault = fault.with_note(self.made, "it was allocated here");
-        self.freed.into_iter().fold(fault, |fault, at| fault.with_note(at, "it was freed here"))
+        let fault = fault.with_note(self.made, LabelKind::Declared, "it was allocated here");
+        self.freed
+            .into_iter()
+            .fold(fault, |fault, at| fault.with_note(at, LabelKind::Consumed, "it was freed here"))
     }
 }
 

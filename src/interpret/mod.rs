@@ -22,7 +22,7 @@ use std::io::Write;
 use link::{Callee, Instance, Linker};
 use machine::{Machine, State};
 use stop::Fault;
-pub use stop::{Note, Place, Stop};
+pub use stop::{Place, Stop};
 pub use value::Value;
 
 use crate::ir::{Name, Origin};

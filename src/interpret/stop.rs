@@ -1,8 +1,10 @@
 //! Why a run ends early, and where.
 
+use std::fmt::Display;
+
 use crate::ir::dispatch::Unresolved;
 use crate::ir::{Name, Origin};
-use crate::{Code, Diagnostic};
+use crate::{Code, Diagnostic, LabelKind};
 
 /// An instruction of the source.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -14,29 +16,38 @@ pub struct Place {
     pub origin: Origin,
 }
 
-/// A second place that explains a [`Stop`]. It may be in another function.
-#[derive(Clone, PartialEq, Eq, Debug)]
-#[non_exhaustive]
-pub struct Note {
-    /// What happened there.
-    pub message: &'static str,
-    /// The instruction.
-    pub place: Place,
-}
-
 /// What has ended a run.
 #[derive(Clone, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub struct Stop {
     /// The fault. Its code is `trap`, `undefined_behavior`, `leak`, `limit` or `unsupported`, or
-    /// that of an error which a pass has found in a function that was called.
+    /// that of an error which a pass has found in a function that was called. Its labels say where
+    /// the memory or the value in question was made, freed or consumed.
     pub diagnostic: Diagnostic,
     /// The function that the diagnostic's origins refer to.
     pub function: Name,
-    /// Where the memory or the value in question was made, freed or consumed.
-    pub notes: Vec<Note>,
+
     /// The calls that led there, innermost first.
     pub stack: Vec<Place>,
+}
+
+impl Stop {
+    /// The diagnostic with a label on each of the innermost calls. `name` says what the user calls
+    /// a function.
+    pub fn with_calls<N: Display>(&self, name: impl Fn(Name) -> N) -> Diagnostic {
+        const SHOWN: usize = 12;
+        let mut diagnostic = self.diagnostic.clone();
+        for call in self.stack.iter().take(SHOWN) {
+            let message = format!("called from `{}`", name(call.function));
+            diagnostic =
+                diagnostic.with_label_in(call.function, LabelKind::Other, call.origin, message);
+        }
+        if self.stack.len() > SHOWN {
+            let count = self.stack.len() - SHOWN;
+            diagnostic.help.get_or_insert(format!("{count} outer calls are not shown"));
+        }
+        diagnostic
+    }
 }
 
 /// A [`Stop`] that does not know its place yet.
@@ -44,7 +55,7 @@ pub struct Stop {
 pub(super) struct Fault {
     pub code: Code,
     pub message: String,
-    pub notes: Vec<Note>,
+    pub notes: Vec<(Place, LabelKind, &'static str)>,
     /// The error of a pass, which has a place of its own in this function.
     pub rejection: Option<(Name, Diagnostic)>,
 }
@@ -75,8 +86,13 @@ impl Fault {
         fault
     }
 
-    pub fn with_note(mut self: Box<Self>, place: Place, message: &'static str) -> Box<Self> {
-        self.notes.push(Note { message, place });
+    pub fn with_note(
+        mut self: Box<Self>,
+        place: Place,
+        kind: LabelKind,
+        message: &'static str,
+    ) -> Box<Self> {
+        self.notes.push((place, kind, message));
         self
     }
 
@@ -91,7 +107,11 @@ impl Fault {
             }
             None => (place.function, Diagnostic::new(self.code, place.origin, self.message)),
         };
-        Box::new(Stop { diagnostic, function, notes: self.notes, stack })
+        let diagnostic =
+            self.notes.into_iter().fold(diagnostic, |diagnostic, (at, kind, message)| {
+                diagnostic.with_label_in(at.function, kind, at.origin, message)
+            });
+        Box::new(Stop { diagnostic, function, stack })
     }
 }
 

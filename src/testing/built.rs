@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use expect_test::Expect;
 
-use super::{analysis_named, severity_prefix};
+use super::{analysis_named, run_main, severity_prefix};
 use crate::inspect::Analysis;
 use crate::ir::{Function, Name, Origin};
 use crate::{
@@ -49,11 +49,14 @@ impl<'db, D: Db + Clone> Built<'db, D> {
 
     /// What the passes make of the functions.
     pub fn compilation(&self, passes: &[Pass]) -> Compilation {
-        let pipeline = Pipeline::new(passes.iter().copied());
-        let pipeline = pipeline.with_verification(self.verification).with_rules(self.rules);
-        let mut compilation = Compilation::new(pipeline);
+        let mut compilation = Compilation::new(self.pipeline(passes));
         compilation.update(self.db, &self.functions);
         compilation
+    }
+
+    fn pipeline(&self, passes: &[Pass]) -> Pipeline {
+        let pipeline = Pipeline::new(passes.iter().copied());
+        pipeline.with_verification(self.verification).with_rules(self.rules)
     }
 
     /// The errors, warnings and notes of the passes.
@@ -77,6 +80,25 @@ impl<'db, D: Db + Clone> Built<'db, D> {
     #[track_caller]
     pub fn check_passes(&self, passes: &[Pass], expect: Expect) {
         expect.assert_eq(&self.after(passes));
+    }
+
+    /// The errors that the passes find, or else what `@main` prints when it is run after them. If it
+    /// traps, breaks a rule or leaks, the report of that follows.
+    pub fn output(&self, passes: &[Pass]) -> String {
+        let (db, compilation) = (self.db, self.compilation(passes));
+        if compilation.has_errors() {
+            return render(db, compilation.diagnostics());
+        }
+        run_main(db, &self.pipeline(passes), |stop| {
+            let diagnostic = stop.with_calls(|function| function.as_str(db));
+            render(db, std::iter::once((stop.function, &diagnostic)))
+        })
+    }
+
+    /// Compares [`output`](Self::output) with a snapshot.
+    #[track_caller]
+    pub fn check_output(&self, passes: &[Pass], expect: Expect) {
+        expect.assert_eq(&self.output(passes));
     }
 
     /// The verifier's errors, or else the listing of an analysis for each function with a body.

@@ -13,6 +13,7 @@ use expect_test::{Expect, expect_file};
 pub use self::built::{Built, recomputed_after};
 pub use self::sandbox::Sandbox;
 use crate::inspect::Analysis;
+use crate::interpret::{Interpreter, Limits, Stop};
 use crate::ir::Function;
 use crate::{Db, Dialect, Driver, Pass, Pipeline, Report, Severity, Verification};
 
@@ -71,6 +72,23 @@ impl Fixture {
     #[track_caller]
     pub fn check_passes(&self, passes: &[Pass], expect: Expect) {
         expect.assert_eq(&self.after(passes));
+    }
+
+    /// The errors that the passes find, or else what `@main` prints when it is run after them. If it
+    /// traps, breaks a rule or leaks, the report of that follows.
+    pub fn output(&self, passes: &[Pass]) -> String {
+        let driver = self.driver(passes);
+        let reports = driver.check();
+        if reports.iter().any(|it| it.severity == Severity::Error) {
+            return render(&reports);
+        }
+        run_main(driver.db(), driver.pipeline(), |stop| render(&[driver.report_stop(stop)]))
+    }
+
+    /// Compares [`output`](Self::output) with a snapshot.
+    #[track_caller]
+    pub fn check_output(&self, passes: &[Pass], expect: Expect) {
+        expect.assert_eq(&self.output(passes));
     }
 
     /// The errors in the module, or else the listing of an analysis for each function with a body.
@@ -151,6 +169,24 @@ fn analysis_named(name: &str) -> Analysis {
 /// `warning: ` and its like. An error goes without saying.
 fn severity_prefix(severity: Severity) -> String {
     if severity == Severity::Error { String::new() } else { format!("{severity}: ") }
+}
+
+/// What `@main` prints, and then what `show` makes of its stop, on a line of its own.
+fn run_main(db: &dyn Db, pipeline: &Pipeline, show: impl FnOnce(&Stop) -> String) -> String {
+    /// Makes a test of a program that never ends fail.
+    const STEPS: u64 = 100_000_000;
+    let mut output = Vec::new();
+    let result = Interpreter::new(db, pipeline)
+        .with_output(&mut output)
+        .with_limits(Limits::default().with_steps(STEPS))
+        .with_leak_check(true)
+        .call("main", &[]);
+    let output = String::from_utf8_lossy(&output).into_owned();
+    match result {
+        Ok(_) => output,
+        Err(stop) if output.is_empty() || output.ends_with('\n') => output + &show(&stop),
+        Err(stop) => output + "\n" + &show(&stop),
+    }
 }
 
 /// Compares what `show` makes of each `NAME.sil` in a folder with the snapshot `NAME.expected`

@@ -16,6 +16,7 @@ mod lifetime_dependence;
 mod lower_ownership;
 mod moves;
 mod real_swift;
+mod running;
 mod shapes;
 mod tables;
 mod testing;

@@ -105,7 +105,8 @@ impl<'db> Machine<'_, 'db> {
             }
         };
         let colon = if text.is_empty() { "" } else { ": " };
-        Ok(Fault::new(Code::Trap, format!("a check has failed{colon}{}", text.escape_debug())))
+        let text = text.replace(char::is_control, " ");
+        Ok(Fault::new(Code::Trap, format!("a check has failed{colon}{text}")))
     }
 
     fn jump(&mut self, edge: &Edge) -> Result<()> {

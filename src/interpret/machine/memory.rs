@@ -3,13 +3,13 @@
 use std::collections::hash_map::Entry;
 
 use super::{Machine, OpenAccess};
-use crate::Code;
 use crate::interpret::arithmetic::signed;
 use crate::interpret::bits::Bits;
 use crate::interpret::layout::Layout;
 use crate::interpret::memory::{Kind, Pointer};
 use crate::interpret::op::{Deinit, MemoryOp, Operand, Read, Register, Write};
 use crate::interpret::stop::{Fault, Result};
+use crate::{Code, LabelKind};
 
 impl<'db> Machine<'_, 'db> {
     #[inline]
@@ -201,7 +201,11 @@ impl<'db> Machine<'_, 'db> {
                 let (new, old) = (kind(is_read), kind(open.get().is_read));
                 let message = format!("accesses overlap: memory is {new} while it is being {old}");
                 let fault = Fault::new(Code::Trap, message);
-                return Err(fault.with_note(open.get().begun, "the other access began here"));
+                return Err(fault.with_note(
+                    open.get().begun,
+                    LabelKind::Borrowed,
+                    "the other access began here",
+                ));
             }
             _ if is_instant => {}
             entry => entry.or_insert(OpenAccess { is_read, count: 0, begun }).count += 1,

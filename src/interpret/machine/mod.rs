@@ -22,7 +22,7 @@ use super::op::{Continuation, Op, Operand, Register, Routine, Step};
 use super::prepare::prepared_step;
 use super::stop::{Fault, Place, Result, Stop};
 use crate::ir::{Function, Name, Origin};
-use crate::{Code, Db};
+use crate::{Code, Db, LabelKind};
 
 /// What lasts from one call of the host to the next.
 pub(super) struct State<'db> {
@@ -215,7 +215,7 @@ impl Machine<'_, '_> {
     #[cold]
     fn ended(&self, step: u32) -> Box<Fault> {
         Fault::undefined("a value is used after it was consumed, or after its borrow has ended")
-            .with_note(self.frame.place_of(step), "its lifetime ended here")
+            .with_note(self.frame.place_of(step), LabelKind::Consumed, "its lifetime ended here")
     }
 
     /// The value of an operand of a type with this size.

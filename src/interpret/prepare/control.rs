@@ -5,17 +5,15 @@ use crate::Code;
 use crate::interpret::op::{Call, Continuation, ControlOp, Edge, Landing, Op, Operand};
 use crate::interpret::stop::{Fault, Result};
 use crate::ir::{BlockId, CalleeConvention, Flag, Opcode, Position, Target, index};
-use crate::text::unescaped;
 
 impl Site<'_> {
     pub(super) fn control_op(self) -> Result<Option<Op>> {
         use Opcode::*;
-        let (db, inst) = (self.of.db, self.inst);
+        let inst = self.inst;
         Ok(Some(Op::Control(match inst.opcode() {
             Unreachable => return Err(Fault::undefined("`unreachable` is reached")),
             CondFail => {
-                let text = inst.literal().map_or("", |it| it.as_str(db).trim_matches('"'));
-                ControlOp::FailIf(self.operand(0)?, Ok(unescaped(text).into()))
+                ControlOp::FailIf(self.operand(0)?, Ok(self.text().unwrap_or_default().into()))
             }
             Branch => {
                 let [edge] = self.targets(|target| self.edge(target))?;

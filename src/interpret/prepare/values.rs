@@ -162,9 +162,13 @@ impl<'a> Site<'a> {
 
     fn string(self) -> Result<ValueOp> {
         let is_text = self.inst.word().is_some_and(|word| word.as_str(self.of.db) == "utf8");
-        let text = self.literal()?.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
-        let text = text.filter(|_| is_text).ok_or_else(|| self.unsupported())?;
-        Ok(ValueOp::String(unescaped(text).into_bytes().into()))
+        let text = self.text().filter(|_| is_text).ok_or_else(|| self.unsupported())?;
+        Ok(ValueOp::String(text.into_bytes().into()))
+    }
+
+    /// The string that the instruction has in quotes.
+    pub(super) fn text(self) -> Option<String> {
+        Some(unescaped(self.literal().ok()?.strip_prefix('"')?.strip_suffix('"')?))
     }
 
     fn metatype(self) -> Result<ValueOp> {

@@ -74,7 +74,7 @@ fn changes(signature: &FunctionType) -> bool {
 }
 
 /// Whether the function would read differently without opaque values, or may do so.
-fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
+pub(crate) fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
     let (body, types) = (function.body(db), TypeEnv::of(db, function));
     let needs_memory = |inst: &Inst| match inst.opcode() {
         Opcode::CheckedCastBranch | Opcode::UnconditionalCheckedCast => {

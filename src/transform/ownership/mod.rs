@@ -28,7 +28,9 @@ pub fn lower_ownership<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome
     if !header.is_ossa {
         return Outcome::ok(function);
     }
-    if let Some(error) = too_early(body, header.opaque_values) {
+    // Address lowering leaves a function that reads the same either way as it is.
+    let opaque_values = header.opaque_values && super::address_lowering::has_work(db, function);
+    if let Some(error) = too_early(body, opaque_values) {
         return Outcome::failed(function, [error]);
     }
     let closures = body.insts().filter(|&it| body[it].allocates_stack(db, false));

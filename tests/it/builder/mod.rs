@@ -19,10 +19,11 @@ use ossein::interpret::{Interpreter, Stop};
 use ossein::ir::Name;
 use ossein::{Code, Db, Diagnostic, Dialect, Pipeline, Verification, print_function};
 
-use self::items::{Host, ScriptDb, build};
+pub use self::items::Host;
+use self::items::{ScriptDb, build};
 use self::syntax::Form;
 
-const PRELUDE: &str = include_str!("../../../test_data/builder/prelude.script");
+pub const PRELUDE: &str = include_str!("../../../test_data/builder/prelude.script");
 
 fn pipeline() -> Pipeline {
     Pipeline::default().with_verification(Verification::EachPass)

@@ -2,6 +2,7 @@
 
 mod builds;
 mod diagnostics;
+mod run;
 mod watch;
 
 use std::fs;
