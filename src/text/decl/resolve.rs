@@ -228,11 +228,11 @@ impl Scope<'_> {
     fn copyability(&self, outline: &Outline, decl: &TypeDecl) -> Copyability {
         let db = self.db;
         let suppresses = |ty: Ty| self.suppresses(ty, "Copyable");
-        if !outline.is_move_only && !decl.inherits.iter().copied().any(suppresses) {
-            return Copyability::Always;
-        }
+        // The standard library's `Result` has the extension without the `~Copyable`.
         let Some(conditional) = self.conformance(outline, "Copyable") else {
-            return Copyability::Never;
+            let is_suppressed =
+                outline.is_move_only || decl.inherits.iter().copied().any(suppresses);
+            return if is_suppressed { Copyability::Never } else { Copyability::Always };
         };
         // An extension requires `Copyable` of each parameter for which it does not suppress that.
         let exempt = self.requirements(&conditional.conditions);

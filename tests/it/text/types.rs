@@ -288,3 +288,19 @@ fn an_inverse_is_no_superclass_that_could_lend_a_failable_initializer() {
     let text = module("class K: ~Copyable {}\nstruct S: ~Copyable { var k = K() }", "", &["S"]);
     assert_eq!(describe(&read(&text), fields), "S: K\n");
 }
+
+#[test]
+fn a_conditional_conformance_alone_makes_a_type_noncopyable() {
+    let declarations = "struct Key: ~Copyable {}
+        enum Outcome<T> where T: ~Copyable { case good(T) }
+        extension Outcome: Copyable where T: Copyable {}";
+    check_facts(
+        declarations,
+        "",
+        &["Outcome<Key>", "Outcome<Int>"],
+        expect![[r#"
+        Outcome<Key>: managed loadable noncopyable
+        Outcome<Int>: trivial loadable copyable
+    "#]],
+    );
+}
