@@ -10,9 +10,9 @@ mod cfg;
 pub mod dataflow;
 mod dead_ends;
 mod dominator_tree;
-mod elements;
+
 mod lent;
-mod lexical;
+
 mod live;
 mod operands;
 mod table;
@@ -26,10 +26,9 @@ pub(crate) use callees::{argument_position, direct_callee};
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
-pub use elements::{Element, ElementUse, ElementUseKind, MemoryObject, ObjectKind, element_uses};
-pub(crate) use elements::{StoredProperty, self_declaration};
+
 pub(crate) use lent::lent_values;
-pub(crate) use lexical::{LexicalValues, lexical_values};
+
 pub use live::{
     Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, field_liveness,
     interior_liveness, liveness,
@@ -41,7 +40,10 @@ pub use type_tree::{Leaves, Split, Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};
 pub use value_ownership::{Ownerships, ownership};
 
-// The plan of address lowering lives with that pass, and a host finds it here among the analyses.
+// What only one pass asks lives with that pass, and a host finds it here among the analyses.
 pub use crate::transform::address_lowering::storage_map::{
     Point, Slot, Storage, StorageMap, storage,
+};
+pub use crate::transform::initialization::elements::{
+    Element, ElementUse, ElementUseKind, MemoryObject, ObjectKind, element_uses,
 };

@@ -18,7 +18,7 @@ pub use lifetime_dependence::check_lifetime_dependence;
 pub use missing_return::check_missing_returns;
 
 use crate::Db;
-use crate::ir::{Function, Opcode, Stage, Trait};
+use crate::ir::{Function, Opcode, Stage};
 
 /// Whether a function is still as its author wrote it. The rules do not hold of optimized code, nor
 /// of the copy of a closure whose boxes have become addresses.
@@ -34,7 +34,5 @@ fn is_thunk(db: &dyn Db, function: Function<'_>) -> bool {
 
 /// Whether an instruction only describes its operand, or ends its scope or its life.
 fn is_bookkeeping(opcode: Opcode) -> bool {
-    let traits = [Trait::Describes, Trait::ClosesScope, Trait::Destroys, Trait::Deallocates];
-    matches!(opcode, Opcode::IgnoredUse | Opcode::FixLifetime)
-        || traits.into_iter().any(|it| opcode.has(it))
+    matches!(opcode, Opcode::IgnoredUse | Opcode::FixLifetime) || opcode.is_incidental_use()
 }

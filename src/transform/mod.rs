@@ -7,7 +7,7 @@ pub(crate) mod address_lowering;
 mod boxes;
 mod copies;
 mod destroy_hoisting;
-mod initialization;
+pub(crate) mod initialization;
 mod moves;
 pub(crate) mod no_return;
 pub(crate) mod ownership;

@@ -3,7 +3,7 @@
 use expect_test::{Expect, expect};
 use ossein::Db;
 use ossein::analysis::{Operands, Use};
-use ossein::ir::{Function, Inst};
+use ossein::ir::{Function, Inst, InstId};
 use ossein::testing::Fixture;
 
 /// Lists what `describe` says of each instruction of a block that has an object and two addresses.
@@ -11,6 +11,22 @@ use ossein::testing::Fixture;
 fn check(
     insts: &str,
     describe: impl for<'db> Fn(&'db dyn Db, Function<'db>, &Inst, Vec<Use>) -> String,
+    expect: Expect,
+) {
+    check_ids(
+        insts,
+        |db, function, id| {
+            let body = function.body(db);
+            describe(db, function, &body[id], Use::all(body, id).collect())
+        },
+        expect,
+    );
+}
+
+#[track_caller]
+fn check_ids(
+    insts: &str,
+    describe: impl for<'db> Fn(&'db dyn Db, Function<'db>, InstId) -> String,
     expect: Expect,
 ) {
     let text = format!(
@@ -21,7 +37,7 @@ fn check(
         |db, function| {
             let body = function.body(db);
             let lines = body.insts().zip(insts.lines()).map(|(inst, line)| {
-                let said = describe(db, function, &body[inst], Use::all(body, inst).collect());
+                let said = describe(db, function, inst);
                 format!("\n{} => {said}", line.trim().split(" : ").next().unwrap())
             });
             lines.collect()
@@ -63,11 +79,13 @@ fn calls_weak_loads_and_unknown_builtins_are_deinit_barriers() {
         %6 = load_weak undef : $*@sil_weak Optional<C>
         hop_to_executor %0
         %7 = builtin "add_Int8"(undef : $Builtin.Int8, undef : $Builtin.Int8) : $Builtin.Int8
-        %8 = builtin "novel"() : $()"#;
-    check(
+        %8 = builtin "novel"() : $()
+        tuple_addr_constructor [init] undef : $*(C, ()) with (%2)"#;
+    check_ids(
         insts,
-        |db, _, inst, _| {
-            format!("barrier {}, writes {}", inst.is_deinit_barrier(db), inst.may_write_memory(db))
+        |db, function, id| {
+            let writes = Operands::of(db, function).may_write_memory(id);
+            format!("barrier {}, writes {writes}", function.body(db)[id].is_deinit_barrier(db))
         },
         expect![[r#"
             @f: 

@@ -62,6 +62,8 @@ pub const SHAPES: &[Shape] = shapes! {
     moves::partial_moves, 4000, Clean;
     moves::live_keys, 1500, Clean;
     moves::key_fields_and_reads, 2500, Clean;
+    moves::refilled_wide_key, 2500, Clean;
+    moves::guards_in_a_borrow, 2500, Clean;
     moves::consumed_lets, 1500, Clean;
     moves::nested_loops, 2000, Clean;
     boxes::boxes_over_throws, 1500, Clean;

@@ -79,3 +79,37 @@ pub fn nested_loops(w: &mut Writer<'_>, count: usize) {
     w.free(0);
     w.end();
 }
+
+/// A noncopyable struct that is filled, has another field read, and is consumed, over and over.
+pub fn refilled_wide_key(w: &mut Writer<'_>, count: usize) {
+    w.nominal("struct Wide : ~Copyable", (0..count).map(|n| format!("f{n}: Key")));
+    w.begin("() -> ()", "");
+    sil!(w, "%s = alloc_stack $Wide\n%m = {MARK} %s");
+    for n in 0..=count {
+        sil!(w, "%v{n} = apply undef() : {THIN} () -> @owned Wide");
+        sil!(w, "store %v{n} to [{}] %m", if n == 0 { "init" } else { "assign" });
+        if n < count {
+            sil!(w, "%f{n} = struct_element_addr %m, #Wide.f{n}");
+            sil!(w, "apply undef(%f{n}) : {THIN} (@in_guaranteed Key) -> ()");
+            sil!(w, "%w{n} = load [copy] %m\napply undef(%w{n}) : {THIN} (@owned Wide) -> ()");
+            sil!(w, "br next{n}\nnext{n}:");
+        }
+    }
+    sil!(w, "destroy_addr %m\ndealloc_stack %s");
+    w.end();
+}
+
+/// A borrow of a noncopyable value with many uses of one field, and a way out after each.
+pub fn guards_in_a_borrow(w: &mut Writer<'_>, count: usize) {
+    w.nominal("class Owned", ["size: Builtin.Word"]);
+    w.nominal("struct Owner : ~Copyable", ["owned: Owned"]);
+    w.begin("(@owned Owner) -> ()", "%0 : @owned $Owner");
+    sil!(w, "%m = {MARK} %0\n%b = begin_borrow %m");
+    for n in 0..count {
+        sil!(w, "%o{n} = struct_extract %b, #Owner.owned");
+        sil!(w, "%a{n} = ref_element_addr %o{n}, #Owned.size\n%s{n} = load [trivial] %a{n}");
+        sil!(w, "cond_br undef, leave{n}, next{n}\nleave{n}:\nend_borrow %b\nbr out\nnext{n}:");
+    }
+    sil!(w, "end_borrow %b\nbr out\nout:\ndestroy_value %m");
+    w.end();
+}

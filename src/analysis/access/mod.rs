@@ -17,7 +17,7 @@ use la_arena::Idx;
 use super::table::Lists;
 use super::{Use, Uses};
 use crate::Db;
-use crate::ir::{Body, Function, InstId, Name, Projection, ValueId, id, index};
+use crate::ir::{Body, Function, Inst, InstId, Name, Projection, ValueId, id, index};
 
 /// A place in memory, or an object, within one function. A path is greater than its parent.
 pub type PathId = Idx<Path>;
@@ -134,6 +134,28 @@ impl AccessPaths {
     /// A value and all that are projected from it, each before its own projections.
     pub fn derived_from(&self, value: ValueId) -> impl Iterator<Item = ValueId> + Clone {
         let below = self.nodes[self.nodes_below(value)].iter().map(|node| node.value);
+        std::iter::once(value).chain(below)
+    }
+
+    /// As [`derived_from`](Self::derived_from), but only through the projections that pass a test.
+    /// What lies behind the others costs nothing.
+    pub fn derived_through(
+        &self,
+        body: &Body,
+        value: ValueId,
+        is_followed: impl Fn(&Inst, Projection) -> bool,
+    ) -> impl Iterator<Item = ValueId> {
+        let mut rest = self.nodes_below(value);
+        let below = std::iter::from_fn(move || {
+            loop {
+                let node = &self.nodes[rest.next()?];
+                let inst = &body[body.defining_inst(node.value)?];
+                if is_followed(inst, inst.opcode().projection()?) {
+                    return Some(node.value);
+                }
+                rest.start = node.end as usize;
+            }
+        });
         std::iter::once(value).chain(below)
     }
 

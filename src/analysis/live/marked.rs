@@ -12,7 +12,7 @@ use std::ops::Range;
 use super::{Definition, FieldRanges};
 use crate::Db;
 use crate::analysis::{Borrows, MemoryEffect, OperandOwnership, Use, subelements};
-use crate::ir::opcode::Trait;
+
 use crate::ir::{
     Convention, Function, Generics, InstId, Opcode, Ownership, Projection, TypeEnv, TypeFault,
     ValueId,
@@ -84,9 +84,9 @@ impl Search<'_> {
         let (body, inst) = (self.borrows.body, operand.inst);
         let (data, ty) = (&body[inst], body.ty(view.value));
         let mut results = body.results(inst);
-        let is_no_use = [Trait::ClosesScope, Trait::Destroys, Trait::Deallocates, Trait::Describes];
+
         match data.opcode() {
-            opcode if is_no_use.into_iter().any(|it| opcode.has(it)) => {}
+            opcode if opcode.is_incidental_use() => {}
             opcode
                 if matches!(opcode.projection(), Some(Projection::Field | Projection::Element)) =>
             {

@@ -1,4 +1,6 @@
-//! Liveness. [`LiveRange`] is the one mechanism; the rest differ in the uses that they give it.
+//! Liveness. A [`LiveRange`] tells where something is alive and where that ends, and the queries
+//! differ in the uses that they give it. To test two lifetimes for overlap, a pass turns each into a
+//! [`PointSet`] with [`Liveness::linear`].
 //!
 //! The queries here are keyed by a value, since a table of all live ranges would be quadratic.
 

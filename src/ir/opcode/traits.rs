@@ -141,6 +141,13 @@ impl Opcode {
         self.row().roles.iter().any(|role| matches!(role, Role::Forward | Role::Extract))
     }
 
+    /// Whether it only describes its operand, or ends a scope, a lifetime or an allocation. As
+    /// Swift's incidental uses, these are not the source program's.
+    pub(crate) fn is_incidental_use(self) -> bool {
+        let traits = [Trait::Describes, Trait::ClosesScope, Trait::Destroys, Trait::Deallocates];
+        traits.into_iter().any(|it| self.has(it))
+    }
+
     /// The index of the operand that [`projection`](Self::projection) is about.
     pub(crate) fn projected_operand(self) -> usize {
         usize::from(self.row().results == Results::SameAsLast)
@@ -187,26 +194,6 @@ impl Inst {
                 self.opcode == Opcode::Builtin || observes.iter().any(|&it| self.opcode.has(it))
             }
         }
-    }
-
-    /// Whether it may take or replace a value in initialized memory, or run code that could, as the
-    /// `deinit` of a destroyed value can.
-    pub fn may_write_memory(&self, db: &dyn Db) -> bool {
-        let effects = [Trait::Calls, Trait::Synchronizes, Trait::Destroys, Trait::WritesMemory];
-        if self.opcode == Opcode::Builtin {
-            return self
-                .builtin(db)
-                .is_none_or(|builtin| effects.iter().any(|&it| builtin.has(it)));
-        }
-        let writes = |role: &Role| match role {
-            Role::Take | Role::Assign | Role::Modify | Role::Passed => true,
-            // A cast says in a keyword whether it takes its source.
-            Role::Source => self.has(Flag::Take) || self.word().is_some(),
-            Role::Destination if self.opcode == Opcode::Store => self.has(Flag::Assign),
-            Role::Destination => !self.has(Flag::Init),
-            _ => false,
-        };
-        effects.iter().any(|&it| self.opcode.has(it)) || self.opcode.row().roles.iter().any(writes)
     }
 
     /// Whether its last result is on the stack, and so must be freed in order.

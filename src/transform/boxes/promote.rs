@@ -205,8 +205,8 @@ fn alloc_stack(body: &Body, local: &LocalBox, ty: Ty) -> Inst {
     variable.into_iter().fold(stack, Inst::with)
 }
 
-/// The `copy_addr` out of a box that comes right before its release. An initializer returns a
-/// noncopyable `self` so where no mark makes the move-only checker turn the copy into a move.
+/// The `copy_addr` out of a box that comes right before its release. That is how an initializer
+/// returns a noncopyable `self`. The copy has no mark, so the move checker would not make it a move.
 fn last_copy(body: &Body, uses: &BoxUses, release: InstId) -> Option<InstId> {
     let mut before = body.insts_before(release).rev();
     let copy = before

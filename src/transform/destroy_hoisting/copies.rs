@@ -8,10 +8,11 @@ use std::collections::BTreeSet;
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
+use super::lexical::{LexicalValues, lexical_values};
 use crate::Db;
 use crate::analysis::{
-    Borrows, DeadEnds, Definition, LexicalValues, Operands, PointSet, ProgramPoints, Use, Uses,
-    dead_end_blocks, lexical_values, liveness, program_points, uses,
+    Borrows, DeadEnds, Definition, Operands, PointSet, ProgramPoints, Use, Uses, dead_end_blocks,
+    liveness, program_points, uses,
 };
 use crate::ir::{Body, Function, InstId, Opcode, ValueId, index};
 use crate::limits::effort;

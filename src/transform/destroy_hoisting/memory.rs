@@ -40,11 +40,13 @@ pub(super) fn hoistable_destroys(
         }
     }
 
-    // Any other memory may be changed by every write, but a destroy that frees nothing is none.
+    // Every write may reach the other memory. A destroy that is already known to free nothing runs
+    // no `deinit`, and so does not count as a write.
     all.retain(|&(destroy, _)| !hoistable.contains(index(destroy)));
     if !all.is_empty() {
+        let operands = Operands::of(db, function);
         let is_write =
-            |&it: &InstId| !hoistable.contains(index(it)) && body[it].may_write_memory(db);
+            |&it: &InstId| !hoistable.contains(index(it)) && operands.may_write_memory(it);
         let writes = body.insts().filter(is_write).collect();
         hoistable.extend(destroys_before_writes(db, function, &all, writes));
     }
@@ -77,7 +79,7 @@ fn writes_to_local_memory(
             MemoryEffect::Escape => return None,
             MemoryEffect::Project if operand.projected(body).is_none() => return None,
             MemoryEffect::Read if operands.convention(operand).is_some() => {}
-            _ if user.may_write_memory(db) => writes.push(operand.inst),
+            _ if operands.may_write_memory(operand.inst) => writes.push(operand.inst),
             _ => {}
         }
     }

@@ -7,6 +7,7 @@
 //! and [`placement`] finds the new places.
 
 mod copies;
+mod lexical;
 mod memory;
 mod placement;
 
@@ -26,7 +27,8 @@ pub fn hoist_destroys<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<
     let body = function.body(db);
     let mut values = if function.header(db).is_ossa { copied_and_destroyed(body) } else { vec![] };
     if !values.is_empty() {
-        // Such a copy is yet to be removed, and each destroy of the value may run a `deinit`.
+        // A copy of a noncopyable value is still to be removed by the move checker, so it keeps
+        // nothing alive, and each destroy of the value may run a `deinit`.
         let types = TypeEnv::of(db, function);
         values.retain(|&value| types.is_noncopyable(body.ty(value).ty) != Some(true));
         keep_sources(db, function, &mut values);

@@ -56,8 +56,9 @@ impl<'db> Placer<'db> {
             return self.boundary(definition, users, &consumes);
         }
 
-        // The last branch of a row keeps the value alive at all of them. To list them all for each
-        // value would be quadratic, so counting shows afterwards whether one was missed.
+        // The value must stay alive at each branch into a dead end within its old lifetime. To make
+        // all of those users would be quadratic, so only the last in each interval of points is one.
+        // That nearly always covers the others, and a count afterwards shows whether it did.
         let old = interior_liveness(db, function, value).linear(db, function);
         users.extend(self.dead_end_branches(&old).filter_map(|row| row.last()).map(|&(_, it)| it));
         let places = self.boundary(definition, users, &consumes)?;

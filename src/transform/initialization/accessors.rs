@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::Lowered;
 use super::call::{Memory, call};
+use super::elements::self_declaration;
 use super::emit::Emitter;
 use super::writes::TrackedWrite;
-use crate::analysis::{MemoryObject, Operands, Use, ownership, self_declaration, uses};
+use crate::analysis::{MemoryObject, Operands, Use, ownership, uses};
 use crate::ir::view::{AssignByWrapper, AssignOrInit, LoadKind};
 use crate::ir::{
     Editor, Flag, Function, Immediate, Inst, Name, Opcode, Ownership, Projection, Trait, TypeDecl,

@@ -4,7 +4,7 @@ use super::Lowered;
 use super::check::Plan;
 use super::distributed::ActorReady;
 use super::release::Holder;
-use crate::analysis::{MemoryObject, ObjectKind, uses};
+use crate::analysis::{MemoryObject, ObjectKind, access_paths, uses};
 use crate::ir::{
     Body, BuiltinKind, DeclKind, Editor, Flag, Function, Immediate, Inst, InstId, Name, Opcode,
     Param, ValueId,
@@ -93,7 +93,10 @@ pub(super) fn hop_when_whole<'db>(
         && object.decl.as_ref().is_some_and(|it| it.is_distributed);
     let actor_ready = is_distributed.then(|| ActorReady::new(db, body, object)).transpose()?;
     let holder = Holder::of(editor.types(), body.ty(root));
-    for &inst in plan.completions.iter().chain(object.elements.is_empty().then_some(&object.mark)) {
+    // An actor without stored properties is whole from the start.
+    let completions =
+        if object.elements.is_empty() { &[object.mark][..] } else { &plan.completions };
+    for &inst in completions {
         let mut cursor = editor.after(end_of_write(db, function, inst));
         if holder == Holder::Reference {
             cursor.effect(Opcode::HopToExecutor, root);
@@ -132,8 +135,10 @@ fn is_isolated_to_self(db: &dyn Db, function: Function<'_>, object: &MemoryObjec
 /// The `end_access` that follows a write, or else the write. No access may span a hop.
 fn end_of_write(db: &dyn Db, function: Function<'_>, write: InstId) -> InstId {
     let body = function.body(db);
-    let Some(transfer) = body[write].as_transfer() else { return write };
-    let mut users = uses(db, function).of(transfer.destination).iter().map(|it| it.inst);
+    let paths = access_paths(db, function);
+    let access = body[write].as_transfer().and_then(|it| paths.enclosing_access(it.destination));
+    let Some(access) = access.and_then(|it| body.result(it)) else { return write };
+    let mut users = uses(db, function).of(access).iter().map(|it| it.inst);
     let is_end = |&end: &InstId| {
         body[end].opcode() == Opcode::EndAccess && body.block_of(end) == body.block_of(write)
     };

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::elements::StoredProperty;
 use super::flags::ControlFlags;
 use super::flow::Contents;
 use crate::analysis::dataflow::Availability;
-use crate::analysis::{Split, StoredProperty, Subelements};
+use crate::analysis::{Split, Subelements};
 use crate::ir::{
     BlockId, BuiltinKind, Cursor, Editor, Flag, Immediate, Inst, InstId, Name, Opcode, Ty, ValueId,
 };

@@ -1,7 +1,7 @@
 //! Definite initialization: proves that nothing is used before it is initialized, and lowers the
 //! instructions of raw SIL that could not know whether they initialize.
 //!
-//! [`flow`] finds what is initialized where, [`check`] judges each use and draws up a [`Plan`],
+//! [`elements`] lists what each instruction does to an object, [`flow`] finds what is initialized where, [`check`] judges each use and draws up a [`Plan`],
 //! and [`rewrite`] carries it out with the other modules.
 
 mod accessors;
@@ -9,6 +9,7 @@ mod actors;
 mod call;
 mod check;
 mod distributed;
+pub(crate) mod elements;
 mod emit;
 mod flags;
 mod flow;
@@ -19,10 +20,11 @@ mod stores;
 mod writes;
 
 use check::Plan;
+use elements::element_uses;
 
 use super::Outcome;
 use super::no_return::cut_unreachable;
-use crate::analysis::element_uses;
+
 use crate::ir::{Function, Opcode, Trait};
 use crate::{Db, Diagnostic};
 

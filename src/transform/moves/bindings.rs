@@ -8,11 +8,12 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::dataflow::{FlowGraph, Lattice};
 use crate::analysis::{
-    Definition, LiveRange, MemoryEffect, Operands, Use, argument_position, direct_callee, rpo, uses,
+    Definition, LiveRange, MemoryEffect, Operands, Use, access_paths, argument_position,
+    direct_callee, ownership, rpo, uses,
 };
-use crate::ir::opcode::Trait;
+
 use crate::ir::{
-    BlockId, Convention, Flag, Function, Inst, InstId, Name, Opcode, Projection, ValueId,
+    BlockId, Convention, Flag, Function, Inst, InstId, Name, Opcode, Ownership, Projection, ValueId,
 };
 use crate::{Db, lookup};
 
@@ -146,32 +147,36 @@ impl Mentions {
         let (body, uses, operands) =
             (function.body(db), uses(db, function), Operands::of(db, function));
         let mut mentions = Mentions::default();
-        let mut pending = vec![binding];
-        while let Some(value) = pending.pop() {
+        let paths = access_paths(db, function);
+        let is_alias = |inst: &Inst| match inst.opcode() {
+            Opcode::BeginBorrow => !declares_binding(inst),
+            opcode => matches!(opcode, Opcode::BeginAccess | Opcode::MarkUninitialized),
+        };
+        // As in Swift, a field of an object is only the binding's within a borrow of that.
+        let is_followed = |inst: &Inst, projection| match projection {
+            Projection::Field | Projection::Element => {
+                body.ty(binding).is_address || inst.operand() != binding
+            }
+            _ => is_alias(inst),
+        };
+        let is_held = |&value: &ValueId| {
+            body.ty(value).is_address
+                || value == binding
+                || ownership(db, function).of(value) != Ownership::None
+        };
+        for value in paths.derived_through(body, binding, is_followed).filter(is_held) {
+            let is_whole = body.ty(value).is_address && paths.path(value) == paths.path(binding);
             for &at in uses.of(value) {
                 let inst = &body[at.inst];
                 let fills = || {
                     matches!(operands.effect(at), MemoryEffect::Init | MemoryEffect::Assign)
                         || is_refill(at)
                 };
-                let is_bookkeeping =
-                    [Trait::Describes, Trait::Destroys, Trait::Deallocates, Trait::ClosesScope];
-                match at.projected(body) {
-                    _ if is_bookkeeping.into_iter().any(|it| inst.opcode().has(it)) => {}
-                    Some((same, Projection::Access)) => pending.push(same),
-                    Some((same, _)) if inst.opcode() == Opcode::MarkUninitialized => {
-                        pending.push(same)
-                    }
-                    Some((same, _))
-                        if inst.opcode() == Opcode::BeginBorrow && !declares_binding(inst) =>
-                    {
-                        pending.push(same)
-                    }
-                    _ if body.ty(value).is_address && fills() => {
-                        let success = inst.success_block().map(Definition::Entry);
-                        mentions.defs.push(success.unwrap_or(Definition::After(at.inst)));
-                    }
-                    _ => mentions.users.push(at.inst),
+                if is_whole && fills() {
+                    let success = inst.success_block().map(Definition::Entry);
+                    mentions.defs.push(success.unwrap_or(Definition::After(at.inst)));
+                } else if !inst.opcode().is_incidental_use() && !is_alias(inst) {
+                    mentions.users.push(at.inst);
                 }
             }
         }

@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::roots::{Action, DropSite, Event, PathId, Root};
+use super::roots::{Action, CleanupSite, Event, PartId, Root};
 use crate::analysis::dataflow::FlowGraph;
 use crate::analysis::uses;
 use crate::ir::{Body, Function, InstId, Opcode};
@@ -42,15 +42,20 @@ pub(super) fn check(db: &dyn Db, function: Function<'_>, root: &Root) -> Vec<Dia
 
 /// Where the root is destroyed without being consumed or assigned over.
 fn implicit_destroys(body: &Body, root: &Root) -> impl Iterator<Item = InstId> {
-    let listed: FxHashSet<DropSite> = root.flow.drops.iter().map(|drop| drop.site).collect();
+    let listed: FxHashSet<CleanupSite> =
+        root.flow.cleanups.iter().map(|cleanup| cleanup.site).collect();
     let whole = (root.events.iter().enumerate())
         .filter(|(_, event)| matches!(event.action, Action::Destroy(_)))
-        .map(|(index, _)| DropSite::Event(index))
+        .map(|(index, _)| CleanupSite::Event(index))
         .filter(move |site| !listed.contains(site));
-    let planned =
-        root.flow.drops.iter().filter(|drop| !drop.parts.is_empty()).map(|drop| drop.site);
-    let is_implicit = |site: &DropSite| match *site {
-        DropSite::Event(event) => matches!(root.events[event].action, Action::Destroy(_)),
+    let planned = root
+        .flow
+        .cleanups
+        .iter()
+        .filter(|cleanup| !cleanup.parts.is_empty())
+        .map(|cleanup| cleanup.site);
+    let is_implicit = |site: &CleanupSite| match *site {
+        CleanupSite::Event(event) => matches!(root.events[event].action, Action::Destroy(_)),
         _ => true,
     };
     whole.chain(planned).filter(is_implicit).filter_map(|site| site.inst(body, root))
@@ -68,7 +73,7 @@ fn refills(db: &dyn Db, function: Function<'_>, root: &Root, discards: &[InstId]
     let graph = FlowGraph::new(db, function, home, firsts.keys().copied());
     let is_discarded = graph.forward(false, |block, state| *state |= firsts.contains_key(&block));
     let is_refill =
-        |it: &&Event| matches!(it.action, Action::Assign(_)) && it.path == PathId::WHOLE;
+        |it: &&Event| matches!(it.action, Action::Assign(_)) && it.path == PartId::WHOLE;
     let follows_discard = |&inst: &InstId| {
         let block = body.block_of(inst);
         is_discarded.entry(block) == Some(&true) || firsts.get(&block).is_some_and(|&it| it < inst)

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{self, StorageKind};
-use super::roots::{Action, Container, Event, Fault, Lender, PathId, Reason, Refusal, Root};
+use super::roots::{Action, Container, Event, Fault, Lender, PartId, Reason, Refusal, Root};
 use crate::analysis::rpo;
 use crate::ir::{BlockId, Body, Function, InstId, Opcode, Origin, TypeEnv};
 use crate::{Code, Db, Diagnostic, LabelKind};
@@ -60,7 +60,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
         let mut variable = names::variable(db, function, root.value);
         if let (None, Some(Container { root: parent, path })) = (&variable.name, root.container) {
             let outer = names::variable(db, function, roots[parent].value).name;
-            let fields = names::fields(db, &roots[parent], PathId::WHOLE, path);
+            let fields = names::fields(db, &roots[parent], PartId::WHOLE, path);
             let is_opened =
                 function.body(db).defined_by(root.value, Opcode::OpenExistentialAddr).is_some();
             let unwrapping = if is_opened { "" } else { "!" };
@@ -70,7 +70,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
         let exits = root.events.iter().filter(|it| it.action == Action::HandBack);
         let exits = exits.map(|it| (body.block_of(it.inst), it)).collect();
         let refills =
-            root.events.iter().filter(|it| it.action.is_fill() && it.path == PathId::WHOLE);
+            root.events.iter().filter(|it| it.action.is_fill() && it.path == PartId::WHOLE);
         let refills = refills.map(|it| body.block_of(it.inst)).collect();
         Reporter { db, function, body, root, variable, exits, refills }
     }
@@ -84,11 +84,11 @@ impl<'a, 'db> Reporter<'a, 'db> {
             .origin(copy.filter(|&it| self.body[it].opcode() == Opcode::CopyValue).unwrap_or(inst))
     }
 
-    fn mention(&self, path: PathId) -> Mention {
-        self.mention_within(self.variable.name.as_deref(), PathId::WHOLE, path)
+    fn mention(&self, path: PartId) -> Mention {
+        self.mention_within(self.variable.name.as_deref(), PartId::WHOLE, path)
     }
 
-    fn mention_within(&self, name: Option<&str>, outer: PathId, path: PathId) -> Mention {
+    fn mention_within(&self, name: Option<&str>, outer: PartId, path: PartId) -> Mention {
         let fields = names::fields(self.db, self.root, outer, path);
         let ty = self.root.paths.ty(outer).without_move_only(self.db).display(self.db).to_string();
         let text = match name {
@@ -149,7 +149,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
         }
     }
 
-    fn not_owned(&self, inst: InstId, path: PathId, lender: Lender) -> Diagnostic {
+    fn not_owned(&self, inst: InstId, path: PartId, lender: Lender) -> Diagnostic {
         let variable = names::variable(self.db, self.function, lender.value);
         let part = self.mention_within(variable.name.as_deref(), lender.path, path);
         let swap = "`swap` another value in, or make it optional and `take()` it";
@@ -300,7 +300,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
             error = error.with_label_as(LabelKind::Consumed, self.origin(cause.inst), label);
         }
         if is_refill {
-            let whole = self.mention(PathId::WHOLE).text;
+            let whole = self.mention(PartId::WHOLE).text;
             error.with_help(format!("only {whole} as a whole can be given a new value"))
         } else if self.root.paths.ty(cause.path).is_move_only_wrapped(self.db) {
             error.with_help("consume a `copy` of it the first time")
@@ -329,7 +329,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
     }
 
     fn missing_reinit(&self, cause: &Event, exits: &[&Event]) -> Diagnostic {
-        let (part, whole) = (self.mention(cause.path), self.mention(PathId::WHOLE).text);
+        let (part, whole) = (self.mention(cause.path), self.mention(PartId::WHOLE).text);
         let owner = match self.variable.storage {
             StorageKind::Parameter => "is `inout`",
             StorageKind::Capture | StorageKind::Box => "is captured",

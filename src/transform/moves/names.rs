@@ -1,6 +1,6 @@
 //! What errors call a root and its parts.
 
-use super::roots::{PathId, Root};
+use super::roots::{PartId, Root};
 use crate::Db;
 use crate::analysis::uses;
 use crate::ir::{Flag, Function, InstId, Opcode, ParamAttributes, Projection, ValueDef, ValueId};
@@ -82,7 +82,7 @@ pub(crate) fn variable(db: &dyn Db, function: Function<'_>, mut value: ValueId) 
 }
 
 /// `.left.key`: the fields that lead from one path of a root to another.
-pub(super) fn fields(db: &dyn Db, root: &Root, outer: PathId, inner: PathId) -> String {
+pub(super) fn fields(db: &dyn Db, root: &Root, outer: PartId, inner: PartId) -> String {
     let field = |path| match root.paths.name(path) {
         Some(name) => format!(".{}", name.as_str(db)),
         None => format!(".{}", root.paths.index(path)),

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::roots::{PathId, Paths, Root};
+use super::roots::{PartId, Paths, Root};
 use crate::Db;
 use crate::analysis::dataflow::dominance_frontiers;
 use crate::analysis::{Dominators, dominators};
@@ -17,7 +17,7 @@ pub(super) struct Pieces<'a> {
     /// The instruction before which the root is taken apart.
     at: InstId,
     /// The type and the fields of each part that is taken apart.
-    fields: FxHashMap<PathId, (Ty, Vec<ValueId>)>,
+    fields: FxHashMap<PartId, (Ty, Vec<ValueId>)>,
 }
 
 /// What there is of a part.
@@ -25,7 +25,7 @@ pub(super) enum Piece<'a> {
     /// A value that holds it, and the steps that lead on from there.
     Within(ValueId, &'a [usize]),
     /// Its fields are pieces of their own.
-    Apart(PathId),
+    Apart(PartId),
 }
 
 impl<'a> Pieces<'a> {
@@ -37,7 +37,7 @@ impl<'a> Pieces<'a> {
     ) -> Option<Self> {
         let at = place(editor.db(), function, root)?;
         let mut fields = FxHashMap::default();
-        let mut pending = vec![(PathId::WHOLE, root.value)];
+        let mut pending = vec![(PartId::WHOLE, root.value)];
         while let Some((path, value)) = pending.pop() {
             if root.paths.is_split(path) {
                 let values = editor.before(at).destructure(value);
@@ -55,7 +55,7 @@ impl<'a> Pieces<'a> {
     }
 
     pub fn find<'s>(&self, steps: &'s [usize]) -> Piece<'s> {
-        let mut path = PathId::WHOLE;
+        let mut path = PartId::WHOLE;
         for (depth, &index) in steps.iter().enumerate() {
             match self.field(path, index) {
                 Piece::Apart(field) => path = field,
@@ -65,7 +65,7 @@ impl<'a> Pieces<'a> {
         Piece::Apart(path)
     }
 
-    fn field(&self, path: PathId, index: usize) -> Piece<'static> {
+    fn field(&self, path: PartId, index: usize) -> Piece<'static> {
         match self.paths.field(path, index).filter(|field| self.fields.contains_key(field)) {
             Some(field) => Piece::Apart(field),
             None => Piece::Within(self.fields[&path].1[index], &[]),
@@ -76,7 +76,7 @@ impl<'a> Pieces<'a> {
     pub fn assemble(
         &self,
         cursor: &mut Cursor<'_, '_>,
-        path: PathId,
+        path: PartId,
         prepare: &mut dyn FnMut(&mut Cursor<'_, '_>, ValueId) -> ValueId,
     ) -> ValueId {
         let (ty, values) = &self.fields[&path];
@@ -93,14 +93,16 @@ impl<'a> Pieces<'a> {
 fn place(db: &dyn Db, function: Function<'_>, root: &Root) -> Option<InstId> {
     let (body, tree) = (function.body(db), dominators(db, function));
     let home = body.defining_block(root.value)?;
-    root.takes().find(|take| take.path != PathId::WHOLE)?;
+    root.takes().find(|take| take.path != PartId::WHOLE)?;
     // A part cannot be taken apart while it is lent out.
     let lasting =
         root.loans.iter().filter(|loan| loan.ends.iter().any(|end| end.inst() != loan.start));
-    let takes = root.takes().filter(|take| take.path != PathId::WHOLE);
-    let drops = root.flow.drops.iter().filter_map(|drop| drop.site.inst(body, root));
-    let needs: Vec<InstId> =
-        (takes.map(|take| take.inst)).chain(lasting.map(|loan| loan.start)).chain(drops).collect();
+    let takes = root.takes().filter(|take| take.path != PartId::WHOLE);
+    let cleanups = root.flow.cleanups.iter().filter_map(|cleanup| cleanup.site.inst(body, root));
+    let needs: Vec<InstId> = (takes.map(|take| take.inst))
+        .chain(lasting.map(|loan| loan.start))
+        .chain(cleanups)
+        .collect();
     let mut block = needs.iter().map(|&it| body.block_of(it)).reduce(|a, b| tree.common(a, b))?;
     let frontiers = dominance_frontiers(db, function);
     while frontiers.meets(tree.preorder(block)?, &tree.strictly_dominated(home)) {

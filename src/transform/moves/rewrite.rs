@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::pieces::{Piece, Pieces};
 use super::roots::{
-    Action, Borrower, Consumer, Drop, DropSite, Event, Loan, PathId, Paths, Point, Root, Storage,
-    Temporary,
+    Action, Borrower, Cleanup, CleanupSite, Consumer, Event, EventPoint, Loan, PartId, Paths, Root,
+    RootKind, Temporary,
 };
 use crate::analysis::{Dominators, Use, access_paths, dominators};
 use crate::ir::view::{AccessKind, BeginAccess, CopyAddr, Load, LoadKind, Store, StoreKind};
@@ -28,7 +28,7 @@ pub(super) fn rewrite<'db>(editor: &mut Editor<'db>, function: Function<'db>, ro
     };
     let pieces: Vec<Option<Pieces<'_>>> = (roots.iter())
         .map(|root| {
-            (root.storage == Storage::Owned)
+            (root.storage == RootKind::Owned)
                 .then(|| Pieces::new(rewriter.editor, function, root))?
         })
         .collect();
@@ -44,7 +44,7 @@ pub(super) fn rewrite<'db>(editor: &mut Editor<'db>, function: Function<'db>, ro
     }
     // Variables are destroyed in the reverse order of their declarations.
     for subject in all().rev() {
-        subject.root.flow.drops.iter().for_each(|drop| rewriter.drop(subject, drop));
+        subject.root.flow.cleanups.iter().for_each(|cleanup| rewriter.clean_up(subject, cleanup));
     }
     roots.iter().for_each(|root| rewriter.retire_views(root));
     rewriter.obsolete.into_iter().for_each(|inst| editor.remove(inst));
@@ -84,7 +84,7 @@ impl Rewriter<'_, '_> {
         }
         let pieces = self.pieces_at(subject, loan.start);
         let mut cursor = self.editor.before(loan.start);
-        let mut borrows = Borrows::new();
+        let mut borrows = OpenedBorrows::new();
         let value = match loan.source {
             Some(source) => {
                 let steps = root.paths.steps(source.path, loan.path);
@@ -100,6 +100,7 @@ impl Rewriter<'_, '_> {
             }
             Borrower::Trivial(field) => self.editor.replace_uses(field, value),
         }
+        loan.sharers.iter().for_each(|&operand| self.set_operand(operand, value));
         for (&end, &borrow) in
             loan.ends.iter().flat_map(|end| borrows.iter().map(move |it| (end, it)))
         {
@@ -107,16 +108,18 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    fn end_borrow(&mut self, end: Point, borrow: ValueId) {
+    fn end_borrow(&mut self, end: EventPoint, borrow: ValueId) {
         match end {
-            Point::Before(inst) => _ = self.editor.before(inst).effect(Opcode::EndBorrow, borrow),
-            Point::At(inst) if self.body[inst].opcode().is_terminator() => {
+            EventPoint::Before(inst) => {
+                _ = self.editor.before(inst).effect(Opcode::EndBorrow, borrow)
+            }
+            EventPoint::At(inst) if self.body[inst].opcode().is_terminator() => {
                 let from = self.body.block_of(inst);
                 for to in self.body.successors(from) {
                     self.editor.at_start(to).effect(Opcode::EndBorrow, borrow);
                 }
             }
-            Point::At(inst) => _ = self.editor.after(inst).effect(Opcode::EndBorrow, borrow),
+            EventPoint::At(inst) => _ = self.editor.after(inst).effect(Opcode::EndBorrow, borrow),
         }
     }
 
@@ -139,7 +142,7 @@ impl Rewriter<'_, '_> {
             }
             None => {
                 let pieces = self.pieces_at(subject, inst);
-                let steps = paths.steps(PathId::WHOLE, event.path);
+                let steps = paths.steps(PartId::WHOLE, event.path);
                 take_object(&mut self.editor.before(inst), subject.root, pieces, &steps)
             }
         };
@@ -185,22 +188,22 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    fn drop(&mut self, subject: Subject<'_>, drop: &Drop) {
+    fn clean_up(&mut self, subject: Subject<'_>, cleanup: &Cleanup) {
         let root = subject.root;
-        let Some(mut inst) = drop.site.inst(self.body, root) else { return };
+        let Some(mut inst) = cleanup.site.inst(self.body, root) else { return };
         let pieces = self.pieces_at(subject, inst);
-        let (mut base, mut from) = (root.value, PathId::WHOLE);
-        match drop.site {
-            DropSite::Before { .. } => {}
-            DropSite::Edge { from, to } => inst = self.on_edge(from, to).unwrap_or(inst),
-            DropSite::Event(event) => match root.events[event] {
+        let (mut base, mut from) = (root.value, PartId::WHOLE);
+        match cleanup.site {
+            CleanupSite::Before { .. } => {}
+            CleanupSite::Edge { from, to } => inst = self.on_edge(from, to).unwrap_or(inst),
+            CleanupSite::Event(event) => match root.events[event] {
                 Event { action: Action::Assign(address), path, .. } => {
                     (base, from) = (address, path);
                     make_initializing(self.editor, inst);
                 }
                 Event { action: Action::Destroy(address), path, point, .. } => {
                     (base, from) = (address, path);
-                    if point == Point::At(inst) {
+                    if point == EventPoint::At(inst) {
                         self.obsolete.push(inst);
                     }
                 }
@@ -208,8 +211,8 @@ impl Rewriter<'_, '_> {
             },
         }
         let mut cursor = self.editor.before(inst);
-        for steps in &drop.parts {
-            if root.storage == Storage::Owned {
+        for steps in &cleanup.parts {
+            if root.storage == RootKind::Owned {
                 let part = take_object(&mut cursor, root, pieces, steps);
                 cursor.effect(Opcode::DestroyValue, part);
             } else {
@@ -241,13 +244,13 @@ impl Rewriter<'_, '_> {
 }
 
 /// The scopes that were opened for a loan.
-type Borrows = SmallVec<[ValueId; 1]>;
+type OpenedBorrows = SmallVec<[ValueId; 1]>;
 
 /// Takes some steps from a value or an address, whose `path` is given if the code mentions it.
 fn project(
     cursor: &mut Cursor<'_, '_>,
     paths: &Paths,
-    mut path: Option<PathId>,
+    mut path: Option<PartId>,
     mut value: ValueId,
     steps: &[usize],
 ) -> ValueId {
@@ -276,7 +279,7 @@ fn load_lent(
     cursor: &mut Cursor<'_, '_>,
     address: ValueId,
     borrower: Borrower,
-    borrows: &mut Borrows,
+    borrows: &mut OpenedBorrows,
 ) -> ValueId {
     if let Borrower::Trivial(_) = borrower {
         return cursor.load(Flag::Trivial, address);
@@ -291,12 +294,13 @@ fn lend_object(
     root: &Root,
     pieces: Option<&Pieces<'_>>,
     loan: &Loan,
-    borrows: &mut Borrows,
+    borrows: &mut OpenedBorrows,
 ) -> ValueId {
-    let steps = root.paths.steps(PathId::WHOLE, loan.path);
+    let steps = root.paths.steps(PartId::WHOLE, loan.path);
     let mut borrow = |cursor: &mut Cursor<'_, '_>, value: ValueId| {
         let ty = cursor.ty(value).ty;
-        if root.storage == Storage::Borrowed || cursor.editor().types().is_trivial(ty) == Some(true)
+        if root.storage == RootKind::Borrowed
+            || cursor.editor().types().is_trivial(ty) == Some(true)
         {
             return value;
         }

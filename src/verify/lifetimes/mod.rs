@@ -137,8 +137,8 @@ impl<'db> Needs<'_, 'db> {
     /// A guaranteed value that a coroutine yields lives as long as the coroutine runs.
     fn need_lifetime(&self, inst: InstId, lifetime: ValueId, need: Need) {
         let is_lent = self.kinds.of(lifetime) == Some(Ownership::Guaranteed);
-        let lender = self.checker.body.defining_inst(lifetime).filter(|_| is_lent);
-        let run = lender.and_then(|it| linear::operation(self.checker, it));
+        let borrowing = self.checker.body.defining_inst(lifetime).filter(|_| is_lent);
+        let run = borrowing.and_then(|it| linear::operation(self.checker, it));
         self.lifetimes.require(run.unwrap_or(lifetime), inst, need);
     }
 

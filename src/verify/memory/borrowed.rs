@@ -82,18 +82,10 @@ fn check_immutable_addresses(checker: &Checker<'_>) {
 fn forbid_writes(checker: &Checker<'_>, root: ValueId, why: &str) {
     use Opcode::*;
     let (body, paths) = (checker.body, checker.paths());
-    let is_part = |it| matches!(it, Projection::Field | Projection::Element | Projection::Payload);
+    let is_part =
+        |_: &_, it| matches!(it, Projection::Field | Projection::Element | Projection::Payload);
     // Swift looks no further than through fields and payloads, and only at the writes below.
-    let mut hidden = None;
-    for address in paths.derived_from(root) {
-        if hidden.is_some_and(|hidden| paths.is_derived_from(address, hidden)) {
-            continue;
-        }
-        let projection = body.defining_inst(address).and_then(|it| body[it].opcode().projection());
-        if address != root && !projection.is_some_and(is_part) {
-            hidden = Some(address);
-            continue;
-        }
+    for address in paths.derived_through(body, root, is_part) {
         for &operand in checker.uses.of(address) {
             let is_checked = matches!(
                 body[operand.inst].opcode(),

@@ -71,11 +71,13 @@ impl Judge<'_, '_> {
         let (inst, Event { action, location }) = self.memory.events[self.position];
         let (location, state) = (self.memory.locations.get(location), self.state);
         let leaves = || location.nontrivial.clone();
-        let lacks_value = || first(&state.nontrivial, leaves()).map(Leaf::Nontrivial);
+        let lacks_value = || first(&state.empty_nontrivial, leaves()).map(Leaf::Nontrivial);
 
         match action {
             Action::NeedValue => lacks_value()
-                .or_else(|| first(&state.trivial, location.trivial.clone()).map(Leaf::Trivial))
+                .or_else(|| {
+                    first(&state.empty_trivial, location.trivial.clone()).map(Leaf::Trivial)
+                })
                 .filter(|_| !self.may_not_read(&self.checker.body[inst])),
             Action::NeedValueToDestroy => lacks_value(),
             Action::NeedVacant | Action::NeedReleased => {
@@ -83,7 +85,9 @@ impl Judge<'_, '_> {
             }
             Action::NeedAgreement => {
                 let mut needed = state.needs_destroy.runs_where(leaves(), |&it| it).into_iter();
-                needed.find_map(|(run, _)| first(&state.nontrivial, run)).map(Leaf::Nontrivial)
+                needed
+                    .find_map(|(run, _)| first(&state.empty_nontrivial, run))
+                    .map(Leaf::Nontrivial)
             }
             _ => None,
         }
@@ -137,7 +141,7 @@ impl Judge<'_, '_> {
     fn disagreement(&self, leaf: Leaf) -> Option<(BlockId, BlockId)> {
         let (checker, Leaf::Nontrivial(leaf)) = (self.checker, leaf) else { return None };
         let is_needed = |state: &MemoryState| *state.needs_destroy.get(leaf);
-        let is_mixed = |state: &MemoryState| is_needed(state) && *state.nontrivial.get(leaf);
+        let is_mixed = |state: &MemoryState| is_needed(state) && *state.empty_nontrivial.get(leaf);
         if !is_mixed(self.state) {
             return None;
         }
@@ -145,7 +149,7 @@ impl Judge<'_, '_> {
             let to = checker.body.block_of(inst);
             let from = checker.predecessors.of(to);
             let exits = || from.iter().filter_map(|&from| Some((from, self.states.exit(from)?)));
-            if inst != checker.first(to) || !exits().any(|(_, it)| *it.nontrivial.get(leaf)) {
+            if inst != checker.first(to) || !exits().any(|(_, it)| *it.empty_nontrivial.get(leaf)) {
                 return Search::Continue;
             }
             let full = exits().find(|(_, state)| is_needed(state) && !is_mixed(state));

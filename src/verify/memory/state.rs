@@ -10,9 +10,9 @@ use crate::verify::replay::Problem;
 #[derive(Clone, PartialEq)]
 pub(super) struct MemoryState {
     /// Whether each leaf that is not trivial may be uninitialized.
-    pub nontrivial: LeafMap<bool>,
+    pub empty_nontrivial: LeafMap<bool>,
     /// Whether each trivial leaf may be uninitialized.
-    pub trivial: LeafMap<bool>,
+    pub empty_trivial: LeafMap<bool>,
     /// Whether a value in each leaf that is not trivial may have to be destroyed. As in Swift, it
     /// need not be on a path that has stored a trivial case of an enum there, or has passed any
     /// switch that found one, since that may have been on a copy of the value.
@@ -23,8 +23,8 @@ pub(super) struct MemoryState {
 
 impl Lattice for MemoryState {
     fn join(&mut self, other: &Self) -> bool {
-        self.nontrivial.join(&other.nontrivial)
-            | self.trivial.join(&other.trivial)
+        self.empty_nontrivial.join(&other.empty_nontrivial)
+            | self.empty_trivial.join(&other.empty_trivial)
             | self.may_be_nontrivial_case.join(&other.may_be_nontrivial_case)
             | self.needs_destroy.join(&other.needs_destroy)
     }
@@ -43,8 +43,8 @@ impl Problem for Memory {
     fn initial(&self) -> MemoryState {
         let count = self.locations.nontrivial.len() as u32;
         MemoryState {
-            nontrivial: LeafMap::new(count, true),
-            trivial: LeafMap::new(self.locations.trivial.len() as u32, true),
+            empty_nontrivial: LeafMap::new(count, true),
+            empty_trivial: LeafMap::new(self.locations.trivial.len() as u32, true),
             may_be_nontrivial_case: LeafMap::new(count, true),
             needs_destroy: LeafMap::new(count, false),
         }
@@ -71,8 +71,8 @@ impl Problem for Memory {
         match event.action {
             Action::Initialize | Action::Receive | Action::Deinitialize => {
                 let is_empty = event.action == Action::Deinitialize;
-                state.nontrivial.set(leaves.clone(), is_empty);
-                state.trivial.set(location.trivial.clone(), is_empty);
+                state.empty_nontrivial.set(leaves.clone(), is_empty);
+                state.empty_trivial.set(location.trivial.clone(), is_empty);
                 match is_empty {
                     true => state.needs_destroy.set(leaves, false),
                     false => state.needs_destroy.copy_from(&state.may_be_nontrivial_case, leaves),

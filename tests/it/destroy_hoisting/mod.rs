@@ -426,3 +426,21 @@ fn destroys_on_a_shared_cleanup_path_at_most_double_the_function() {
     let (before, after) = (size(&[]), size(&passes()));
     assert!(before < after && after <= 2 * before, "{before} instructions became {after}");
 }
+
+#[test]
+fn a_copy_that_a_tuple_constructor_takes_out_of_memory_keeps_nothing_alive() {
+    check_copied(
+        "
+        %tuple = alloc_stack $(C, ())
+        %slot = alloc_stack $C
+        store %copy to [init] %slot
+        tuple_addr_constructor [init] %tuple with (%slot)
+        destroy_addr %tuple
+        CALL
+        destroy_value %v
+        dealloc_stack %slot
+        dealloc_stack %tuple
+        unreachable",
+        expect![[r#""#]],
+    );
+}

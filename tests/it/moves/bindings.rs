@@ -168,3 +168,27 @@ fn a_temporary_that_is_written_back_is_refused() {
         14: unsupported: a value is not held by a plain local binding, so its `consume` cannot be checked
     "#]].assert_eq(&errors(&body));
 }
+
+#[test]
+fn a_field_that_was_projected_before_a_consume_may_not_be_used_after_it() {
+    let errors = |body: &str| {
+        let body =
+            format!("bb0(%0 : @owned $(C, Builtin.Int1)):; {body}; done").replace("; ", "\n");
+        let driver = fixture("@owned (C, Builtin.Int1)", &body).driver(&[Pass::MOVE_ONLY]);
+        ossein::testing::render(&driver.check())
+    };
+    expect![[r#""#]].assert_eq(&errors(
+        "%s = alloc_stack [var_decl] $(C, Builtin.Int1), var, name \"s\"; store %0 to [init] %s
+        %field = tuple_element_addr %s, 0; %t = alloc_stack $(C, Builtin.Int1)
+        mark_unresolved_move_addr %s to %t; destroy_addr %t; dealloc_stack %t
+        %c = load [copy] %field; destroy_value %c; destroy_addr %s; dealloc_stack %s",
+    ));
+    let of_object = |index, ty| {
+        errors(&format!(
+            "{LET}; %whole = begin_borrow %s; %field = tuple_extract %whole, {index}; {CONSUME}
+        see %field : ${ty}; end_borrow %whole; destroy_value %s"
+        ))
+    };
+    expect![[r#""#]].assert_eq(&of_object(0, "C"));
+    assert_eq!(of_object(1, "Builtin.Int1"), "", "a trivial field is a value of its own");
+}

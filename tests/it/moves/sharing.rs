@@ -168,3 +168,18 @@ fn a_change_of_a_field_ends_the_borrows_around_it_and_no_others() {
     }
     assert!(after("%b", "K").contains("load_borrow"));
 }
+
+#[test]
+fn the_uses_of_one_part_within_one_scope_share_a_borrow() {
+    let cast = |n| {
+        format!(
+            "%c{n} = struct_extract %b, #K.c\n%r{n} = unchecked_ref_cast %c{n} to $C\nsee %r{n} : $C"
+        )
+    };
+    let body = format!(
+        "bb0(%0 : @owned $K):\n%k = own %0\n%b = begin_borrow %k\n{}\n{}\nend_borrow %b\ndestroy_value %k\ndone",
+        cast(1),
+        cast(2)
+    );
+    super::fixture("@owned K", &body).check_passes(&[Pass::MOVE_ONLY], expect![[r#""#]]);
+}

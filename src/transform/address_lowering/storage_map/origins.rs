@@ -12,7 +12,7 @@ use crate::{Code, Diagnostic};
 pub(super) fn classify(context: &Context<'_>, map: &mut StorageMap) -> Result<(), Diagnostic> {
     let Context { db, body, function, .. } = *context;
     let mut classifier =
-        Classifier { context, map, lenders: FxHashMap::default(), lifetimes: FxHashMap::default() };
+        Classifier { context, map, owners: FxHashMap::default(), lifetimes: FxHashMap::default() };
     for &block in context.order.blocks() {
         let results = body.insts_of(block).flat_map(|inst| body.results(inst));
         for value in body.params(block).iter().copied().chain(results) {
@@ -61,7 +61,7 @@ struct Classifier<'a, 'db> {
     context: &'a Context<'db>,
     map: &'a mut StorageMap,
     /// For a value in memory that it does not own, the value whose lifetime keeps that memory as it is.
-    lenders: FxHashMap<ValueId, ValueId>,
+    owners: FxHashMap<ValueId, ValueId>,
     lifetimes: FxHashMap<ValueId, PointSet>,
 }
 
@@ -80,7 +80,7 @@ impl Classifier<'_, '_> {
         let opcode = maker.map(|maker| body[maker].opcode());
         let is_owned = ownership.of(value) == Ownership::Owned && !is_trivial;
         let mut entry = Entry { storage, owns: is_owned, base: value, unmoved: value };
-        let lender = match storage {
+        let owner = match storage {
             Storage::OutOf(operand) => {
                 let outer = self.map.entries.get(operand).copied();
                 entry.owns &= self.map.owns(operand) && opcode != Some(Opcode::CopyValue);
@@ -88,7 +88,7 @@ impl Classifier<'_, '_> {
                 if opcode == Some(Opcode::MoveValue) {
                     entry.unmoved = outer.map_or(value, |outer| outer.unmoved);
                 }
-                self.lender(operand)
+                self.owner(operand)
             }
             Storage::Slot => {
                 entry.owns |= self.is_consumed_at_once(value);
@@ -102,8 +102,8 @@ impl Classifier<'_, '_> {
             Storage::Borrowed => maker.and_then(|it| self.only_introducer(body[it].operand())),
             _ => None,
         };
-        if let Some(lender) = lender.filter(|_| !entry.owns) {
-            self.lenders.insert(value, lender);
+        if let Some(owner) = owner.filter(|_| !entry.owns) {
+            self.owners.insert(value, owner);
         }
         self.map.entries.insert(value, entry);
     }
@@ -120,9 +120,9 @@ impl Classifier<'_, '_> {
         match ownership.of(value) {
             Ownership::Owned => !self.is_consumed_once(value),
             Ownership::Guaranteed => {
-                let source = maker.and_then(|it| self.source(it)).and_then(|it| self.lender(it));
-                let Some(lender) = source else { return true };
-                let lent = self.lifetime_of(lender);
+                let source = maker.and_then(|it| self.source(it)).and_then(|it| self.owner(it));
+                let Some(owner) = source else { return true };
+                let lent = self.lifetime_of(owner);
                 !uses.of(value).iter().all(|it| lent.contains(context.point(it.inst)))
             }
             Ownership::None | Ownership::Unowned => true,
@@ -145,8 +145,8 @@ impl Classifier<'_, '_> {
         operands.find(|&it| self.map.of(it).is_some_and(|it| it != Storage::Scattered))
     }
 
-    fn lifetime_of(&mut self, lender: ValueId) -> &PointSet {
-        self.lifetimes.entry(lender).or_insert_with(|| self.context.lifetime(self.map, lender))
+    fn lifetime_of(&mut self, owner: ValueId) -> &PointSet {
+        self.lifetimes.entry(owner).or_insert_with(|| self.context.lifetime(self.map, owner))
     }
 
     fn storage(&mut self, value: ValueId, maker: InstId) -> Storage {
@@ -209,7 +209,7 @@ impl Classifier<'_, '_> {
     /// A copy needs no memory if it is only read, or only stored, while its source lives.
     fn copy(&mut self, copy: ValueId, source: ValueId) -> Storage {
         let context = self.context;
-        let Some(lender) = self.lender(source) else { return Storage::Slot };
+        let Some(owner) = self.owner(source) else { return Storage::Slot };
         let (storage, values) = match context.uses.only(copy).map(|it| it.inst) {
             Some(user) if context.body[user].opcode() == Opcode::Store => {
                 (Storage::Stored(user), Some(vec![copy]))
@@ -218,7 +218,7 @@ impl Classifier<'_, '_> {
         };
         let Some(values) = values else { return Storage::Slot };
         let needed = Vec::from_iter(values.into_iter().map(|it| context.lifetime(self.map, it)));
-        let lent = self.lifetime_of(lender);
+        let lent = self.lifetime_of(owner);
         if needed.iter().all(|points| lent.covers(points)) { storage } else { Storage::Slot }
     }
 
@@ -267,7 +267,7 @@ impl Classifier<'_, '_> {
     }
 
     /// The value whose lifetime keeps the memory of this one as it is.
-    fn lender(&self, value: ValueId) -> Option<ValueId> {
-        if self.map.owns(value) { Some(value) } else { self.lenders.get(&value).copied() }
+    fn owner(&self, value: ValueId) -> Option<ValueId> {
+        if self.map.owns(value) { Some(value) } else { self.owners.get(&value).copied() }
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::gather::{Gatherer, Scope, View, copied_type, is_lending_mark, is_mark};
-use super::{Action, Lender, Point, Reason, Source, Storage, Temporary};
+use super::{Action, EventPoint, Lender, Reason, RootKind, Source, Temporary};
 use crate::analysis::{Base, MemoryEffect, Use, liveness};
 use crate::ir::opcode::Trait;
 use crate::ir::view::AccessKind;
@@ -29,7 +29,7 @@ impl Gatherer<'_> {
     pub(super) fn start_in_memory(&mut self, address: ValueId) {
         let owner = self.owner(address);
         let starts_empty = matches!(owner, Owner::Function { starts_empty: true } | Owner::Result);
-        let mut view = self.add_root(address, Storage::Memory { starts_empty });
+        let mut view = self.add_root(address, RootKind::Memory { starts_empty });
         let is_lent =
             self.body.defining_inst(address).is_some_and(|it| is_lending_mark(&self.body[it]));
         match owner {
@@ -79,7 +79,9 @@ impl Gatherer<'_> {
                     return Owner::LentUntil(ends.collect());
                 }
                 BeginApply => {
-                    let callee = self.body.ty(data.operand()).ty.as_function(self.db);
+                    let callee = data
+                        .as_call()
+                        .and_then(|it| self.body.ty(it.callee()).ty.as_function(self.db));
                     return match callee.and_then(|it| it.yields.get(position as usize)) {
                         Some(it) if it.convention.is_inout() => {
                             Owner::LentUntil(self.last_ends(inst))
@@ -161,7 +163,7 @@ impl Gatherer<'_> {
                 self.record(view, Action::Init, inst);
             }
             Projection::Payload | Projection::Existential => {
-                self.open(view, operand, &[result], Storage::Memory { starts_empty: false });
+                self.open(view, operand, &[result], RootKind::Memory { starts_empty: false });
             }
             Projection::Marker if is_mark(data) => {
                 self.pending.push(self.marked(view, inst, result))
@@ -192,7 +194,7 @@ impl Gatherer<'_> {
         if access.is_some_and(|it| it.kind == AccessKind::Read && it.has_no_nested_conflict) {
             let start = self.record(view, Action::Read, inst);
             for &end in &scope.ends {
-                self.record_at(view, Action::Read, Point::At(end), end, Some(start));
+                self.record_at(view, Action::Read, EventPoint::At(end), end, Some(start));
             }
         }
         self.pending.push(View { scope: Some(scope), ..view.renamed(address) });
@@ -297,14 +299,13 @@ impl Gatherer<'_> {
         while let Some(closure) = pending.pop() {
             for operand in self.uses.of(closure).iter().filter(|it| seen.insert(it.inst)) {
                 let opcode = self.body[operand.inst].opcode();
-                let is_bookkeeping =
-                    [Trait::Destroys, Trait::ClosesScope, Trait::Describes, Trait::Deallocates];
+
                 let holds_closure = opcode.projection().is_some_and(Projection::is_identity)
                     || opcode.has(Trait::ConvertsFunction)
                     || matches!(opcode, Opcode::PartialApply | Opcode::Enum);
                 if holds_closure {
                     pending.extend(self.body.results(operand.inst));
-                } else if !is_bookkeeping.into_iter().any(|it| opcode.has(it)) {
+                } else if !opcode.is_incidental_use() {
                     self.record(view, Action::Read, operand.inst);
                     self.record_ends(view, operand.inst, None);
                 }
@@ -344,7 +345,7 @@ impl Gatherer<'_> {
                 self.record_at(
                     view,
                     Action::Init,
-                    first.map_or(Point::At(inst), Point::Before),
+                    first.map_or(EventPoint::At(inst), EventPoint::Before),
                     inst,
                     None,
                 );
@@ -365,7 +366,7 @@ impl Gatherer<'_> {
     fn record_ends(&mut self, view: &View, inst: InstId, since: Option<usize>) {
         if matches!(self.body[inst].opcode(), Opcode::BeginApply | Opcode::LoadBorrow) {
             for end in self.last_ends(inst) {
-                self.record_at(view, Action::Read, Point::At(end), end, since);
+                self.record_at(view, Action::Read, EventPoint::At(end), end, since);
             }
         }
     }

@@ -1,16 +1,16 @@
 //! Which leaves of a root hold a value at each of its events.
 //!
-//! Invariant: after the [`Drop`]s, a leaf holds a value on all paths into a block or on none. Where
+//! Invariant: after the [`Cleanup`]s, a leaf holds a value on all paths into a block or on none. Where
 //! only some paths have consumed it, the others destroy it before they join, as in Swift.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::drops::{self, Drop, DropSite};
+use super::cleanups::{self, Cleanup, CleanupSite};
 use super::faults::{self, Fault};
-use super::schedule::{Schedule, Step, runs_of};
-use super::{Action, Event, Root, Storage, last_uses};
+use super::schedule::{Schedule, ScheduledEvent, runs_of};
+use super::{Action, Event, Root, RootKind, last_uses};
 use crate::Db;
 use crate::analysis::dataflow::{Lattice, LeafMap, Solution};
 use crate::ir::Function;
@@ -20,7 +20,7 @@ use crate::ir::Function;
 pub(crate) struct Flow {
     pub faults: Vec<Fault>,
     /// What is destroyed where. A destroy in memory that finds all of its part is not listed.
-    pub drops: Vec<Drop>,
+    pub cleanups: Vec<Cleanup>,
     /// The [`Action::Describe`] events that find some of their part gone, in ascending order.
     pub stale: Vec<usize>,
 }
@@ -42,7 +42,7 @@ impl Lattice for Contents {
 }
 
 /// The contents of a root's leaves throughout the function.
-pub(super) struct Availability<'a> {
+pub(super) struct LeafContents<'a> {
     pub blocks: Solution<'a, LeafMap<Contents>>,
     /// The state before each step, by its position. There is none where the root does not exist.
     before: Vec<Option<LeafMap<Contents>>>,
@@ -54,12 +54,12 @@ pub(super) struct Availability<'a> {
 pub(super) fn solve(db: &dyn Db, function: Function<'_>, root: &Root) -> Flow {
     let schedule = is_eventful(root).then(|| Schedule::new(db, function, root));
     let Some(schedule) = schedule.flatten() else { return Flow::default() };
-    let availability = Availability::new(&schedule);
+    let availability = LeafContents::new(&schedule);
     let faults = faults::find(&schedule, &availability);
     if !faults.is_empty() {
         return Flow { faults, ..Flow::default() };
     }
-    let is_stale = |step: &&Step<'_>| {
+    let is_stale = |step: &&ScheduledEvent<'_>| {
         step.event.action == Action::Describe && availability.summary(step) != Some(Contents::Value)
     };
     let mut stale: Vec<usize> = schedule.steps.iter().filter(is_stale).map(|it| it.index).collect();
@@ -67,16 +67,16 @@ pub(super) fn solve(db: &dyn Db, function: Function<'_>, root: &Root) -> Flow {
     let mut sites = availability.latest_sites(&schedule);
     // A borrow may be left open on one way into a dead end, and is not destroyed for that.
     if root.events.iter().any(|it| it.action == Action::Expire) {
-        sites.retain(|(site, _)| !matches!(site, DropSite::Edge { .. }));
+        sites.retain(|(site, _)| !matches!(site, CleanupSite::Edge { .. }));
     }
     let sites = last_uses::shorten(&schedule, &availability, sites);
-    Flow { faults, stale, drops: drops::plan(db, function, root, sites) }
+    Flow { faults, stale, cleanups: cleanups::plan(db, function, root, sites) }
 }
 
 /// Whether some event may find less than it expects.
 fn is_eventful(root: &Root) -> bool {
     let any = |test: fn(&Event) -> bool| root.events.iter().any(test);
-    root.storage == Storage::Owned
+    root.storage == RootKind::Owned
         || any(|it| matches!(it.action, Action::Take(_) | Action::Assign(_) | Action::Expire))
         || (any(|it| it.since.is_some()) && any(|it| it.action.is_change()))
 }
@@ -85,8 +85,8 @@ fn is_eventful(root: &Root) -> bool {
 /// on each path counts.
 fn find_final_destroys(schedule: &Schedule<'_>) -> FxHashMap<usize, Vec<Range<u32>>> {
     let mut destroys = FxHashMap::default();
-    if schedule.root.storage == Storage::Owned {
-        let apply = |step: &Step<'_>, is_needed: &mut LeafMap<bool>| {
+    if schedule.root.storage == RootKind::Owned {
+        let apply = |step: &ScheduledEvent<'_>, is_needed: &mut LeafMap<bool>| {
             if step.event.action != Action::Describe {
                 is_needed.set(step.leaves.clone(), true);
             }
@@ -106,17 +106,17 @@ fn find_final_destroys(schedule: &Schedule<'_>) -> FxHashMap<usize, Vec<Range<u3
 /// The leaves that a step has an effect on.
 fn affected<'a>(
     final_destroys: &'a FxHashMap<usize, Vec<Range<u32>>>,
-    step: &'a Step<'_>,
+    step: &'a ScheduledEvent<'_>,
 ) -> &'a [Range<u32>] {
     final_destroys.get(&step.position).map_or(std::slice::from_ref(&step.leaves), Vec::as_slice)
 }
 
-impl<'a> Availability<'a> {
+impl<'a> LeafContents<'a> {
     fn new(schedule: &'a Schedule<'a>) -> Self {
         let final_destroys = find_final_destroys(schedule);
-        let starts_empty = schedule.root.storage == Storage::Memory { starts_empty: true };
+        let starts_empty = schedule.root.storage == RootKind::Memory { starts_empty: true };
         let initial = if starts_empty { Contents::Nothing } else { Contents::Value };
-        let apply = |step: &Step<'_>, state: &mut LeafMap<Contents>| {
+        let apply = |step: &ScheduledEvent<'_>, state: &mut LeafMap<Contents>| {
             let contents = match step.event.action {
                 Action::Read | Action::Describe | Action::HandBack => return,
                 Action::Take(_) | Action::Expire => Contents::Consumed,
@@ -129,26 +129,26 @@ impl<'a> Availability<'a> {
         let blocks = schedule.forward(schedule.leaf_map(initial), apply, |step, state| {
             before[step.position] = Some(state.clone());
         });
-        Availability { blocks, before, final_destroys }
+        LeafContents { blocks, before, final_destroys }
     }
 
     /// The worst that a step finds among its leaves.
-    pub fn summary(&self, step: &Step<'_>) -> Option<Contents> {
+    pub fn summary(&self, step: &ScheduledEvent<'_>) -> Option<Contents> {
         self.before[step.position].as_ref()?.summary(step.leaves.clone())
     }
 
     /// What a step finds in its leaves.
-    pub fn runs(&self, step: &Step<'_>) -> Vec<(Range<u32>, Contents)> {
+    pub fn runs(&self, step: &ScheduledEvent<'_>) -> Vec<(Range<u32>, Contents)> {
         self.before[step.position].as_ref().map_or_else(Vec::new, |it| it.runs(step.leaves.clone()))
     }
 
     /// The leaves that a step has an effect on.
-    pub fn affected<'s>(&'s self, step: &'s Step<'_>) -> &'s [Range<u32>] {
+    pub fn affected<'s>(&'s self, step: &'s ScheduledEvent<'_>) -> &'s [Range<u32>] {
         affected(&self.final_destroys, step)
     }
 
     /// The last places at which each leaf can be destroyed.
-    fn latest_sites(&self, schedule: &Schedule<'_>) -> Vec<(DropSite, Range<u32>)> {
+    fn latest_sites(&self, schedule: &Schedule<'_>) -> Vec<(CleanupSite, Range<u32>)> {
         let mut sites = Vec::new();
         for (step, before) in schedule.steps.iter().zip(&self.before) {
             if let (Action::Destroy(_) | Action::Assign(_), Some(before)) =
@@ -156,7 +156,7 @@ impl<'a> Availability<'a> {
             {
                 let runs = self.affected(step).iter();
                 let full = runs.flat_map(|it| runs_of(before, it.clone(), Contents::Value));
-                sites.extend(full.map(|leaves| (DropSite::Event(step.index), leaves)));
+                sites.extend(full.map(|leaves| (CleanupSite::Event(step.index), leaves)));
             }
         }
         for to in schedule.graph.joins() {
@@ -165,7 +165,7 @@ impl<'a> Availability<'a> {
                 let Some((brought, joined)) = states else { continue };
                 for (leaves, contents, _) in brought.differences(joined) {
                     if contents == Contents::Value {
-                        let edges = group.iter().map(|&from| DropSite::Edge { from, to });
+                        let edges = group.iter().map(|&from| CleanupSite::Edge { from, to });
                         sites.extend(edges.map(|edge| (edge, leaves.clone())));
                     }
                 }

@@ -5,9 +5,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::availability::{Availability, Contents};
-use super::schedule::{Schedule, Step};
-use super::{Action, Storage};
+use super::availability::{Contents, LeafContents};
+use super::schedule::{Schedule, ScheduledEvent};
+use super::{Action, RootKind};
 use crate::analysis::dataflow::{LeafMap, Max};
 
 /// For how many of its consumed fields one use of a whole value is named. The error of any further
@@ -22,9 +22,9 @@ pub(crate) struct Fault {
 }
 
 /// The faults of a root, in ascending order.
-pub(super) fn find(schedule: &Schedule<'_>, availability: &Availability<'_>) -> Vec<Fault> {
+pub(super) fn find(schedule: &Schedule<'_>, availability: &LeafContents<'_>) -> Vec<Fault> {
     let mut faults = Vec::new();
-    let is_victim = |step: &Step<'_>| {
+    let is_victim = |step: &ScheduledEvent<'_>| {
         schedule.root.needs_part(step.event)
             && availability.summary(step) == Some(Contents::Consumed)
     };
@@ -38,13 +38,13 @@ pub(super) fn find(schedule: &Schedule<'_>, availability: &Availability<'_>) -> 
     faults
 }
 
-fn consumes(step: &Step<'_>) -> bool {
+fn consumes(step: &ScheduledEvent<'_>) -> bool {
     matches!(step.event.action, Action::Take(_) | Action::Expire)
 }
 
 /// Carries forward, for each leaf, the position of the latest consume that reaches it.
-fn find_causes(schedule: &Schedule<'_>, availability: &Availability<'_>, faults: &mut Vec<Fault>) {
-    let apply = |step: &Step<'_>, causes: &mut LeafMap<Max<Option<usize>>>| {
+fn find_causes(schedule: &Schedule<'_>, availability: &LeafContents<'_>, faults: &mut Vec<Fault>) {
+    let apply = |step: &ScheduledEvent<'_>, causes: &mut LeafMap<Max<Option<usize>>>| {
         if step.event.action.is_change() {
             let cause = Max(consumes(step).then_some(step.position));
             availability.affected(step).iter().for_each(|it| causes.set(it.clone(), cause));
@@ -63,9 +63,9 @@ fn find_causes(schedule: &Schedule<'_>, availability: &Availability<'_>, faults:
 }
 
 /// Carries backward, for each leaf, the earliest event that needs it. A use goes before an exit.
-fn find_victims(schedule: &Schedule<'_>, availability: &Availability<'_>, faults: &mut Vec<Fault>) {
+fn find_victims(schedule: &Schedule<'_>, availability: &LeafContents<'_>, faults: &mut Vec<Fault>) {
     type Victim = Max<Option<Reverse<(bool, usize)>>>;
-    let apply = |step: &Step<'_>, victims: &mut LeafMap<Victim>| {
+    let apply = |step: &ScheduledEvent<'_>, victims: &mut LeafMap<Victim>| {
         if step.event.action.is_change() {
             availability.affected(step).iter().for_each(|it| victims.set(it.clone(), Max(None)));
         }
@@ -87,7 +87,7 @@ fn find_victims(schedule: &Schedule<'_>, availability: &Availability<'_>, faults
 /// entry for each borrow, with the latest change since it began.
 fn find_broken_loans(
     schedule: &Schedule<'_>,
-    availability: &Availability<'_>,
+    availability: &LeafContents<'_>,
     faults: &mut Vec<Fault>,
 ) {
     let (events, paths) = (&schedule.root.events, &schedule.root.paths);
@@ -95,14 +95,14 @@ fn find_broken_loans(
     let key = |leaves: Range<u32>| (leaves.start, Reverse(leaves.end));
     let entry = |start: usize| (key(paths.leaves(events[start].path)), start);
     let mut starts: Vec<_> = events.iter().filter_map(|it| it.since).map(entry).collect();
-    if starts.is_empty() || schedule.root.storage == Storage::Owned {
+    if starts.is_empty() || schedule.root.storage == RootKind::Owned {
         return;
     }
     starts.sort_unstable();
     starts.dedup();
     let number = |start: usize| starts.binary_search(&entry(start)).ok().map(|it| it as u32);
     let first_from = |leaves| starts.partition_point(|it| it.0 < key(Range::clone(&leaves))) as u32;
-    let apply = |step: &Step<'_>, changes: &mut LeafMap<Max<Option<usize>>>| {
+    let apply = |step: &ScheduledEvent<'_>, changes: &mut LeafMap<Max<Option<usize>>>| {
         if step.event.action.is_change() {
             let (change, end) = (Max(Some(step.index)), step.leaves.end);
             changes.set(first_from(step.leaves.clone())..first_from(end..u32::MAX), change);

@@ -4,13 +4,14 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::objects::ScopeLoan;
 use super::payloads::Opening;
 use super::undeclared::NamedFields;
 use super::{
-    Action, Consumer, Event, Lender, PathId, Point, Reason, Refusal, Root, Selection, Source,
-    Storage,
+    Action, Consumer, Event, EventPoint, Lender, PartId, Reason, Refusal, Root, RootKind,
+    Selection, Source,
 };
 use crate::analysis::{
     AccessPaths, Borrows, Dominators, Operands, Ownerships, Use, Uses, access_paths, dominators,
@@ -55,7 +56,7 @@ pub(super) fn is_lending_mark(inst: &Inst) -> bool {
 pub(super) struct View {
     pub root: usize,
     pub value: ValueId,
-    pub path: PathId,
+    pub path: PartId,
     pub lender: Option<Lender>,
     /// Whether it lies within an existential that was opened only to be read.
     pub is_in_immutable_opening: bool,
@@ -97,6 +98,8 @@ pub(super) struct Gatherer<'db> {
     pub exits: Vec<InstId>,
     /// The instructions that fill, destroy and free the temporaries which stand in for a part.
     pub scaffolding: FxHashSet<InstId>,
+    /// The index of each loan that lasts for a whole scope, among those of its root.
+    pub scope_loans: FxHashMap<ScopeLoan, usize>,
     /// The instructions whose first operand has been visited.
     visited: FixedBitSet,
     /// The openings whose payloads are being walked, outermost first.
@@ -138,6 +141,7 @@ impl<'db> Gatherer<'db> {
             exits: body.exits().collect(),
             visited: FixedBitSet::with_capacity(body.insts().len()),
             scaffolding: FxHashSet::default(),
+            scope_loans: FxHashMap::default(),
             openings: Vec::new(),
         }
     }
@@ -178,7 +182,7 @@ impl<'db> Gatherer<'db> {
         } else if is_address {
             self.start_in_memory(marked);
         } else if is_variable || is_destructuring {
-            self.start_object(marked, Storage::Owned);
+            self.start_object(marked, RootKind::Owned);
         } else {
             return self.follow_operand_of(mark);
         }
@@ -196,8 +200,8 @@ impl<'db> Gatherer<'db> {
             }
             match self.ownerships.of(value) {
                 _ if self.body.ty(value).is_address => self.start_in_memory(value),
-                Ownership::Owned | Ownership::None => self.start_object(value, Storage::Owned),
-                _ => self.start_object(value, Storage::Borrowed),
+                Ownership::Owned | Ownership::None => self.start_object(value, RootKind::Owned),
+                _ => self.start_object(value, RootKind::Borrowed),
             }
             self.walk();
         }
@@ -222,21 +226,21 @@ impl<'db> Gatherer<'db> {
     }
 
     /// Adds a root, and returns the view of all of it.
-    pub fn add_root(&mut self, value: ValueId, storage: Storage) -> View {
+    pub fn add_root(&mut self, value: ValueId, storage: RootKind) -> View {
         let mut root = Root::new(&self.types, value, self.body.ty(value).ty, storage);
-        let ty = root.paths.ty(PathId::WHOLE);
+        let ty = root.paths.ty(PartId::WHOLE);
         if self.types.decl(ty).is_none() && !self.named_fields().of(ty).is_empty() {
             root.paths.divide(&self.types, self.named_fields().of(ty));
         }
         if self.body.defined_by(value, Opcode::DropDeinit).is_some() {
-            root.paths.drop_deinit(PathId::WHOLE);
+            root.paths.drop_deinit(PartId::WHOLE);
         }
         self.roots.push(root);
         let root = self.roots.len() - 1;
         View {
             root,
             value,
-            path: PathId::WHOLE,
+            path: PartId::WHOLE,
             lender: None,
             is_in_immutable_opening: false,
             scope: None,
@@ -267,14 +271,14 @@ impl<'db> Gatherer<'db> {
     }
 
     pub fn record(&mut self, view: &View, action: Action, inst: InstId) -> usize {
-        self.record_at(view, action, Point::At(inst), inst, None)
+        self.record_at(view, action, EventPoint::At(inst), inst, None)
     }
 
     pub fn record_at(
         &mut self,
         view: &View,
         action: Action,
-        point: Point,
+        point: EventPoint,
         inst: InstId,
         since: Option<usize>,
     ) -> usize {
@@ -296,7 +300,7 @@ impl<'db> Gatherer<'db> {
     pub fn record_use(&mut self, view: &View, action: Action, inst: InstId) -> usize {
         let load = view.source.filter(|_| action != Action::Describe);
         let since = load.map(|source| self.record(view, Action::Read, source.load));
-        self.record_at(view, action, Point::At(inst), inst, since)
+        self.record_at(view, action, EventPoint::At(inst), inst, since)
     }
 
     pub fn refuse(&mut self, view: &View, inst: InstId, reason: Reason) {
@@ -322,7 +326,7 @@ impl<'db> Gatherer<'db> {
         if view.is_in_immutable_opening {
             return Some(Reason::ImmutableOpening);
         }
-        if paths.has_dropped_deinit(view.path) && self.roots[view.root].storage != Storage::Owned {
+        if paths.has_dropped_deinit(view.path) && self.roots[view.root].storage != RootKind::Owned {
             return Some(Reason::InDeinit);
         }
         let unknown =
@@ -339,7 +343,7 @@ impl<'db> Gatherer<'db> {
 
     /// Whether a copy of a view must go. A type that nothing tells about is refused.
     pub fn is_noncopyable(&mut self, view: &View, copy: InstId) -> bool {
-        let is_whole = self.roots[view.root].container.is_none() && view.path == PathId::WHOLE;
+        let is_whole = self.roots[view.root].container.is_none() && view.path == PartId::WHOLE;
         let is_unwrapped =
             self.body.defined_by(view.value, Opcode::MoveOnlyWrapperToCopyableAddr).is_some();
         let ty = self.body.ty(view.value).ty;

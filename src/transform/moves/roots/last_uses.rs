@@ -8,21 +8,21 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::availability::{Availability, Contents};
-use super::drops::DropSite;
-use super::schedule::{Schedule, Step, runs_of};
-use super::{Action, PathId, Point, Storage};
+use super::availability::{Contents, LeafContents};
+use super::cleanups::CleanupSite;
+use super::schedule::{Schedule, ScheduledEvent, runs_of};
+use super::{Action, EventPoint, PartId, RootKind};
 use crate::analysis::dataflow::{Lattice, LeafMap, Max, Solution};
 use crate::analysis::{Definition, FieldRanges, lent_values};
 use crate::ir::{BlockId, InstId, TypeEnv};
 
 /// Places, each with a run of leaves that is destroyed there.
-type Sites = Vec<(DropSite, Range<u32>)>;
+type Sites = Vec<(CleanupSite, Range<u32>)>;
 
 /// The sites that destroy each leaf, given those that would if it lived as long as it can.
 pub(super) fn shorten(
     schedule: &Schedule<'_>,
-    availability: &Availability<'_>,
+    availability: &LeafContents<'_>,
     latest: Sites,
 ) -> Sites {
     let root = schedule.root;
@@ -46,7 +46,7 @@ pub(super) fn shorten(
         return latest;
     }
     kept.extend(consumes.entering_edges(schedule, availability));
-    let mut liveness = Liveness {
+    let mut liveness = LastUses {
         schedule,
         types: TypeEnv::of(schedule.db, schedule.function),
         is_shortened,
@@ -95,7 +95,7 @@ impl<'a> AfterConsume<'a> {
                 is_refilled[step.position] = filled.clone();
             }
         }
-        let apply = |step: &Step<'_>, state: &mut LeafMap<bool>| {
+        let apply = |step: &ScheduledEvent<'_>, state: &mut LeafMap<bool>| {
             if let Action::Take(_) = step.event.action {
                 let left_empty = runs_of(&is_refilled[step.position], step.leaves.clone(), false);
                 left_empty.for_each(|run| state.set(run, true));
@@ -116,18 +116,18 @@ impl<'a> AfterConsume<'a> {
         AfterConsume { blocks, events }
     }
 
-    fn is_too_late(&self, site: DropSite, leaves: Range<u32>) -> Vec<(Range<u32>, bool)> {
+    fn is_too_late(&self, site: CleanupSite, leaves: Range<u32>) -> Vec<(Range<u32>, bool)> {
         let state = match site {
-            DropSite::Event(event) => self.events.get(&event),
-            DropSite::Edge { from, .. } => self.blocks.exit(from),
-            DropSite::Before { .. } => None,
+            CleanupSite::Event(event) => self.events.get(&event),
+            CleanupSite::Edge { from, .. } => self.blocks.exit(from),
+            CleanupSite::Before { .. } => None,
         };
         state.map_or_else(|| vec![(leaves.clone(), false)], |it| it.runs(leaves.clone()))
     }
 
     /// The edges on which a value that was never consumed joins a path with a consume. It lives at
     /// least until there.
-    fn entering_edges(&self, schedule: &Schedule<'_>, availability: &Availability<'_>) -> Sites {
+    fn entering_edges(&self, schedule: &Schedule<'_>, availability: &LeafContents<'_>) -> Sites {
         let mut sites = Sites::new();
         for to in schedule.graph.joins() {
             for group in schedule.graph.incoming(to) {
@@ -140,7 +140,7 @@ impl<'a> AfterConsume<'a> {
                 let entering = brought.differences(joined).into_iter();
                 for run in entering.flat_map(|it| runs_of(contents, it.0, Contents::Value)) {
                     sites.extend(
-                        group.iter().map(|&from| (DropSite::Edge { from, to }, run.clone())),
+                        group.iter().map(|&from| (CleanupSite::Edge { from, to }, run.clone())),
                     );
                 }
             }
@@ -156,11 +156,11 @@ enum Ending {
     After,
     /// The user takes it.
     Taken,
-    At(DropSite),
+    At(CleanupSite),
 }
 
 /// The definitions and users of each leaf.
-struct Liveness<'a> {
+struct LastUses<'a> {
     schedule: &'a Schedule<'a>,
     types: TypeEnv<'a>,
     /// The leaves that end at their last uses.
@@ -170,11 +170,11 @@ struct Liveness<'a> {
     endings: FxHashMap<InstId, LeafMap<Max<Ending>>>,
 }
 
-impl Liveness<'_> {
+impl LastUses<'_> {
     /// The outermost part around a path that may have a `deinit`, which needs all its fields together.
-    fn unit(&self, path: PathId) -> PathId {
+    fn unit(&self, path: PartId) -> PartId {
         let paths = &self.schedule.root.paths;
-        let has_deinit = |&it: &PathId| match self.types.decl(paths.ty(it)) {
+        let has_deinit = |&it: &PartId| match self.types.decl(paths.ty(it)) {
             Some(decl) => decl.has_deinit,
             None => paths
                 .ty(it)
@@ -185,10 +185,10 @@ impl Liveness<'_> {
         paths.lineage(path).filter(has_deinit).last().unwrap_or(path)
     }
 
-    fn add_events(&mut self, availability: &Availability<'_>) {
+    fn add_events(&mut self, availability: &LeafContents<'_>) {
         let Schedule { body, root, .. } = *self.schedule;
-        if root.storage == (Storage::Memory { starts_empty: false }) {
-            let whole = root.paths.leaves(PathId::WHOLE);
+        if root.storage == (RootKind::Memory { starts_empty: false }) {
+            let whole = root.paths.leaves(PartId::WHOLE);
             self.defs.extend(Definition::of(body, root.value).map(|def| (def, whole)));
         }
         for step in &self.schedule.steps {
@@ -198,7 +198,7 @@ impl Liveness<'_> {
                 self.is_shortened.set(root.paths.leaves(unit), false);
             }
             match (event.action, event.point) {
-                (Action::Init, Point::Before(_)) => {
+                (Action::Init, EventPoint::Before(_)) => {
                     self.defs.push((Definition::Entry(step.block), step.leaves.clone()));
                 }
                 (Action::Init | Action::Assign(_), _) => {
@@ -211,11 +211,11 @@ impl Liveness<'_> {
         self.add_reads();
     }
 
-    fn add_use(&mut self, step: &Step<'_>, availability: &Availability<'_>) {
+    fn add_use(&mut self, step: &ScheduledEvent<'_>, availability: &LeafContents<'_>) {
         let (action, inst) = (step.event.action, step.event.point.inst());
         for (leaves, contents) in availability.runs(step) {
             match (action, contents) {
-                (Action::Read, Contents::Value) => {}
+                (Action::Read | Action::Modify, Contents::Value) => {}
                 (Action::Take(_) | Action::HandBack | Action::Deallocate, Contents::Value) => {
                     self.add_user(inst, leaves, Ending::Taken);
                 }
@@ -227,8 +227,8 @@ impl Liveness<'_> {
         }
     }
 
-    /// Adds each read for just the leaves that no later read keeps alive anyway. Otherwise each
-    /// field would pay for each read of the whole.
+    /// Adds each read or change in place for just the leaves that no later use keeps alive anyway.
+    /// Otherwise each field that is used by itself would pay for each use of the whole.
     fn add_reads(&mut self) {
         let schedule = self.schedule;
         let units: Vec<Range<u32>> = schedule
@@ -236,26 +236,27 @@ impl Liveness<'_> {
             .iter()
             .map(|it| schedule.root.paths.leaves(self.unit(it.event.path)))
             .collect();
-        // The reads of a loop all follow one another, so there only one with a greater position counts
-        // as later. Any other read is known by no position, which keeps neighbouring leaves equal.
+        // Within a loop each use follows all the others, and they must not all be left out. So there
+        // a use only counts as later if its position is greater. Outside loops every use that
+        // follows counts, and all get the greatest position, so that the map has few distinct runs.
         let mut is_in_loop = vec![false; schedule.steps.len()];
-        let pass = |step: &Step<'_>, latest: &mut Max<Option<usize>>| {
+        let pass = |step: &ScheduledEvent<'_>, latest: &mut Max<Option<usize>>| {
             _ = latest.join(&Max(Some(step.position)))
         };
         schedule.forward(Max(None), pass, |step, latest| {
             is_in_loop[step.position] = latest.0 >= Some(step.position);
         });
-        let apply = |step: &Step<'_>, next_read: &mut LeafMap<Max<Option<usize>>>| {
+        let apply = |step: &ScheduledEvent<'_>, next_use: &mut LeafMap<Max<Option<usize>>>| {
             if step.event.action.is_fill() {
-                next_read.set(step.leaves.clone(), Max(None));
-            } else if step.event.action == Action::Read {
+                next_use.set(step.leaves.clone(), Max(None));
+            } else if schedule.root.needs_part(step.event) {
                 let position = if is_in_loop[step.position] { step.position } else { usize::MAX };
-                next_read.set(units[step.position].clone(), Max(Some(position)));
+                next_use.set(units[step.position].clone(), Max(Some(position)));
             }
         };
-        schedule.backward(schedule.leaf_map(Max(None)), apply, |step, next_read| {
-            if step.event.action == Action::Read {
-                for (leaves, Max(next)) in next_read.runs(units[step.position].clone()) {
+        schedule.backward(schedule.leaf_map(Max(None)), apply, |step, next_use| {
+            if matches!(step.event.action, Action::Read | Action::Modify) {
+                for (leaves, Max(next)) in next_use.runs(units[step.position].clone()) {
                     if next <= Some(step.position) {
                         self.add_user(step.event.point.inst(), leaves, Ending::After);
                     }
@@ -305,14 +306,14 @@ impl Liveness<'_> {
         }
     }
 
-    fn at_start(&self, block: BlockId, follows_use: bool) -> Option<DropSite> {
-        Some(DropSite::Before { inst: self.schedule.body.insts_of(block).next()?, follows_use })
+    fn at_start(&self, block: BlockId, follows_use: bool) -> Option<CleanupSite> {
+        Some(CleanupSite::Before { inst: self.schedule.body.insts_of(block).next()?, follows_use })
     }
 
-    fn after(&self, inst: InstId, follows_use: bool) -> Vec<DropSite> {
+    fn after(&self, inst: InstId, follows_use: bool) -> Vec<CleanupSite> {
         let body = self.schedule.body;
         match super::next_inst(body, inst) {
-            Some(inst) => vec![DropSite::Before { inst, follows_use }],
+            Some(inst) => vec![CleanupSite::Before { inst, follows_use }],
             None => {
                 let successors = body.successors(body.block_of(inst));
                 successors.filter_map(|it| self.at_start(it, follows_use)).collect()

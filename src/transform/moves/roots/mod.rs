@@ -9,7 +9,7 @@
 
 mod addresses;
 mod availability;
-mod drops;
+mod cleanups;
 mod faults;
 mod gather;
 mod last_uses;
@@ -23,10 +23,10 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub(super) use availability::Flow;
-pub(super) use drops::{Drop, DropSite};
+pub(super) use cleanups::{Cleanup, CleanupSite};
 pub(super) use faults::Fault;
 pub(super) use gather::{copied_type, is_mark};
-pub(super) use paths::{PathId, Paths, Steps};
+pub(super) use paths::{FieldIndices, PartId, Paths};
 
 use crate::analysis::{Use, subelements, uses};
 use crate::ir::{Body, Function, InstId, Ty, TypeEnv, TypeFault, ValueId, index};
@@ -68,7 +68,7 @@ fn keep_destructured(types: &TypeEnv<'_>, roots: &mut [Root]) {
         roots.iter().filter_map(|it| Some(it.container?.root)).collect();
     for (index, root) in roots.iter_mut().enumerate() {
         if !root.loses_a_field() && root.container.is_none() && !containers.contains(&index) {
-            *root = Root::new(types, root.value, root.paths.ty(PathId::WHOLE), Storage::Borrowed);
+            *root = Root::new(types, root.value, root.paths.ty(PartId::WHOLE), RootKind::Borrowed);
         }
     }
 }
@@ -84,7 +84,7 @@ fn next_inst(body: &Body, inst: InstId) -> Option<InstId> {
 pub(crate) struct Root {
     /// The object or the address.
     pub value: ValueId,
-    pub storage: Storage,
+    pub storage: RootKind,
     /// Only a payload has one.
     pub container: Option<Container>,
     pub paths: Paths,
@@ -95,12 +95,12 @@ pub(crate) struct Root {
     pub temporaries: Vec<Temporary>,
     pub refusals: Vec<Refusal>,
     /// The fields that may be given a value after they were consumed. The whole always may.
-    refillable: FxHashSet<PathId>,
+    refillable: FxHashSet<PartId>,
     pub flow: Flow,
 }
 
 impl Root {
-    fn new(types: &TypeEnv<'_>, value: ValueId, ty: Ty, storage: Storage) -> Self {
+    fn new(types: &TypeEnv<'_>, value: ValueId, ty: Ty, storage: RootKind) -> Self {
         Root {
             value,
             storage,
@@ -122,7 +122,7 @@ impl Root {
     }
 
     fn loses_a_field(&self) -> bool {
-        !self.refusals.is_empty() || self.takes().any(|take| take.path != PathId::WHOLE)
+        !self.refusals.is_empty() || self.takes().any(|take| take.path != PartId::WHOLE)
     }
 
     /// Lets each field be refilled that no `deinit` needs together with the others.
@@ -141,7 +141,7 @@ impl Root {
         match event.action {
             Action::Read | Action::Modify | Action::Take(_) | Action::HandBack => true,
             Action::Init | Action::Assign(_) => {
-                event.path != PathId::WHOLE && !self.refillable.contains(&event.path)
+                event.path != PartId::WHOLE && !self.refillable.contains(&event.path)
             }
             _ => false,
         }
@@ -150,15 +150,15 @@ impl Root {
     /// Works out the flow from the events.
     fn follow(&mut self, types: &TypeEnv<'_>, function: Function<'_>) {
         let db = types.db();
-        if let Err(&fault) = subelements(db, types.generics(), self.paths.ty(PathId::WHOLE)) {
+        if let Err(&fault) = subelements(db, types.generics(), self.paths.ty(PartId::WHOLE)) {
             let first = uses(db, function).of(self.value).first().map(|it| it.inst);
             let inst = function.body(db).defining_inst(self.value).or(first);
             let refuse =
-                |inst| Refusal { inst, path: PathId::WHOLE, reason: Reason::BadType(fault) };
+                |inst| Refusal { inst, path: PartId::WHOLE, reason: Reason::BadType(fault) };
             self.refusals = Vec::from_iter(inst.map(refuse));
             return;
         }
-        for event in self.events.iter().filter(|_| self.storage == Storage::Owned) {
+        for event in self.events.iter().filter(|_| self.storage == RootKind::Owned) {
             if let Action::Take(_) = event.action {
                 self.paths.split_above(event.path);
             }
@@ -178,7 +178,7 @@ impl Root {
             let fields =
                 types.parts(ty).filter(|all| all.iter().all(|it| !it.ty.has_unknown(types.db())));
             let Some(fields) = fields else { return Some(Reason::UnknownFields(ty)) };
-            let mut objects = fields.into_iter().filter(|_| self.storage == Storage::Owned);
+            let mut objects = fields.into_iter().filter(|_| self.storage == RootKind::Owned);
             objects
                 .find(|it| types.is_trivial(it.ty).is_none())
                 .map(|it| Reason::UnknownTriviality(it.ty))
@@ -204,7 +204,7 @@ impl Root {
 pub(crate) struct Container {
     /// The index of its root.
     pub root: usize,
-    pub path: PathId,
+    pub path: PartId,
 }
 
 /// A temporary that only holds a copy of a part, and is only read.
@@ -217,15 +217,15 @@ pub(crate) struct Temporary {
 
 /// Where the value of a [`Root`] is kept.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Storage {
+pub(crate) enum RootKind {
     Memory { starts_empty: bool },
     Owned,
     Borrowed,
 }
 
-impl Storage {
+impl RootKind {
     fn is_memory(self) -> bool {
-        matches!(self, Storage::Memory { .. })
+        matches!(self, RootKind::Memory { .. })
     }
 }
 
@@ -233,8 +233,8 @@ impl Storage {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Event {
     pub action: Action,
-    pub path: PathId,
-    pub point: Point,
+    pub path: PartId,
+    pub point: EventPoint,
     /// The instruction to show for it.
     pub inst: InstId,
     /// For a use under a borrow, the index of the event with which the borrow began.
@@ -272,7 +272,7 @@ impl Action {
         matches!(self, Action::Init | Action::Assign(_))
     }
 
-    /// Whether the part is another afterwards.
+    /// Whether it may replace, change or remove the part's value.
     fn is_change(self) -> bool {
         !matches!(self, Action::Read | Action::Describe | Action::HandBack)
     }
@@ -290,21 +290,21 @@ pub(crate) struct Consumer {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Source {
     pub address: ValueId,
-    pub path: PathId,
+    pub path: PartId,
     pub load: InstId,
 }
 
 /// A place in the code.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Point {
+pub(crate) enum EventPoint {
     Before(InstId),
     /// While the instruction runs. As the end of a loan: right after it.
     At(InstId),
 }
 
-impl Point {
+impl EventPoint {
     pub fn inst(self) -> InstId {
-        let (Point::Before(inst) | Point::At(inst)) = self;
+        let (EventPoint::Before(inst) | EventPoint::At(inst)) = self;
         inst
     }
 }
@@ -313,11 +313,13 @@ impl Point {
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub(crate) struct Loan {
     pub borrower: Borrower,
-    pub path: PathId,
+    /// Further operands that need the same part in the same scope, and so get the same value.
+    pub sharers: Vec<Use>,
+    pub path: PartId,
     pub source: Option<Source>,
     /// The instruction before which it begins.
     pub start: InstId,
-    pub ends: SmallVec<[Point; 1]>,
+    pub ends: SmallVec<[EventPoint; 1]>,
     /// The index of the event at its start.
     pub event: usize,
 }
@@ -337,7 +339,7 @@ pub(crate) enum Borrower {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Refusal {
     pub inst: InstId,
-    pub path: PathId,
+    pub path: PartId,
     pub reason: Reason,
 }
 
@@ -347,7 +349,7 @@ pub(crate) enum Reason {
     /// A part is consumed that belongs to somebody else.
     NotOwned(Lender),
     /// A field is moved out of this path, whose `deinit` needs it.
-    HasDeinit(PathId),
+    HasDeinit(PartId),
     /// The whole value is consumed in its own `deinit`.
     InDeinit,
     /// It is not known whether the part may be copied.
@@ -361,7 +363,7 @@ pub(crate) enum Reason {
     /// The type holds itself, or is past a limit.
     BadType(TypeFault),
     /// A field is moved out of this path, whose module may change its layout.
-    NotFrozen(PathId),
+    NotFrozen(PartId),
     /// A borrow goes on as a phi that other borrows reach too.
     SharedReborrow,
 }
@@ -371,5 +373,5 @@ pub(crate) enum Reason {
 pub(crate) struct Lender {
     /// A mark, or else the root.
     pub value: ValueId,
-    pub path: PathId,
+    pub path: PartId,
 }

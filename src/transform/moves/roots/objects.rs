@@ -3,14 +3,24 @@
 use smallvec::SmallVec;
 
 use super::gather::{Gatherer, View, is_lending_mark};
-use super::{Action, Borrower, Lender, Loan, Point, Reason, Storage};
+use super::{Action, Borrower, EventPoint, Lender, Loan, PartId, Reason, RootKind};
 use crate::analysis::{OperandOwnership, Use};
 use crate::ir::{InstId, Opcode, Ownership, Projection, ValueId};
 
+/// What makes two loans that last for a whole scope the same.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct ScopeLoan {
+    root: usize,
+    path: PartId,
+    start: InstId,
+    load: Option<InstId>,
+    is_guaranteed: bool,
+}
+
 impl Gatherer<'_> {
-    pub(super) fn start_object(&mut self, value: ValueId, storage: Storage) {
+    pub(super) fn start_object(&mut self, value: ValueId, storage: RootKind) {
         let mut view = self.add_root(value, storage);
-        if storage == Storage::Borrowed {
+        if storage == RootKind::Borrowed {
             view.lender = Some(Lender { value, path: view.path });
             for end in self.borrows.scope_ends(value) {
                 self.record(&view, Action::Expire, end.inst);
@@ -29,7 +39,7 @@ impl Gatherer<'_> {
             (Opcode::EndBorrow, _) => self.roots[view.root].views.push(inst),
             (Opcode::DestroyValue, _) => {
                 self.roots[view.root].views.push(inst);
-                if self.roots[view.root].storage == Storage::Owned {
+                if self.roots[view.root].storage == RootKind::Owned {
                     self.record(view, Action::Destroy(view.value), inst);
                 }
             }
@@ -64,7 +74,7 @@ impl Gatherer<'_> {
                 if is_borrowed
                     && self.types.is_noncopyable(self.body.ty(view.value).ty) != Some(false) =>
             {
-                self.open(view, operand, &self.borrows.forwarded_to(operand), Storage::Owned);
+                self.open(view, operand, &self.borrows.forwarded_to(operand), RootKind::Owned);
             }
             _ if is_root && kind == OperandOwnership::Reborrow => {}
             _ if kind.is_consuming() => self.take(view, operand),
@@ -140,11 +150,21 @@ impl Gatherer<'_> {
             if ends.iter().any(|&end| !self.tree.precedes(self.body, inst, end)) {
                 return self.lend_to_phi(view, operand);
             }
-            let ends = ends.into_iter().map(Point::At).collect();
+            let ends = ends.into_iter().map(EventPoint::At).collect();
             self.add_loan(view, borrower, inst, inst, Some(ends));
         } else if let Some(scope) = view.scope.clone().filter(|_| outlasts_user) {
-            let ends = scope.ends.iter().copied().map(Point::Before).collect();
-            self.add_loan(view, borrower, inst, scope.start, Some(ends));
+            let (root, path, load) = (view.root, view.path, view.source.map(|it| it.load));
+            let key = ScopeLoan { root, path, start: scope.start, load, is_guaranteed: is_derived };
+            let next = self.roots[root].loans.len();
+            // With a borrow for each use, many uses in a scope with many ends would be quadratic.
+            let loan = *self.scope_loans.entry(key).or_insert(next);
+            if loan == next {
+                let ends = scope.ends.iter().copied().map(EventPoint::Before).collect();
+                self.add_loan(view, borrower, inst, scope.start, Some(ends));
+            } else {
+                self.record_use(view, Action::Read, inst);
+                self.roots[root].loans[loan].sharers.push(operand);
+            }
         } else {
             self.add_loan(view, borrower, inst, inst, None);
         }
@@ -153,7 +173,7 @@ impl Gatherer<'_> {
     /// A borrow that ends together with others cannot be made anew, so it must be of a root that
     /// outlives it anyway.
     fn lend_to_phi(&mut self, view: &View, operand: Use) {
-        if self.roots[view.root].storage == Storage::Borrowed {
+        if self.roots[view.root].storage == RootKind::Borrowed {
             self.add_loan(view, Borrower::Any(operand), operand.inst, operand.inst, None);
         } else {
             self.refuse(view, operand.inst, Reason::SharedReborrow);
@@ -182,19 +202,29 @@ impl Gatherer<'_> {
         borrower: Borrower,
         user: InstId,
         start: InstId,
-        ends: Option<SmallVec<[Point; 1]>>,
+        ends: Option<SmallVec<[EventPoint; 1]>>,
     ) {
         let is_debug = self.body[user].opcode() == Opcode::DebugValue;
         let event =
             self.record_use(view, if is_debug { Action::Describe } else { Action::Read }, user);
-        if start != user {
-            self.record_at(view, Action::Read, Point::At(start), user, None);
-        }
+        let since = if start == user {
+            event
+        } else {
+            self.record_at(view, Action::Read, EventPoint::At(start), user, None)
+        };
         for &end in ends.iter().flatten() {
-            self.record_at(view, Action::Read, end, end.inst(), Some(event));
+            self.record_at(view, Action::Read, end, end.inst(), Some(since));
         }
-        let ends = ends.unwrap_or_else(|| [Point::At(user)].into());
-        let loan = Loan { borrower, path: view.path, source: view.source, start, ends, event };
+        let ends = ends.unwrap_or_else(|| [EventPoint::At(user)].into());
+        let loan = Loan {
+            borrower,
+            sharers: Vec::new(),
+            path: view.path,
+            source: view.source,
+            start,
+            ends,
+            event,
+        };
         self.roots[view.root].loans.push(loan);
     }
 }

@@ -15,20 +15,20 @@ use crate::analysis::{Subelements, subelements};
 use crate::ir::{Name, Part, Ty, TypeEnv};
 
 /// The indices of the fields that lead from one part to another.
-pub(crate) type Steps = SmallVec<[usize; 4]>;
+pub(crate) type FieldIndices = SmallVec<[usize; 4]>;
 
 /// A part of a root. A parent's id is smaller than those of its fields.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub(crate) struct PathId(u32);
+pub(crate) struct PartId(u32);
 
-impl PathId {
+impl PartId {
     /// The root itself.
-    pub const WHOLE: PathId = PathId(0);
+    pub const WHOLE: PartId = PartId(0);
 }
 
 struct Node {
     /// The parent, and the index among its fields.
-    parent: Option<(PathId, usize)>,
+    parent: Option<(PartId, usize)>,
     name: Option<Name>,
     ty: Ty,
     leaves: Range<u32>,
@@ -45,7 +45,7 @@ struct Node {
 /// The paths of one root.
 pub(crate) struct Paths {
     nodes: Vec<Node>,
-    fields: FxHashMap<(PathId, usize), PathId>,
+    fields: FxHashMap<(PartId, usize), PartId>,
     /// If the root's type has no declaration, the fields that the function names. One more leaf
     /// after theirs stands for all else.
     named: Vec<(Part, Range<u32>)>,
@@ -81,13 +81,13 @@ impl Paths {
         }
         self.nodes[0].leaves = 0..count.saturating_add(1);
         for (index, field) in fields.iter().enumerate() {
-            self.add_named(types, PathId::WHOLE, index, *field);
+            self.add_named(types, PartId::WHOLE, index, *field);
         }
     }
 
     /// The fields of the root's type or of one within it, each with its leaves counted from the first.
     pub(super) fn fields_of<'a>(&'a self, types: &TypeEnv<'a>, ty: Ty) -> &'a [(Part, Range<u32>)] {
-        if !self.named.is_empty() && ty == self.ty(PathId::WHOLE) {
+        if !self.named.is_empty() && ty == self.ty(PartId::WHOLE) {
             return &self.named;
         }
         level(types, ty).map_or(&[], Subelements::parts)
@@ -96,37 +96,37 @@ impl Paths {
     pub(super) fn add_named(
         &mut self,
         types: &TypeEnv<'_>,
-        parent: PathId,
+        parent: PartId,
         index: usize,
         field: NamedField,
-    ) -> PathId {
+    ) -> PartId {
         let path = self.add(types, parent, index, field.part.name, field.part.ty);
         self.nodes[path.0 as usize].member = Some(field.member);
         path
     }
 
     /// What projects a field of a type that has no declaration.
-    pub fn member(&self, path: PathId) -> Option<Name> {
+    pub fn member(&self, path: PartId) -> Option<Name> {
         self.node(path).member
     }
 
     /// The part whose leaves a path has for want of its own.
-    pub(super) fn opaque_container(&self, path: PathId) -> Option<PathId> {
+    pub(super) fn opaque_container(&self, path: PartId) -> Option<PartId> {
         self.lineage(path).find(|&it| self.node(it).is_exact).filter(|&it| it != path)
     }
 
-    fn node(&self, path: PathId) -> &Node {
+    fn node(&self, path: PartId) -> &Node {
         &self.nodes[path.0 as usize]
     }
 
     pub(super) fn add(
         &mut self,
         types: &TypeEnv<'_>,
-        parent: PathId,
+        parent: PartId,
         index: usize,
         name: Option<Name>,
         ty: Ty,
-    ) -> PathId {
+    ) -> PartId {
         if let Some(path) = self.field(parent, index) {
             return path;
         }
@@ -137,9 +137,9 @@ impl Paths {
             .get(index)
             .map(|(_, it)| start + it.start..start + it.end);
         let is_divided =
-            outer.is_exact && (parent == PathId::WHOLE || outer.ty != self.ty(PathId::WHOLE));
+            outer.is_exact && (parent == PartId::WHOLE || outer.ty != self.ty(PartId::WHOLE));
         let own = own.filter(|own| is_divided && own.end <= outer.leaves.end);
-        let path = PathId(self.nodes.len() as u32);
+        let path = PartId(self.nodes.len() as u32);
         self.nodes.push(Node {
             parent: Some((parent, index)),
             name,
@@ -155,76 +155,76 @@ impl Paths {
     }
 
     /// Notes that all above a path must be taken apart.
-    pub(super) fn split_above(&mut self, mut path: PathId) {
+    pub(super) fn split_above(&mut self, mut path: PartId) {
         while let Some(parent) = self.parent(path) {
             self.nodes[parent.0 as usize].is_split = true;
             path = parent;
         }
     }
 
-    pub fn is_split(&self, path: PathId) -> bool {
+    pub fn is_split(&self, path: PartId) -> bool {
         self.node(path).is_split
     }
 
     /// The path itself if it is split, and otherwise the piece of a split object that holds it.
-    pub(super) fn piece(&self, path: PathId) -> PathId {
-        let is_piece = |&it: &PathId| self.parent(it).is_none_or(|parent| self.is_split(parent));
-        self.lineage(path).find(is_piece).unwrap_or(PathId::WHOLE)
+    pub(super) fn piece(&self, path: PartId) -> PartId {
+        let is_piece = |&it: &PartId| self.parent(it).is_none_or(|parent| self.is_split(parent));
+        self.lineage(path).find(is_piece).unwrap_or(PartId::WHOLE)
     }
 
-    pub(super) fn drop_deinit(&mut self, path: PathId) {
+    pub(super) fn drop_deinit(&mut self, path: PartId) {
         self.nodes[path.0 as usize].has_dropped_deinit = true;
     }
 
-    pub fn has_dropped_deinit(&self, path: PathId) -> bool {
+    pub fn has_dropped_deinit(&self, path: PartId) -> bool {
         self.node(path).has_dropped_deinit
     }
 
     /// The path of a field, if the code mentions it.
-    pub fn field(&self, parent: PathId, index: usize) -> Option<PathId> {
+    pub fn field(&self, parent: PartId, index: usize) -> Option<PartId> {
         self.fields.get(&(parent, index)).copied()
     }
 
-    pub fn parent(&self, path: PathId) -> Option<PathId> {
+    pub fn parent(&self, path: PartId) -> Option<PartId> {
         Some(self.node(path).parent?.0)
     }
 
     /// Its index among the fields of its parent.
-    pub fn index(&self, path: PathId) -> usize {
+    pub fn index(&self, path: PartId) -> usize {
         self.node(path).parent.map_or(0, |(_, index)| index)
     }
 
     /// The name of its field, or the label of its element.
-    pub fn name(&self, path: PathId) -> Option<Name> {
+    pub fn name(&self, path: PartId) -> Option<Name> {
         self.node(path).name
     }
 
-    pub fn ty(&self, path: PathId) -> Ty {
+    pub fn ty(&self, path: PartId) -> Ty {
         self.node(path).ty
     }
 
-    pub(super) fn leaves(&self, path: PathId) -> Range<u32> {
+    pub(super) fn leaves(&self, path: PartId) -> Range<u32> {
         self.node(path).leaves.clone()
     }
 
     /// The number of the root's leaves.
     pub(super) fn leaf_count(&self) -> u32 {
-        self.node(PathId::WHOLE).leaves.end
+        self.node(PartId::WHOLE).leaves.end
     }
 
     /// The path and those above it, innermost first.
-    pub fn lineage(&self, path: PathId) -> impl Iterator<Item = PathId> {
+    pub fn lineage(&self, path: PartId) -> impl Iterator<Item = PartId> {
         successors(Some(path), |&path| self.parent(path))
     }
 
     /// The paths below `outer` that lead to `inner`, outermost first.
-    pub fn between(&self, outer: PathId, inner: PathId) -> SmallVec<[PathId; 4]> {
+    pub fn between(&self, outer: PartId, inner: PartId) -> SmallVec<[PartId; 4]> {
         let mut paths: SmallVec<_> = self.lineage(inner).take_while(|&it| it != outer).collect();
         paths.reverse();
         paths
     }
 
-    pub fn steps(&self, outer: PathId, inner: PathId) -> Steps {
+    pub fn steps(&self, outer: PartId, inner: PartId) -> FieldIndices {
         self.between(outer, inner).into_iter().map(|path| self.index(path)).collect()
     }
 }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::gather::{Gatherer, Scope, View};
-use super::{Action, Container, Lender, PathId, Point, Root, Storage};
+use super::{Action, Container, EventPoint, Lender, PartId, Root, RootKind};
 use crate::analysis::Use;
 use crate::ir::{BlockId, ValueId};
 
@@ -22,11 +22,11 @@ pub(super) struct Opening {
 
 impl Gatherer<'_> {
     /// Makes roots of the payloads that a use exposes.
-    pub fn open(&mut self, view: &View, operand: Use, values: &[ValueId], storage: Storage) {
+    pub fn open(&mut self, view: &View, operand: Use, values: &[ValueId], storage: RootKind) {
         let mut payloads = Vec::new();
         for &value in values {
             let mut inner = self.add_root(value, storage);
-            inner.lender = view.lender.map(|it| Lender { path: PathId::WHOLE, ..it });
+            inner.lender = view.lender.map(|it| Lender { path: PartId::WHOLE, ..it });
             let opening = self.body[operand.inst].as_open_existential_addr(self.db);
             inner.is_in_immutable_opening =
                 view.is_in_immutable_opening || opening.is_some_and(|it| !it.is_mutable);
@@ -83,7 +83,7 @@ impl Gatherer<'_> {
 
     fn record_scope_ends(&mut self, payload: &View, action: Action) {
         for &end in payload.scope.iter().flat_map(|scope| &scope.ends) {
-            self.record_at(payload, action, Point::Before(end), end, None);
+            self.record_at(payload, action, EventPoint::Before(end), end, None);
         }
     }
 
@@ -105,7 +105,7 @@ fn is_consumed(payload: &Root) -> bool {
 
 /// The destroys of a borrowed payload are those of its copies, which will be gone.
 fn make_borrowed(payload: &mut Root) {
-    payload.storage = Storage::Borrowed;
+    payload.storage = RootKind::Borrowed;
     let destroys = payload.events.iter_mut().filter(|it| matches!(it.action, Action::Destroy(_)));
     destroys.for_each(|event| event.action = Action::Describe);
 }

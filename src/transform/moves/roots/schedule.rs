@@ -4,14 +4,14 @@
 
 use std::ops::Range;
 
-use super::{Action, Event, Point, Root, Storage};
+use super::{Action, Event, EventPoint, Root, RootKind};
 use crate::Db;
 use crate::analysis::dataflow::{FlowGraph, Lattice, LeafMap, Solution};
 use crate::analysis::{Rpo, rpo};
 use crate::ir::{BlockId, Body, Function};
 
 /// One event, with what each problem asks about it.
-pub(super) struct Step<'a> {
+pub(super) struct ScheduledEvent<'a> {
     /// Its index among the root's events.
     pub index: usize,
     /// Its place in the schedule. Only the back edge of a loop leads to a smaller one.
@@ -28,7 +28,7 @@ pub(super) struct Schedule<'a> {
     pub root: &'a Root,
     pub graph: FlowGraph<'a>,
     /// Blocks are in reverse post-order.
-    pub steps: Vec<Step<'a>>,
+    pub steps: Vec<ScheduledEvent<'a>>,
     order: &'a Rpo,
 }
 
@@ -39,14 +39,19 @@ impl<'a> Schedule<'a> {
         let step = |(index, event): (usize, &'a Event)| {
             // The fields of an object that is not taken apart share its fate.
             let path =
-                if root.storage == Storage::Owned { paths.piece(event.path) } else { event.path };
+                if root.storage == RootKind::Owned { paths.piece(event.path) } else { event.path };
             let block = body.block_of(event.point.inst());
-            Step { index, position: 0, event, leaves: paths.leaves(path), block }
+            ScheduledEvent { index, position: 0, event, leaves: paths.leaves(path), block }
         };
-        let mut steps: Vec<Step<'a>> = root.events.iter().enumerate().map(step).collect();
+        let mut steps: Vec<ScheduledEvent<'a>> = root.events.iter().enumerate().map(step).collect();
         steps.sort_by_key(|step| {
             let Event { point, action, .. } = *step.event;
-            (order.number(step.block), point.inst(), matches!(point, Point::At(_)), rank(action))
+            (
+                order.number(step.block),
+                point.inst(),
+                matches!(point, EventPoint::At(_)),
+                rank(action),
+            )
         });
         steps.iter_mut().enumerate().for_each(|(position, step)| step.position = position);
         let graph = FlowGraph::new(db, function, home, steps.iter().map(|step| step.block));
@@ -59,12 +64,13 @@ impl<'a> Schedule<'a> {
     }
 
     /// The steps, block by block.
-    pub fn blocks(&self) -> impl Iterator<Item = &[Step<'a>]> {
+    pub fn blocks(&self) -> impl Iterator<Item = &[ScheduledEvent<'a>]> {
         self.steps.chunk_by(|a, b| a.block == b.block)
     }
 
-    fn steps_of(&self, block: BlockId) -> &[Step<'a>] {
-        let is_earlier = |it: &Step<'_>| self.order.number(it.block) < self.order.number(block);
+    fn steps_of(&self, block: BlockId) -> &[ScheduledEvent<'a>] {
+        let is_earlier =
+            |it: &ScheduledEvent<'_>| self.order.number(it.block) < self.order.number(block);
         let rest = &self.steps[self.steps.partition_point(is_earlier)..];
         &rest[..rest.partition_point(|step| step.block == block)]
     }
@@ -73,8 +79,8 @@ impl<'a> Schedule<'a> {
     pub fn forward<L: Lattice>(
         &self,
         initial: L,
-        apply: impl Fn(&Step<'a>, &mut L),
-        mut visit: impl FnMut(&Step<'a>, &L),
+        apply: impl Fn(&ScheduledEvent<'a>, &mut L),
+        mut visit: impl FnMut(&ScheduledEvent<'a>, &L),
     ) -> Solution<'_, L> {
         let solution = self.graph.forward(initial, |block, state| {
             self.steps_of(block).iter().for_each(|step| apply(step, state));
@@ -93,8 +99,8 @@ impl<'a> Schedule<'a> {
     pub fn backward<L: Lattice>(
         &self,
         bottom: L,
-        apply: impl Fn(&Step<'a>, &mut L),
-        mut visit: impl FnMut(&Step<'a>, &L),
+        apply: impl Fn(&ScheduledEvent<'a>, &mut L),
+        mut visit: impl FnMut(&ScheduledEvent<'a>, &L),
     ) {
         let solution = self.graph.backward(bottom, |block, state| {
             self.steps_of(block).iter().rev().for_each(|step| apply(step, state));

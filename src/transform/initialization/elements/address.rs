@@ -33,7 +33,7 @@ impl Collector<'_, '_> {
             Projection::Payload => !inst.opcode().has(Trait::PreparesInit),
             _ => false,
         };
-        for address in self.projections(root, is_followed) {
+        for address in self.paths.derived_through(self.body, root, is_followed) {
             let place = self.place(root, property.as_ref(), address);
             for &at in self.uses.of(address) {
                 let inst = &body[at.inst];

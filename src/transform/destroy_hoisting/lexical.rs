@@ -2,8 +2,8 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::{Borrows, Use};
 use crate::Db;
+use crate::analysis::{Borrows, Use};
 use crate::ir::{Convention, Flag, Function, Opcode, Ownership, ParamAttributes, ValueId, index};
 
 /// The values whose destruction no pass may move above a call that could observe it.

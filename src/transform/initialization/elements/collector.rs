@@ -6,7 +6,7 @@ use super::layout::Layout;
 use super::patterns::Chains;
 use super::{ElementUse, ElementUseKind, ObjectKind};
 use crate::analysis::{AccessPaths, Operands, Uses, access_paths, uses};
-use crate::ir::{Body, Function, Inst, InstId, Name, Projection, Trait, TypeEnv, ValueId};
+use crate::ir::{Body, Function, Inst, InstId, Name, Trait, TypeEnv, ValueId};
 
 /// Why the uses of an object cannot be told.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -92,30 +92,11 @@ impl<'a, 'db> Collector<'a, 'db> {
         self.releases.extend(users.filter(|&user| body[user].opcode().has(Trait::Destroys)));
         let is_box = |value: ValueId| !body.ty(value).is_address;
         let within_box = |inst: &Inst, _| inst.projection().is_some_and(|(whole, _)| is_box(whole));
-        for value in self.projections(root, within_box) {
+        for value in self.paths.derived_through(self.body, root, within_box) {
             if !is_box(value) {
                 self.memory(value);
             }
         }
-    }
-
-    /// A value, and those that are derived from it by projections that pass a test.
-    pub fn projections(
-        &self,
-        root: ValueId,
-        is_followed: impl Fn(&Inst, Projection) -> bool,
-    ) -> Vec<ValueId> {
-        let mut left_out = None;
-        let is_reached = |&value: &ValueId| {
-            if left_out.is_some_and(|outer| self.paths.is_derived_from(value, outer)) {
-                return false;
-            }
-            let inst = self.body.defining_inst(value).map(|inst| &self.body[inst]);
-            let follows = |inst: &Inst| inst.projection().is_some_and(|it| is_followed(inst, it.1));
-            left_out = Some(value).filter(|_| value != root && !inst.is_some_and(follows));
-            left_out.is_none()
-        };
-        self.paths.derived_from(root).filter(is_reached).collect()
     }
 
     /// The elements of the stored property that a member reference names.

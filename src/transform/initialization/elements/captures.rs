@@ -7,8 +7,7 @@ use super::address::Place;
 use super::collector::{Collector, Refusal};
 use super::layout::Layout;
 use super::{ElementUse, ObjectKind};
-use crate::analysis::Use;
-use crate::analysis::callees::argument_position;
+use crate::analysis::{Use, argument_position};
 use crate::ir::{Name, Opcode, TypeEnv};
 use crate::{Db, limits, lookup};
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Action, Event, PathId, Root, Steps, Storage};
+use super::{Action, Event, FieldIndices, PartId, Root, RootKind};
 use crate::Db;
 use crate::analysis::dataflow::LeafMap;
 use crate::analysis::predecessors;
@@ -13,7 +13,7 @@ use crate::ir::{BlockId, Body, Function, InstId, Part, Ty, TypeEnv};
 
 /// Where something is destroyed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub(crate) enum DropSite {
+pub(crate) enum CleanupSite {
     /// At the destroy or the assignment with this index.
     Event(usize),
     /// On the way to a block that other paths reach without it.
@@ -22,37 +22,37 @@ pub(crate) enum DropSite {
     Before { inst: InstId, follows_use: bool },
 }
 
-impl DropSite {
+impl CleanupSite {
     /// The instruction before which the destroys go.
     pub fn inst(self, body: &Body, root: &Root) -> Option<InstId> {
         match self {
-            DropSite::Event(event) => Some(root.events[event].point.inst()),
-            DropSite::Edge { from, .. } => body.terminator(from),
-            DropSite::Before { inst, .. } => Some(inst),
+            CleanupSite::Event(event) => Some(root.events[event].point.inst()),
+            CleanupSite::Edge { from, .. } => body.terminator(from),
+            CleanupSite::Before { inst, .. } => Some(inst),
         }
     }
 }
 
 /// The parts of a root that are destroyed at one site.
-pub(crate) struct Drop {
-    pub site: DropSite,
+pub(crate) struct Cleanup {
+    pub site: CleanupSite,
     /// In the order of destruction. They start from the event's address if there is one, else from
     /// the root.
-    pub parts: Vec<Steps>,
+    pub parts: Vec<FieldIndices>,
 }
 
 pub(super) fn plan(
     db: &dyn Db,
     function: Function<'_>,
     root: &Root,
-    sites: Vec<(DropSite, Range<u32>)>,
-) -> Vec<Drop> {
+    sites: Vec<(CleanupSite, Range<u32>)>,
+) -> Vec<Cleanup> {
     let (types, paths) = (TypeEnv::of(db, function), &root.paths);
     let nothing = LeafMap::new(paths.leaf_count(), false);
-    let mut left: BTreeMap<DropSite, LeafMap<bool>> = BTreeMap::new();
+    let mut left: BTreeMap<CleanupSite, LeafMap<bool>> = BTreeMap::new();
     for (index, event) in root.events.iter().enumerate() {
         if matches!(event.action, Action::Destroy(_) | Action::Assign(_)) {
-            left.insert(DropSite::Event(index), nothing.clone());
+            left.insert(CleanupSite::Event(index), nothing.clone());
         }
     }
     for (site, leaves) in sites {
@@ -62,7 +62,7 @@ pub(super) fn plan(
     let plan_site = |(site, left)| {
         let mut planner = Planner { types: &types, root, left, parts: Vec::new() };
         let top = match site {
-            DropSite::Event(event) if root.storage.is_memory() => {
+            CleanupSite::Event(event) if root.storage.is_memory() => {
                 let Event { action, path, .. } = root.events[event];
                 // Swift 6.0 skips the `deinit` of a noncopyable value that is assigned over.
                 let is_assignment = matches!(action, Action::Assign(_));
@@ -71,19 +71,19 @@ pub(super) fn plan(
                 }
                 path
             }
-            _ => PathId::WHOLE,
+            _ => PartId::WHOLE,
         };
-        planner.collect(paths.ty(top), paths.leaves(top), Some(top), &mut Steps::new());
+        planner.collect(paths.ty(top), paths.leaves(top), Some(top), &mut FieldIndices::new());
         // As in Swift: each run of adjacent fields in order, but after a use the last run first.
         let mut runs: Vec<_> = planner.parts.split(Option::is_none).collect();
         let is_in_order = match site {
-            DropSite::Before { follows_use, .. } => !follows_use,
+            CleanupSite::Before { follows_use, .. } => !follows_use,
             _ => on_edges.contains(&site),
         };
         if !is_in_order {
             runs.reverse();
         }
-        Some(Drop { site, parts: runs.into_iter().flatten().flatten().cloned().collect() })
+        Some(Cleanup { site, parts: runs.into_iter().flatten().flatten().cloned().collect() })
     };
     left.into_iter().filter_map(plan_site).collect()
 }
@@ -93,16 +93,16 @@ fn sites_on_dying_edges(
     db: &dyn Db,
     function: Function<'_>,
     root: &Root,
-    sites: impl Iterator<Item = DropSite>,
-) -> FxHashSet<DropSite> {
-    if !root.storage.is_memory() || root.events.iter().all(|it| it.path == PathId::WHOLE) {
+    sites: impl Iterator<Item = CleanupSite>,
+) -> FxHashSet<CleanupSite> {
+    if !root.storage.is_memory() || root.events.iter().all(|it| it.path == PartId::WHOLE) {
         return FxHashSet::default();
     }
     let body = function.body(db);
     let views: FxHashSet<InstId> = root.views.iter().copied().collect();
     let is_first =
         |inst| body.insts_of(body.block_of(inst)).find(|it| !views.contains(it)) == Some(inst);
-    let mut by_branch: FxHashMap<BlockId, Vec<DropSite>> = FxHashMap::default();
+    let mut by_branch: FxHashMap<BlockId, Vec<CleanupSite>> = FxHashMap::default();
     let mut dying = FxHashSet::default();
     for site in sites {
         let Some(inst) = site.inst(body, root).filter(|&it| is_first(it)) else { continue };
@@ -123,7 +123,7 @@ struct Planner<'a> {
     /// The leaves that are to be destroyed.
     left: LeafMap<bool>,
     /// The parts to destroy from left to right, with `None` wherever one is passed over.
-    parts: Vec<Option<Steps>>,
+    parts: Vec<Option<FieldIndices>>,
 }
 
 impl<'a> Planner<'a> {
@@ -145,11 +145,17 @@ impl<'a> Planner<'a> {
     }
 
     /// Lists what is left of a part. It has a `path` if the code mentions it.
-    fn collect(&mut self, ty: Ty, leaves: Range<u32>, path: Option<PathId>, steps: &mut Steps) {
+    fn collect(
+        &mut self,
+        ty: Ty,
+        leaves: Range<u32>,
+        path: Option<PartId>,
+        steps: &mut FieldIndices,
+    ) {
         let paths = &self.root.paths;
         // An object that loses a field is in pieces, and is not put together to be destroyed.
         let is_divided = path.is_some_and(|path| match self.root.storage {
-            Storage::Memory { .. } => paths.has_dropped_deinit(path),
+            RootKind::Memory { .. } => paths.has_dropped_deinit(path),
             _ => paths.is_split(path),
         });
         if !is_divided && self.is_whole(ty, leaves.clone()) {

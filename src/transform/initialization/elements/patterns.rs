@@ -45,9 +45,11 @@ impl Verdicts {
 impl Collector<'_, '_> {
     /// The one user of a value, apart from those that end its lifetime.
     fn sole_use(&self, value: ValueId) -> Option<Use> {
-        let ends = [Trait::Destroys, Trait::ClosesScope, Trait::Deallocates, Trait::Describes];
-        let is_end = |at: &&Use| ends.iter().any(|&it| self.body[at.inst].opcode().has(it));
-        let mut real = self.uses.of(value).iter().filter(|at| !is_end(at));
+        let mut real = self
+            .uses
+            .of(value)
+            .iter()
+            .filter(|at| !self.body[at.inst].opcode().is_incidental_use());
         real.next().copied().filter(|_| real.next().is_none())
     }
 

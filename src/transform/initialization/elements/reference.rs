@@ -15,7 +15,10 @@ impl Collector<'_, '_> {
     /// Collects from the memory that holds the reference until `super.init` or `self.init` takes it.
     pub fn reference_in_memory(&mut self, root: ValueId) {
         let body = self.body;
-        for address in self.projections(root, |_, projection| projection == Projection::Access) {
+        for address in self
+            .paths
+            .derived_through(self.body, root, |_, projection| projection == Projection::Access)
+        {
             for &at in self.uses.of(address) {
                 let inst = &body[at.inst];
                 match inst.opcode() {
@@ -70,8 +73,9 @@ impl Collector<'_, '_> {
             forwards(inst, projection)
                 || matches!(projection, Projection::Borrow | Projection::Copy)
         };
-        let forwarded: FxHashSet<ValueId> = self.projections(root, forwards).into_iter().collect();
-        for value in self.projections(root, is_alias) {
+        let forwarded: FxHashSet<ValueId> =
+            self.paths.derived_through(self.body, root, forwards).collect();
+        for value in self.paths.derived_through(self.body, root, is_alias) {
             for &at in self.uses.of(value) {
                 if !at.projected(self.body).is_some_and(|it| is_alias(&self.body[at.inst], it.1)) {
                     self.classify_reference(at, is_sole && forwarded.contains(&value));

@@ -23,7 +23,7 @@ pub(crate) use layout::StoredProperty;
 use names::Binding;
 pub(crate) use properties::self_declaration;
 
-use super::{MemoryEffect, Operands, access_paths, uses};
+use crate::analysis::{MemoryEffect, Operands, access_paths, uses};
 use crate::ir::{Flag, Function, InitAccessor, InstId, Name, Opcode, Ty, TypeDecl, TypeEnv};
 use crate::{Code, Db, Diagnostic, limits};
 
