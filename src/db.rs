@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use crate::Profiler;
-use crate::ir::{Function, Global, Name, TypeDecl, VTable, WitnessTable};
+use crate::ir::{Function, Global, Header, Name, TypeDecl, VTable, WitnessTable};
+use crate::{Cache, Profiler};
 
 /// A salsa database that holds one module.
 ///
@@ -37,6 +37,13 @@ pub trait Db: salsa::Database {
     /// A function as its author wrote it, before any pass.
     fn function(&self, name: Name) -> Option<Function<'_>>;
 
+    /// The header of that function. A host that can tell it without building the body saves that
+    /// work for the callees of what it compiles.
+    fn header(&self, name: Name) -> Option<&Header> {
+        let function = self.function(name)?;
+        Some(function.header(self.as_dyn_database()))
+    }
+
     /// A global variable. The default suits a module that has none.
     fn global(&self, _name: Name) -> Option<Global> {
         None
@@ -61,6 +68,12 @@ pub trait Db: salsa::Database {
 
     /// Where queries report their times. By default they are not timed.
     fn profiler(&self) -> Option<&Profiler> {
+        None
+    }
+
+    /// Where a [`Compilation`](crate::Compilation) keeps results for later processes. The answer
+    /// must stay the same for the life of the database.
+    fn cache(&self) -> Option<&Cache> {
         None
     }
 

@@ -5,10 +5,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::ir::{Name, Origin, ValueId};
 
 /// What kind of fault a diagnostic reports.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Code {
     /// The text cannot be parsed, or a name is undefined.
@@ -122,7 +124,7 @@ impl fmt::Display for Code {
 }
 
 /// How much a diagnostic matters. The library's own are all errors.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Severity {
     /// Something to know.
@@ -151,14 +153,14 @@ impl fmt::Display for Severity {
 }
 
 /// What a diagnostic is about.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Subject {
     /// A variable or a field of one, such as `self.x`.
     Path(String),
     /// A value of the function version that was checked. Its name belongs to the text, so messages
     /// hold [`Subject::PLACEHOLDER`] in its stead.
-    Value(ValueId),
+    Value(#[serde(with = "crate::ir::stored::as_index")] ValueId),
 }
 
 impl Subject {
@@ -167,7 +169,7 @@ impl Subject {
 }
 
 /// What happens to a diagnostic's subject at a [`Label`], for a host that words it itself.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum LabelKind {
     /// It is declared.
@@ -191,7 +193,7 @@ pub enum LabelKind {
 }
 
 /// A second place that explains a diagnostic.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Label {
     /// What happens there.
@@ -205,7 +207,7 @@ pub struct Label {
 }
 
 /// An error, a warning or a note about one function.
-#[derive(Clone, PartialEq, Eq, Hash, Debug, salsa::SalsaValue)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, salsa::SalsaValue, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// The kind of fault.
@@ -227,7 +229,7 @@ pub struct Diagnostic {
 }
 
 /// The words that a diagnostic has in place of those of its code.
-#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Wording {
     /// What a host calls a fault of the kind [`Code::Host`].
     host_code: Option<String>,

@@ -2,10 +2,11 @@
 //!
 //! Every [analysis] is a memoized salsa query over a [`Function`](ir::Function), and every
 //! [pass](transform) is a query that yields a new version of one. A [`Driver`] runs them on SIL
-//! text. Outside [`testing`], the library reads no files.
+//! text. Outside [`testing`] and a [`Cache`], the library touches no files.
 
 #[warn(clippy::disallowed_methods)]
 pub mod analysis;
+mod cache;
 #[warn(clippy::disallowed_methods)]
 pub mod check;
 mod db;
@@ -32,6 +33,7 @@ pub mod transform;
 #[warn(clippy::disallowed_methods)]
 pub mod verify;
 
+pub use cache::{Cache, CacheStatistics};
 pub use db::Db;
 pub use diagnostic::{Code, Diagnostic, Label, LabelKind, Severity, Subject};
 pub use driver::{

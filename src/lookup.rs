@@ -1,13 +1,21 @@
 //! How analyses and passes look up a name in the module.
 //!
 //! Each function here asks the [`Db`] method of its name, and notes the question. So a
-//! [`Compilation`](crate::Compilation) knows which of a host's answers to compare after an edit.
+//! [`Compilation`](crate::Compilation) knows which of a host's answers to compare after an edit, and
+//! the [`Cache`](crate::Cache) which answers a result rests on.
 
 use std::sync::{Arc, Mutex};
 
+use serde::{Deserialize, Serialize};
+
+use salsa::Accumulator;
+
 use crate::Db;
+use crate::cache::Fingerprint;
+use crate::ir::stored::{code_fingerprint, fingerprint};
 use crate::ir::{
-    Function, Global, Header, Name, TypeDecl, VTable, WitnessTable, deallocator_named,
+    Facts, Function, Generics, Global, Header, Name, Ty, TypeDecl, VTable, WitnessTable,
+    deallocator_named, declared_facts, nonescapable,
 };
 use crate::profile::locked;
 
@@ -25,13 +33,18 @@ pub(crate) fn defined(db: &dyn Db, name: Name) -> Option<Function<'_>> {
 /// The type and attributes of a function.
 pub fn header(db: &dyn Db, name: Name) -> Option<&Header> {
     Question::Header(name).note(db);
-    Some(defined(db, name)?.header(db))
+    defined_header(db, name)
+}
+
+fn defined_header(db: &dyn Db, name: Name) -> Option<&Header> {
+    deallocator_named(db, name).map(|it| it.header(db)).or_else(|| db.header(name))
 }
 
 /// Whether there is a function with this name. An edit to it does not change that.
 pub fn has_function(db: &dyn Db, name: Name) -> bool {
     Question::Header(name).note(db);
-    db.function(name).is_some()
+    // Under a cache, the function may never have to be built.
+    if db.cache().is_some() { db.header(name).is_some() } else { db.function(name).is_some() }
 }
 
 /// A global variable.
@@ -43,6 +56,15 @@ pub fn global(db: &dyn Db, name: Name) -> Option<Global> {
 /// The declaration of a type.
 pub fn type_decl(db: &dyn Db, name: Name) -> Option<Arc<TypeDecl>> {
     Question::TypeDecl(name).note(db);
+    db.type_decl(name)
+}
+
+/// The same, within a query that has noted its own question, such as [`Question::Facts`]. A cached
+/// result that has asked no more outlasts any edit to the declaration that leaves the answer alone.
+pub(crate) fn type_decl_for_facts(db: &dyn Db, name: Name) -> Option<Arc<TypeDecl>> {
+    if db.notes_lookups() {
+        log_question(db, QuestionId::new(db, Question::TypeDecl(name)));
+    }
     db.type_decl(name)
 }
 
@@ -80,18 +102,25 @@ pub(crate) fn advice_on_type(db: &dyn Db, name: Name) -> Option<String> {
 }
 
 /// A call of one of the functions above.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub(crate) enum Question {
     Function(Name),
     Header(Name),
     Global(Name),
     TypeDecl(Name),
-    SelfTypeDecl { method: Name, ty: Name },
+    SelfTypeDecl {
+        method: Name,
+        ty: Name,
+    },
     IsCopyableType(Name),
     AdviceOnType(Name),
     VTable(Name),
     WitnessTables(Name),
     ValueDeinit(Name),
+    /// No call, but what the declarations say of a type. Most functions ask no more of most types.
+    Facts(Option<Generics>, Ty),
+    /// One more such fact.
+    IsNonescapable(Option<Generics>, Ty),
 }
 
 /// What a [`Db`] says to a [`Question`].
@@ -103,7 +132,7 @@ pub(crate) enum Answer<'db> {
 }
 
 /// An answer that is not about a function, and so does not borrow the database.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize)]
 pub(crate) enum Declared {
     Global(Option<Global>),
     Type(Option<Arc<TypeDecl>>),
@@ -112,12 +141,16 @@ pub(crate) enum Declared {
     VTable(Option<Arc<VTable>>),
     WitnessTables(Vec<Arc<WitnessTable>>),
     ValueDeinit(Option<Name>),
+    Facts(Facts),
+    IsNonescapable(Option<bool>),
 }
 
 impl Question {
-    fn note(self, db: &dyn Db) {
-        if db.notes_lookups() {
-            note_question(db, QuestionId::new(db, self));
+    pub fn note(self, db: &dyn Db) {
+        if db.cache().is_some() {
+            trace_question(db, QuestionId::new(db, self));
+        } else if db.notes_lookups() && self.name().is_some() {
+            log_question(db, QuestionId::new(db, self));
         }
     }
 
@@ -125,8 +158,10 @@ impl Question {
     pub fn ask(self, db: &dyn Db) -> Answer<'_> {
         Answer::Declared(match self {
             Question::Function(name) => return Answer::Function(db.function(name)),
-            Question::Header(name) => {
-                return Answer::Header(db.function(name).map(|it| it.header(db)));
+            Question::Header(name) => return Answer::Header(defined_header(db, name)),
+            Question::Facts(generics, ty) => Declared::Facts(declared_facts(db, generics, ty)),
+            Question::IsNonescapable(generics, ty) => {
+                Declared::IsNonescapable(nonescapable(db, generics, ty))
             }
             Question::Global(name) => Declared::Global(db.global(name)),
             Question::TypeDecl(name) => Declared::Type(db.type_decl(name)),
@@ -139,9 +174,15 @@ impl Question {
         })
     }
 
-    /// The name that it is about.
-    pub fn name(self) -> Name {
+    /// The function that it is about, if it is about one.
+    pub fn function(self) -> Option<Name> {
+        self.name().filter(|_| matches!(self, Question::Function(_) | Question::Header(_)))
+    }
+
+    /// The name that the database is asked for.
+    pub fn name(self) -> Option<Name> {
         match self {
+            Question::Facts(..) | Question::IsNonescapable(..) => None,
             Question::Function(name)
             | Question::Header(name)
             | Question::Global(name)
@@ -151,7 +192,7 @@ impl Question {
             | Question::AdviceOnType(name)
             | Question::VTable(name)
             | Question::WitnessTables(name)
-            | Question::ValueDeinit(name) => name,
+            | Question::ValueDeinit(name) => Some(name),
         }
     }
 
@@ -162,9 +203,9 @@ impl Question {
 }
 
 #[salsa::interned(unsafe(no_lifetime), revisions = usize::MAX)]
-struct QuestionId {
+pub(crate) struct QuestionId {
     #[returns(copy)]
-    question: Question,
+    pub question: Question,
 }
 
 /// It reads no input, so it executes once per database.
@@ -175,6 +216,32 @@ fn question_log(_db: &dyn Db) -> Mutex<Vec<Question>> {
 
 /// It reads no input either, so it executes once per question.
 #[salsa::tracked]
-fn note_question(db: &dyn Db, id: QuestionId) {
+fn log_question(db: &dyn Db, id: QuestionId) {
     locked(question_log(db)).push(id.question(db));
+}
+
+/// A question that lies below a query. salsa finds it there even if the query that asked it was
+/// memoized, which a list of the calls during a run would miss.
+#[salsa::accumulator]
+pub(crate) struct Trace(pub QuestionId);
+
+#[salsa::tracked]
+fn trace_question(db: &dyn Db, id: QuestionId) {
+    Trace(id).accumulate(db);
+    if db.notes_lookups() && id.question(db).name().is_some() {
+        log_question(db, id);
+    }
+}
+
+/// Asks a question, and takes note of that. `None` if the answer has a type that nests too deeply.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn answer_fingerprint(db: &dyn Db, id: QuestionId) -> Option<Fingerprint> {
+    trace_question(db, id);
+    let (answer, _) = match id.question(db).ask(db) {
+        Answer::Function(Some(function)) => code_fingerprint(db, function),
+        Answer::Function(None) => fingerprint(db, &()),
+        Answer::Header(header) => fingerprint(db, &header),
+        Answer::Declared(declared) => fingerprint(db, &declared),
+    }?;
+    Some(answer)
 }

@@ -8,7 +8,7 @@ use ossein::ir::{
     Builder, Convention, Copyability, DeclKind, Field, Function, FunctionType, Header, Name,
     Origin, Param, Ty, TypeDecl, ValueId, Variable,
 };
-use ossein::{Db, Profiler};
+use ossein::{Cache, Db, Profiler};
 use salsa::{Durability, Setter};
 
 /// What a function does to its variable `pair`. The statement's number, from 1, is its origin.
@@ -68,13 +68,18 @@ pub struct Compiler {
     storage: salsa::Storage<Self>,
     items: Arc<RwLock<HashMap<Name, Item>>>,
     profiler: Option<Profiler>,
+    cache: Option<Cache>,
 }
 
 impl Compiler {
     /// A module with `File`, `Pair` and the functions on them.
     pub fn new(profiler: Option<Profiler>) -> Self {
+        Compiler::with_cache(profiler, None)
+    }
+
+    pub fn with_cache(profiler: Option<Profiler>, cache: Option<Cache>) -> Self {
         let storage = profiler.as_ref().map_or_else(Default::default, Profiler::storage);
-        let mut db = Compiler { storage, items: Arc::default(), profiler };
+        let mut db = Compiler { storage, items: Arc::default(), profiler, cache };
         let file = || Some("File".to_owned());
         let fields = vec![("descriptor", "Int64".to_owned())];
         db.set_struct("File", Some(Struct { fields, is_copyable: false, has_deinit: true }));
@@ -126,6 +131,10 @@ impl Db for Compiler {
 
     fn profiler(&self) -> Option<&Profiler> {
         self.profiler.as_ref()
+    }
+
+    fn cache(&self) -> Option<&Cache> {
+        self.cache.as_ref()
     }
 }
 

@@ -3,12 +3,14 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use salsa::Durability;
+use salsa::plumbing::current_revision;
+use salsa::{Durability, Revision};
 
-use crate::ir::{Function, Global, Name, Stage, TypeDecl, VTable, WitnessTable};
+use crate::cache::{Fingerprint, Fingerprinter};
+use crate::ir::{Function, Global, Header, Name, Stage, TypeDecl, VTable, WitnessTable};
 use crate::profile::locked;
 use crate::text::{self, DeclSource, Settings, SourceDb, SymbolSource, TableSource};
-use crate::{Db, Profiler};
+use crate::{Cache, Db, Profiler};
 
 /// The durability of the text of a function or a global.
 ///
@@ -25,6 +27,8 @@ struct Sources {
     decls: Mutex<FxHashMap<Name, DeclSource>>,
     tables: Mutex<FxHashMap<Name, TableSource>>,
     settings: OnceLock<Settings>,
+    /// The last answer of [`Database::surroundings`].
+    surroundings: Mutex<Option<(Revision, Fingerprint)>>,
 }
 
 #[salsa::db]
@@ -33,12 +37,59 @@ pub(super) struct Database {
     storage: salsa::Storage<Self>,
     sources: Arc<Sources>,
     profiler: Option<Profiler>,
+    cache: Option<Cache>,
 }
 
 impl Database {
-    pub fn new(profiler: Option<Profiler>) -> Self {
+    pub fn new(profiler: Option<Profiler>, cache: Option<Cache>) -> Self {
         let storage = profiler.as_ref().map_or_else(salsa::Storage::default, Profiler::storage);
-        Database { storage, sources: Arc::default(), profiler }
+        Database { storage, sources: Arc::default(), profiler, cache }
+    }
+
+    /// The fingerprint of every input but the texts of functions.
+    pub fn surroundings(&self) -> Fingerprint {
+        let (mut known, now) = (locked(&self.sources.surroundings), current_revision(self));
+        known.take_if(|(revision, _)| *revision != now);
+        known.get_or_insert_with(|| (now, self.fingerprint_inputs())).1
+    }
+
+    /// An input that was only asked for, and so is empty, counts as none.
+    fn fingerprint_inputs(&self) -> Fingerprint {
+        let Sources { functions: _, globals, decls, tables, settings: _, surroundings: _ } =
+            &*self.sources;
+        let mut inputs = Vec::new();
+        let named = |kind, name: &Name| {
+            let mut input = Fingerprinter::new(kind);
+            input.data(name.as_str(self));
+            input
+        };
+        for (name, source) in locked(globals).iter().filter(|(_, it)| it.text(self).is_some()) {
+            inputs.push(named("global", name).data(source.text(self)).finish());
+        }
+        for (name, source) in locked(tables).iter().filter(|(_, it)| !it.texts(self).is_empty()) {
+            inputs.push(named("tables", name).data(source.texts(self)).finish());
+        }
+        for (name, source) in locked(decls).iter() {
+            let (texts, namesakes) = (source.texts(self), source.namesakes(self));
+            if !texts.is_empty() || !namesakes.is_empty() || *source.has_getter(self) {
+                inputs.push(
+                    named("type", name).data(&(texts, namesakes, source.has_getter(self))).finish(),
+                );
+            }
+        }
+        inputs.sort_unstable();
+        let (settings, mut all) = (self.settings(), Fingerprinter::new("surroundings"));
+        all.data(&(
+            inputs,
+            settings.stage(self),
+            settings.opaque_values(self),
+            settings.imports(self),
+        ));
+        for interface in settings.interfaces(self) {
+            all.data(interface.module(self))
+                .fingerprint(Fingerprint::of(interface.text(self).as_bytes()));
+        }
+        all.finish()
     }
 
     fn absent_symbol(&self, name: Name) -> SymbolSource {
@@ -72,6 +123,14 @@ impl Db for Database {
         *source_version(self, self.function_source(name))
     }
 
+    /// Without a cache every body is parsed anyway.
+    fn header(&self, name: Name) -> Option<&Header> {
+        match self.cache {
+            Some(_) => text::parse_header(self, self.function_source(name)),
+            None => Some(self.function(name)?.header(self)),
+        }
+    }
+
     fn global(&self, name: Name) -> Option<Global> {
         text::parse_global(self, self.global_source(name))
     }
@@ -90,6 +149,10 @@ impl Db for Database {
 
     fn profiler(&self) -> Option<&Profiler> {
         self.profiler.as_ref()
+    }
+
+    fn cache(&self) -> Option<&Cache> {
+        self.cache.as_ref()
     }
 
     fn notes_lookups(&self) -> bool {

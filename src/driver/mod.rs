@@ -4,6 +4,7 @@
 //! the same items.
 
 mod build;
+mod cached;
 mod database;
 mod heading;
 mod inputs;
@@ -42,7 +43,7 @@ use crate::ir::Name;
 use crate::pipeline::{Input, cores};
 use crate::profile::locked;
 use crate::text::{ItemKind, SourceDb, SyntaxError, normalized};
-use crate::{Code, Memory, Pipeline, Profiler, Recomputed, Timer, limits};
+use crate::{Cache, Code, Memory, Pipeline, Profiler, Recomputed, Timer, limits};
 
 /// One module, kept up to date across edits.
 ///
@@ -87,7 +88,7 @@ impl Driver {
         let threads = cores();
         let (module, results) = Default::default();
         let state = Arc::new(Shared { module, pipeline, threads, progress: None, results });
-        let snapshot = Snapshot { state, db: Database::new(None) };
+        let snapshot = Snapshot { state, db: Database::new(None, None) };
         let published = Arc::new(Some(snapshot.fork()).into());
         Driver { snapshot, inputs: Inputs::default(), published, changed: FxHashSet::default() }
     }
@@ -110,8 +111,16 @@ impl Driver {
         importer: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
         self.inputs.importer = Some(Box::new(importer));
+        let (profiler, cache) = (self.db().profiler().cloned(), self.db().cache().cloned());
+        self.start_afresh(profiler, cache)
+    }
+
+    /// Reuses the results that earlier processes have left in a cache, and adds its own. They are
+    /// there for others after [`Cache::save`].
+    #[must_use]
+    pub fn with_cache(self, cache: Cache) -> Self {
         let profiler = self.db().profiler().cloned();
-        self.start_afresh(profiler)
+        self.start_afresh(profiler, Some(cache))
     }
 
     /// Says on how many threads to compile. The default is one per core. No answer depends on it.
@@ -132,16 +141,17 @@ impl Driver {
     /// Counts and times the queries that execute, for [`take_recomputed`](Self::take_recomputed).
     #[must_use]
     pub fn with_profiling(self) -> Self {
-        self.start_afresh(Some(Profiler::default()))
+        let cache = self.db().cache().cloned();
+        self.start_afresh(Some(Profiler::default()), cache)
     }
 
     /// Moves the text to a new database.
-    fn start_afresh(mut self, profiler: Option<Profiler>) -> Self {
+    fn start_afresh(mut self, profiler: Option<Profiler>, cache: Option<Cache>) -> Self {
         let (file, text) = (self.file().to_owned(), self.text());
         let opaque_values = self.db.settings().opaque_values(&self.db);
         self.changed.clear();
         self.edit(|db, state, inputs| {
-            *db = Database::new(profiler);
+            *db = Database::new(profiler, cache);
             *inputs = Inputs { importer: inputs.importer.take(), ..Inputs::default() };
             (state.module, state.results) = Default::default();
         });

@@ -5,16 +5,19 @@
 use std::io;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cached;
 
 use super::database::Database;
 
 use super::report::source_of;
 use super::snapshot::{Shared, Snapshot};
-use crate::Timer;
+use crate::cache::Fingerprint;
 use crate::ir::Function;
 use crate::pipeline::{Links, Unit, contained, in_order};
 use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, print_global};
+use crate::{Db, Timer};
 
 /// How many items a thread may print before all are handed on.
 const PIECES_PER_THREAD: usize = 256;
@@ -97,8 +100,9 @@ impl Snapshot {
         let kept =
             if keep_going { self.results().faulty_units(&self.db) } else { FxHashSet::default() };
         let (state, links) = (&*self.state, Arc::clone(&self.results().links));
+        let texts = self.db.cache().map(|_| self.results().text_fingerprints()).unwrap_or_default();
         let _span = tracing::info_span!("print").entered();
-        let printer = ModulePrinter { state, links: &links, dialect, kept };
+        let printer = ModulePrinter { state, links: &links, dialect, kept, texts };
         let mut ends_line = true;
         let positions = Vec::from_iter(0..state.module.pieces().len());
         // In batches, so that little printed text waits for a slow thread or a slow sink.
@@ -124,6 +128,8 @@ struct ModulePrinter<'a> {
     dialect: Dialect,
     /// The units that are printed as they came.
     kept: FxHashSet<Unit>,
+    /// What the printed text of a unit is cached under.
+    texts: FxHashMap<Unit, Fingerprint>,
 }
 
 impl ModulePrinter<'_> {
@@ -138,12 +144,7 @@ impl ModulePrinter<'_> {
                 ItemKind::Function(name)
                     if is_first_of_its_name
                         && !self.kept.contains(&Unit::Source(name))
-                        && let Some(output) = self.output(db, Unit::Source(name)) =>
-                {
-                    let source = source_of(db, output);
-                    FunctionPrinter::new(db, output, source, self.dialect, &mut out).function();
-                    out.push_str(source.map_or("\n", |source| source.trailer()));
-                }
+                        && self.unit(db, Unit::Source(name), &mut out).is_some() => {}
                 ItemKind::Global(name) if is_first_of_its_name => {
                     print_global(db, db.global_source(name), self.dialect, &mut out);
                 }
@@ -156,13 +157,31 @@ impl ModulePrinter<'_> {
     fn copies(&self, db: &Database, units: &[Unit]) -> String {
         let _timer = Timer::start(db, "print");
         let mut out = String::new();
-        for output in units.iter().filter_map(|&unit| self.output(db, unit)) {
-            out.push('\n');
-            FunctionPrinter::new(db, output, source_of(db, output), self.dialect, &mut out)
-                .function();
-            out.push('\n');
-        }
+        units.iter().for_each(|&unit| _ = self.unit(db, unit, &mut out));
         out
+    }
+
+    /// Appends a function with the comments that follow it, or a copy after an empty line. It
+    /// appends nothing of a unit that has no output.
+    fn unit(&self, db: &Database, unit: Unit, out: &mut String) -> Option<()> {
+        let print = |out: &mut String| {
+            let output = self.output(db, unit)?;
+            let (source, is_copy) = (source_of(db, output), matches!(unit, Unit::Made(_)));
+            out.push_str(if is_copy { "\n" } else { "" });
+            FunctionPrinter::new(db, output, source, self.dialect, out).function();
+            out.push_str(source.filter(|_| !is_copy).map_or("\n", |source| source.trailer()));
+            Some(())
+        };
+        match db.cache().zip(self.texts.get(&unit)).filter(|_| !self.kept.contains(&unit)) {
+            Some((cache, &texts)) => cached::printed(
+                cache,
+                texts,
+                (self.dialect, self.links.is_superseded(unit)),
+                out,
+                print,
+            ),
+            None => print(out),
+        }
     }
 
     fn output<'db>(&self, db: &'db Database, unit: Unit) -> Option<Function<'db>> {

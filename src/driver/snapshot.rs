@@ -49,12 +49,14 @@ impl Workload<Database> for Shared {
     }
 
     fn summarize(&self, db: &Database, unit: Unit) -> Summary {
-        let mut summary = Summary::new(db, &self.pipeline, unit);
-        if let Unit::Source(name) = unit {
-            let error = || parse_function(db, db.function_source(name))?.error.clone();
-            summary.syntax_error = contained(error).unwrap_or_default();
-        }
-        summary
+        super::cached::summary(db, &self.pipeline, unit, || {
+            let mut summary = Summary::new(db, &self.pipeline, unit);
+            if let Unit::Source(name) = unit {
+                let error = || parse_function(db, db.function_source(name))?.error.clone();
+                summary.syntax_error = contained(error).unwrap_or_default();
+            }
+            summary
+        })
     }
 
     fn report_progress(&self, done: usize, total: usize) {

@@ -134,7 +134,8 @@ impl<'db> Linker<'db> {
         if source.body(db).is_empty() {
             return Ok(Callee::External(source, args));
         }
-        let function = self.compiled(source).map_err(|error| Fault::rejected(name, &error))?;
+        let function =
+            self.compiled(unit, source).map_err(|error| Fault::rejected(name, &error))?;
         Ok(self.routine(function, args))
     }
 
@@ -161,20 +162,21 @@ impl<'db> Linker<'db> {
 
     /// What the pipeline makes of a function. Until the move checker has run, noncopyable values
     /// are copied and no `deinit` has a place. So that pass is added where it is missing.
-    fn compiled(&self, source: Function<'db>) -> Result<Function<'db>, Box<Diagnostic>> {
+    fn compiled(
+        &self,
+        unit: Unit,
+        source: Function<'db>,
+    ) -> Result<Function<'db>, Box<Diagnostic>> {
         let db = self.db;
-        let run = self.pipeline.run(db, source);
-        if let Some(error) = run.diagnostics().iter().find(|it| it.is_error()) {
-            return Err(Box::new(error.clone()));
-        }
-        let body = run.output().body(db);
+        let output = self.pipeline.accepted_output(db, unit, source)?;
+        let body = output.body(db);
         let has = |opcode| body.insts_with(opcode).next().is_some();
         let is_unchecked =
             has(Opcode::MarkUnresolvedNonCopyableValue) || has(Opcode::MarkUnresolvedMoveAddr);
         if !is_unchecked || has(Opcode::MarkUninitialized) {
-            return Ok(run.output());
+            return Ok(output);
         }
-        let checked = Pass::MOVE_ONLY.run(db, run.output());
+        let checked = Pass::MOVE_ONLY.run(db, output);
         checked.diagnostics.first().map_or(Ok(checked.function), |it| Err(Box::new(it.clone())))
     }
 }

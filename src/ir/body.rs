@@ -6,6 +6,7 @@
 use std::ops::{Index, Range};
 
 use la_arena::{Arena, ArenaMap, Idx, RawIdx};
+use serde::{Deserialize, Serialize};
 
 use super::{Immediate, Inst, Opcode, OperandList, SilType, Trait, Value, ValueDef};
 
@@ -26,7 +27,7 @@ pub type ValueMap<T> = ArenaMap<ValueId, T>;
 ///
 /// In a function that was read from text it is the instruction's index. A host chooses its own
 /// numbers, and maps them to its own spans.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Origin(u32);
 
 impl Origin {
@@ -45,7 +46,7 @@ impl Origin {
 }
 
 /// A basic block.
-#[derive(Clone, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
 pub struct Block {
     pub(super) params: OperandList,
     pub(super) insts: Range<u32>,
@@ -54,8 +55,9 @@ pub struct Block {
 }
 
 /// Where an instruction sits, and what it defines.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub(super) struct Placement {
+    #[serde(with = "super::stored::as_index")]
     pub block: BlockId,
     pub origin: Origin,
     /// Its results end where those of the next instruction in the block start.
@@ -63,11 +65,14 @@ pub(super) struct Placement {
 }
 
 /// The code of a function. A declaration has no blocks.
-#[derive(Clone, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
 pub struct Body {
+    #[serde(with = "super::stored::as_list")]
     pub(super) blocks: Arena<Block>,
+    #[serde(with = "super::stored::as_list")]
     pub(super) insts: Arena<Inst>,
     pub(super) placements: Vec<Placement>,
+    #[serde(with = "super::stored::as_list")]
     pub(super) values: Arena<Value>,
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Body, Convention, FunctionType, Generics, Name, Ty, ValueDef, ValueId};
 use crate::Db;
 
@@ -41,7 +43,7 @@ fn body_size((_, _, body): &(Name, Header, Arc<Body>)) -> usize {
 }
 
 /// How far a function has come through Swift's pipeline.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Stage {
     /// Before or among the mandatory passes.
@@ -69,7 +71,7 @@ impl Stage {
 }
 
 /// All of a function but its name and its code.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Header {
     /// Its function type.
@@ -122,7 +124,7 @@ impl Header {
 }
 
 /// A global variable.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Global {
     /// The type of what it holds.

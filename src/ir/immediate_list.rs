@@ -5,6 +5,7 @@
 use std::fmt;
 use std::ops::Deref;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use triomphe::{Arc, ThinArc};
 
 use super::Immediate;
@@ -48,5 +49,17 @@ impl Deref for ImmediateList {
 impl fmt::Debug for ImmediateList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(f)
+    }
+}
+
+impl Serialize for ImmediateList {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (**self).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for ImmediateList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(ImmediateList::new(Vec::deserialize(deserializer)?.into_iter()))
     }
 }

@@ -1,5 +1,6 @@
 //! What an instruction is, apart from where it sits.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{
@@ -8,7 +9,7 @@ use super::{
 };
 
 /// An opcode with its flags, operands and immediates, both in the order in which SIL writes them.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct Inst {
     pub(crate) opcode: Opcode,
     pub(crate) flags: Flags,
@@ -17,7 +18,7 @@ pub struct Inst {
 }
 
 /// A part of an instruction that is not a value.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Immediate {
     /// `$T`.
@@ -31,7 +32,7 @@ pub enum Immediate {
     /// `@name`, without the `@`.
     Symbol(Name),
     /// A successor, and how many of the operands are its arguments.
-    Target(BlockId, u32),
+    Target(#[serde(with = "super::stored::as_index")] BlockId, u32),
     /// The number of an element.
     Index(u32),
     /// A number or a string as it is written, quotes included.
@@ -53,11 +54,13 @@ pub enum Immediate {
     /// Says that a `function_ref` names a function that a pass has made.
     Specialization(Specialization),
     /// Says which instance a `function_ref` in a concrete function names.
+    // No pipeline makes one, so none is stored. serde needs what it skips to come last.
+    #[serde(skip)]
     Instance(Instance),
 }
 
 /// A source variable.
-#[derive(Clone, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Variable {
     /// Its name as written between the quotes.

@@ -20,6 +20,7 @@ pub(crate) mod mangling;
 mod name;
 pub(crate) mod opcode;
 mod operand_list;
+pub(crate) mod stored;
 mod tables;
 mod types;
 mod value;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::{ValueId, id};
 
 /// Nearly all instructions have no more operands than this.
@@ -88,5 +90,17 @@ impl Eq for OperandList {}
 impl fmt::Debug for OperandList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(f)
+    }
+}
+
+impl Serialize for OperandList {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter().map(|value| value.into_raw().into_u32()))
+    }
+}
+
+impl<'de> Deserialize<'de> for OperandList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Vec::deserialize(deserializer)?.into_iter().map(id).collect())
     }
 }

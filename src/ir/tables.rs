@@ -3,11 +3,13 @@
 //! Invariant: the last parameter of each function in a table is `self`, or its metatype. That is how
 //! [`dispatch`](super::dispatch) finds the function's generic arguments.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Generics, Immediate, Inst, Name, Ty};
 use crate::Db;
 
 /// A method of a class, or a requirement of a protocol.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Method {
     /// Its reference without the `#`: `Animal.age!getter`.
@@ -68,7 +70,7 @@ impl Inst {
 }
 
 /// A method with the function that implements it.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TableEntry {
     /// The requirement, or the method that introduced the slot.
@@ -78,7 +80,7 @@ pub struct TableEntry {
 }
 
 /// The methods of a class: `sil_vtable`.
-#[derive(Clone, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VTable {
     /// Its methods. Those that it inherits may be left out.
@@ -120,7 +122,7 @@ impl VTable {
 /// How a type conforms to a protocol: `sil_witness_table`.
 ///
 /// A protocol that this one inherits from has a table of its own.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WitnessTable {
     /// The conforming type.

@@ -1,9 +1,11 @@
 //! What is recorded of each value: its type, its definition, and how a parameter is declared.
 
+use serde::{Deserialize, Serialize};
+
 use super::{BlockId, InstId, SilType, Ty, id};
 
 /// Who is responsible for a value's lifetime.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 pub enum Ownership {
     /// Nobody needs to be: a trivial value or an address.
     #[default]
@@ -35,7 +37,7 @@ impl Ownership {
 
 bitflags::bitflags! {
     /// The attributes of a block's parameter.
-    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
     pub struct ParamAttributes: u8 {
         /// `@noImplicitCopy`.
         const NO_IMPLICIT_COPY = 1;
@@ -80,9 +82,10 @@ pub enum ValueDef {
 }
 
 /// An SSA value.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct Value {
     // The type and the definition are kept in parts, which need no padding between them.
+    #[serde(with = "super::stored::as_type")]
     ty: u32,
     is_address: bool,
     kind: DefKind,
@@ -92,7 +95,7 @@ pub struct Value {
     attributes: ParamAttributes,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 enum DefKind {
     Param,
     Result,

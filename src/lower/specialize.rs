@@ -12,6 +12,7 @@ use crate::ir::{
     Body, Cursor, Editor, Function, Immediate, InstId, Instance, Opcode, Origin, Position, Stage,
     Substitution, Template, Ty, TyKind, TypeEnv, ValueId,
 };
+use crate::pipeline::Unit;
 use crate::transform::no_return::cut_unreachable;
 use crate::transform::ownership::counts::declared_type;
 use crate::transform::{lower_ownership, remove_copies, specialized_closure};
@@ -28,15 +29,15 @@ pub(super) fn specialized<'db>(
 ) -> Made<'db> {
     let _timer = crate::Timer::start(db, "specialize");
     let symbol = instance.symbol(db);
-    let (source, args) = match instance.template(db) {
-        Template::Source(name, args) => (lookup::function(db, *name), args),
-        Template::Closure(key, args) => (specialized_closure(db, *key), args),
+    let (unit, source, args) = match instance.template(db) {
+        Template::Source(name, args) => (Unit::Source(*name), lookup::function(db, *name), args),
+        Template::Closure(key, args) => (Unit::Made(*key), specialized_closure(db, *key), args),
         Template::Glue(wanted) => return glue::write(db, symbol, *wanted),
     };
     let refused =
         |why: &str| unsupported(Origin::FUNCTION, format!("`@{}` {why}", symbol.as_str(db)));
     let function =
-        without_ownership(db, lowering, source.ok_or_else(|| refused("is not declared"))?)?;
+        without_ownership(db, lowering, unit, source.ok_or_else(|| refused("is not declared"))?)?;
     let (header, body) = (function.header(db), function.body(db));
     let generics = header.generics(db);
     if generics.map_or(0, |it| it.params(db).count()) != args.len() {
@@ -67,15 +68,17 @@ pub(super) fn specialized<'db>(
 }
 
 /// What the pipeline makes of a function, with counts in the place of ownership.
-fn without_ownership<'db>(db: &'db dyn Db, lowering: Lowering, source: Function<'db>) -> Made<'db> {
-    let run = lowering.0.pipeline(db).run(db, source);
-    if let Some(error) = run.diagnostics().iter().find(|it| it.is_error()) {
-        return Err(error.clone());
-    }
+fn without_ownership<'db>(
+    db: &'db dyn Db,
+    lowering: Lowering,
+    unit: Unit,
+    source: Function<'db>,
+) -> Made<'db> {
+    let checked = lowering.0.pipeline(db).accepted_output(db, unit, source)?;
     if source.body(db).is_empty() {
         return Ok(source);
     }
-    let mut function = cut_unreachable(db, run.output());
+    let mut function = cut_unreachable(db, checked);
     if lowering.0.optimizes(db) {
         function = remove_copies(db, function).function;
     }

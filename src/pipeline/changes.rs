@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Input;
 use super::parallel::{contained, in_order};
 use crate::Db;
-use crate::ir::{Function, Name};
+use crate::ir::{Function, Header, Name};
 use crate::lookup::{Answer, Declared, Question};
 
 /// A number that changes just when a function's header or body does.
@@ -24,6 +24,7 @@ pub(crate) fn code_version<'db>(db: &'db dyn Db, function: Function<'db>) -> u64
 #[derive(PartialEq, Eq)]
 enum Seen {
     Code(Option<u64>),
+    Header(Option<Header>),
     Declared(Declared),
     /// The host's query has panicked, which the functions that ask it report.
     Panic(String),
@@ -33,7 +34,8 @@ impl Seen {
     fn of(db: &dyn Db, question: Question) -> Self {
         let ask = || match question.ask(db) {
             Answer::Declared(declared) => Seen::Declared(declared),
-            _ => Seen::Code(db.function(question.name()).map(|it| code_version(db, it))),
+            Answer::Function(function) => Seen::Code(function.map(|it| code_version(db, it))),
+            Answer::Header(header) => Seen::Header(header.cloned()),
         };
         contained(ask).unwrap_or_else(Seen::Panic)
     }
@@ -56,13 +58,14 @@ impl Answers {
     pub fn extend<D: Db + Clone>(&mut self, db: &D, threads: usize, functions: &[Name]) {
         let log = Question::asked_since(db, self.logged);
         let mut new = FxHashSet::default();
-        for question in log.iter().copied().chain(functions.iter().copied().map(Question::Function))
+        for question in functions.iter().copied().map(Question::Function).chain(log.iter().copied())
         {
-            let question = match question {
-                Question::Header(name) => Question::Function(name),
-                other => other,
-            };
-            if !self.indices.contains_key(&question) {
+            // A function's code has its header in it.
+            let wider = question.function().map_or(question, Question::Function);
+            if [question, wider]
+                .iter()
+                .all(|it| !self.indices.contains_key(it) && !new.contains(it))
+            {
                 new.insert(question);
             }
         }
@@ -89,9 +92,10 @@ impl Answers {
         threads: usize,
         only: Option<&[Name]>,
     ) -> Vec<Input> {
-        let index = |&name: &Name| self.indices.get(&Question::Function(name)).copied();
+        let about = |&name: &Name| [Question::Function(name), Question::Header(name)];
+        let index = |question| self.indices.get(&question).copied();
         let indices: Vec<usize> = match only {
-            Some(functions) => functions.iter().filter_map(index).collect(),
+            Some(functions) => functions.iter().flat_map(about).filter_map(index).collect(),
             None => (0..self.all.len()).collect(),
         };
         let ask = |db: &D, indices: &[usize]| {
@@ -103,9 +107,9 @@ impl Answers {
         let record = |(at, new): (usize, Seen)| {
             self.all[at].1 = new;
             match self.all[at].0 {
-                Question::Function(name) => Input::Function(name),
+                Question::Function(name) | Question::Header(name) => Input::Function(name),
                 Question::Global(name) => Input::Global(name),
-                about_type => Input::Type(about_type.name()),
+                about_type => about_type.name().map_or(Input::Settings, Input::Type),
             }
         };
         changes.into_iter().map(record).collect()
@@ -122,7 +126,7 @@ impl Answers {
             let fields = decl.fields.iter().map(|field| field.ty);
             let payloads = decl.cases.iter().filter_map(|case| case.payload);
             let types = fields.chain(payloads).chain(decl.inherits.iter().copied());
-            Some((question.name(), types.map(|ty| format!("{} ", ty.display(db))).collect()))
+            Some((question.name()?, types.map(|ty| format!("{} ", ty.display(db))).collect()))
         };
         self.all.iter().filter_map(declaration).collect()
     }

@@ -244,4 +244,4 @@ impl Compilation {
 }
 
 /// The queries that only keep track of a host's answers.
-const BOOKKEEPING: [&str; 3] = ["code_version", "note_question", "question_log"];
+const BOOKKEEPING: [&str; 3] = ["code_version", "log_question", "question_log"];

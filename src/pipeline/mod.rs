@@ -1,5 +1,6 @@
 //! Passes in order.
 
+mod cached;
 mod changes;
 mod compilation;
 mod module;
@@ -8,6 +9,8 @@ mod pass;
 mod recomputed;
 mod results;
 mod summary;
+
+use std::sync::Arc;
 
 pub(crate) use changes::code_version;
 pub use compilation::Compilation;
@@ -19,6 +22,7 @@ pub(crate) use recomputed::{Edits, Input};
 pub(crate) use results::{Results, Workload};
 pub(crate) use summary::Summary;
 
+use crate::cache::{Fingerprint, Fingerprinter};
 use crate::ir::Function;
 use crate::verify::{verify, verify_structure};
 use crate::{Db, Diagnostic, Rules};
@@ -53,7 +57,7 @@ pub enum Verification {
 /// The verifier and a row of passes. It holds no results: those are memoized pass by pass.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Pipeline {
-    passes: Vec<Pass>,
+    passes: Arc<[Pass]>,
     verification: Verification,
     rules: Rules,
 }
@@ -92,9 +96,9 @@ impl Pipeline {
     /// The same pipeline with a further pass, which becomes the one at this index of
     /// [`passes`](Self::passes), or else the last.
     #[must_use]
-    pub fn with_pass_at(mut self, index: usize, pass: Pass) -> Self {
-        self.passes.insert(index.min(self.passes.len()), pass);
-        self
+    pub fn with_pass_at(self, index: usize, pass: Pass) -> Self {
+        let (before, after) = self.passes.split_at(index.min(self.passes.len()));
+        Pipeline { passes: [before, &[pass], after].concat().into(), ..self }
     }
 
     /// The index of the first pass with this name.
@@ -110,6 +114,17 @@ impl Pipeline {
     /// How much it verifies.
     pub(crate) fn verification(&self) -> Verification {
         self.verification
+    }
+
+    /// That of all that it does, unless a host's pass has no version.
+    pub(crate) fn fingerprint(&self) -> Option<Fingerprint> {
+        let Pipeline { passes, verification, rules } = self;
+        let mut fingerprinter = Fingerprinter::new("pipeline");
+        fingerprinter.data(&(*verification as u8, rules));
+        for pass in passes.iter() {
+            fingerprinter.data(&pass.identity()?);
+        }
+        Some(fingerprinter.finish())
     }
 
     /// The passes, in order.

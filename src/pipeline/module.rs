@@ -8,8 +8,11 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
+use super::cached::Job;
 use super::{Pipeline, Run, contained};
+use crate::cache::Fingerprinter;
 use crate::ir::{Editor, Function, Name, Specialization, Ty, TyKind};
 use crate::transform::specialized_closure;
 use crate::{Code, Db, Diagnostic};
@@ -18,7 +21,7 @@ use crate::{Code, Db, Diagnostic};
 const UNCHECKED: &str = r#"_semantics "sil.optimizer.moveonly.diagnostic.ignore""#;
 
 /// A function that a pipeline runs on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub(crate) enum Unit {
     Source(Name),
     Made(Specialization),
@@ -37,6 +40,14 @@ impl Unit {
         match self {
             Unit::Source(name) => name,
             Unit::Made(key) => key.closure(db),
+        }
+    }
+
+    /// Adds what tells it from the other units of its source function.
+    pub fn describe<'f>(self, db: &dyn Db, key: &'f mut Fingerprinter) -> &'f mut Fingerprinter {
+        match self {
+            Unit::Source(_) => key,
+            Unit::Made(copy) => key.data(&(copy.name(db).as_str(db), copy.promoted(db))),
         }
     }
 
@@ -78,7 +89,11 @@ pub(crate) struct Runs<'db> {
 
 impl<'db> Runs<'db> {
     pub fn new(db: &'db dyn Db, pipeline: &Pipeline, unit: Unit) -> Option<Self> {
-        let function = unit.function(db)?;
+        Some(Runs::of(db, pipeline, unit, unit.function(db)?))
+    }
+
+    /// `function` is that of the unit.
+    pub fn of(db: &'db dyn Db, pipeline: &Pipeline, unit: Unit, function: Function<'db>) -> Self {
         let plain = pipeline.run(db, function);
         let has_verdict = plain.fatal_errors().iter().any(|it| it.is_error() && is_verdict(it));
         let lenient = (has_verdict && unit.may_be_superseded(db)).then(|| {
@@ -87,7 +102,7 @@ impl<'db> Runs<'db> {
             run.diagnostics.extend(fatal.into_iter().filter(|it| !is_verdict(it)));
             run
         });
-        Some(Runs { plain, lenient })
+        Runs { plain, lenient }
     }
 
     pub fn both(&self) -> impl Iterator<Item = &Run<'db>> {
@@ -213,6 +228,31 @@ impl Pipeline {
         unit: Unit,
         is_superseded: bool,
     ) -> Option<Function<'db>> {
-        Some(contained(|| Runs::new(db, self, unit)).ok()??.choose(is_superseded).output())
+        let cached = || Some(Job::of(db, self, unit)?.output(db, is_superseded)?.0);
+        let computed = || Some(Runs::new(db, self, unit)?.choose(is_superseded).output());
+        contained(|| cached().or_else(computed)).ok()?
+    }
+
+    /// The last version of a unit that is to be run or built, or else its first error. `function`
+    /// is that of the unit.
+    pub(crate) fn accepted_output<'db>(
+        &self,
+        db: &'db dyn Db,
+        unit: Unit,
+        function: Function<'db>,
+    ) -> Result<Function<'db>, Diagnostic> {
+        match Job::of(db, self, unit).and_then(|job| job.output(db, false)) {
+            Some((output, summary)) if !summary.diagnostics.iter().any(Diagnostic::is_error) => {
+                Ok(output)
+            }
+            _ => {
+                let run = self.run(db, function);
+                run.diagnostics()
+                    .iter()
+                    .find(|it| it.is_error())
+                    .cloned()
+                    .map_or(Ok(run.output()), Err)
+            }
+        }
     }
 }

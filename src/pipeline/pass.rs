@@ -21,6 +21,7 @@ pub struct Pass {
     run_under: Option<RuledFn>,
     pub(super) is_built_in: bool,
     is_check: bool,
+    version: Option<&'static str>,
 }
 
 /// The passes that come with the library.
@@ -101,7 +102,7 @@ impl Pass {
 impl Pass {
     /// A host's own pass. It may read anything that salsa tracks.
     pub const fn new(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, run_under: None, is_built_in: false, is_check: false }
+        Pass { name, run, run_under: None, is_built_in: false, is_check: false, version: None }
     }
 
     /// The same pass as a check: after its errors, a pipeline goes on with the version that it
@@ -109,6 +110,26 @@ impl Pass {
     #[must_use]
     pub const fn as_check(self) -> Self {
         Pass { is_check: true, ..self }
+    }
+
+    /// The same pass, with a version under which a [`Cache`](crate::Cache) may keep its results. A
+    /// pipeline with a host's pass that has none is never cached.
+    ///
+    /// Change the version whenever the pass does. It must depend on nothing but its function, the
+    /// functions and globals which that names, and what it asks of [`lookup`](crate::lookup), a
+    /// [`TypeEnv`](crate::ir::TypeEnv) or an analysis.
+    #[must_use]
+    pub const fn with_version(self, version: &'static str) -> Self {
+        Pass { version: Some(version), ..self }
+    }
+
+    /// What tells it from every other pass in this build of the library.
+    pub(super) fn identity(self) -> Option<(&'static str, Option<&'static str>, bool)> {
+        (self.is_built_in || self.version.is_some()).then_some((
+            self.name,
+            self.version,
+            self.is_check,
+        ))
     }
 
     /// Whether it is a [check](Self::as_check).
@@ -152,7 +173,7 @@ impl Pass {
 /// the converse holds only for the copies of one `Pass`, and for those of the library.
 impl PartialEq for Pass {
     fn eq(&self, other: &Self) -> bool {
-        let outline = |it: &Pass| (it.name, it.is_built_in, it.is_check);
+        let outline = |it: &Pass| (it.name, it.is_built_in, it.is_check, it.version);
         outline(self) == outline(other)
             && (self.is_built_in || std::ptr::fn_addr_eq(self.run, other.run))
     }

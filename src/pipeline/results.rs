@@ -15,6 +15,7 @@ use salsa::plumbing::current_revision;
 
 use super::parallel::in_order;
 use super::{Links, Pipeline, Summary, Unit};
+use crate::cache::Fingerprint;
 use crate::ir::Name;
 use crate::transform::may_name_a_copy;
 use crate::{Db, Diagnostic};
@@ -73,6 +74,11 @@ impl Results {
             _ => None,
         });
         faulty.chain(self.links.originals()).collect()
+    }
+
+    /// The [`texts`](Summary::texts) of each unit that has them.
+    pub fn text_fingerprints(&self) -> FxHashMap<Unit, Fingerprint> {
+        self.summaries.iter().filter_map(|(&unit, it)| Some((unit, it.texts?))).collect()
     }
 
     pub fn users_of(&self, symbol: Name) -> impl Iterator<Item = Name> {

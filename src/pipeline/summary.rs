@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use salsa::plumbing::AsId;
+use serde::{Deserialize, Serialize};
 
+use super::cached::Job;
 use super::parallel::contained;
 use super::{Pipeline, Run, Runs, Unit};
+use crate::cache::Fingerprint;
 use crate::ir::{Function, Name, Origin};
 use crate::text::SyntaxError;
 use crate::{Code, Db, Diagnostic};
 
 /// What the pipeline made of one unit, without the database's lifetime.
-#[derive(Default)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub has_body: bool,
     /// Whether it has braces, with a body or only with effects in them.
@@ -26,13 +29,22 @@ pub(crate) struct Summary {
     pub(super) symbols: Box<[Name]>,
     pub(super) closures: Arc<[Unit]>,
     /// Its versions, which are the keys of the queries about it.
+    #[serde(skip)]
     pub(super) versions: Box<[salsa::Id]>,
+    /// The other functions that it rests on, if that is known. Only a cache has them traced.
+    #[serde(skip)]
+    pub functions_read: Option<Box<[Name]>>,
+    /// The fingerprint of all the text that it rests on, if the driver has cached it.
+    #[serde(skip)]
+    pub texts: Option<Fingerprint>,
 }
 
 impl Summary {
     /// A panic becomes an `internal` error.
     pub fn new(db: &dyn Db, pipeline: &Pipeline, unit: Unit) -> Self {
-        contained(|| Summary::of_runs(db, pipeline, unit)).unwrap_or_else(|message| {
+        let cached = || Job::of(db, pipeline, unit)?.summary(db);
+        let computed = || Some(Summary::of_runs(db, unit, &Runs::new(db, pipeline, unit)?));
+        contained(|| cached().or_else(computed).unwrap_or_default()).unwrap_or_else(|message| {
             let message = format!("internal error while compiling this function: {message}");
             let symbols = contained(|| symbols_of(db, unit)).unwrap_or_default();
             let diagnostics = [Diagnostic::new(Code::Internal, Origin::FUNCTION, message)].into();
@@ -40,14 +52,17 @@ impl Summary {
         })
     }
 
-    fn of_runs(db: &dyn Db, pipeline: &Pipeline, unit: Unit) -> Self {
-        let Some(runs) = Runs::new(db, pipeline, unit) else { return Summary::default() };
+    /// What is asked about a bare declaration is part of the work on its users.
+    pub(super) fn is_checked(db: &dyn Db, function: Function<'_>) -> bool {
+        !function.body(db).is_empty() || !function.header(db).effects.is_empty()
+    }
+
+    pub(super) fn of_runs(db: &dyn Db, unit: Unit, runs: &Runs<'_>) -> Self {
         let input = runs.plain.versions()[0];
         let source = Some(input).filter(|_| matches!(unit, Unit::Source(_)));
         let named = |run: &Run<'_>| with_values_named(db, run, source);
         let has_body = !input.body(db).is_empty();
-        // What is asked about a bare declaration is part of the work on its users.
-        let is_checked = has_body || !input.header(db).effects.is_empty();
+        let is_checked = Summary::is_checked(db, input);
         let counted = runs.both().filter(|_| is_checked);
         let mut versions = Vec::from_iter(counted.flat_map(|run| run.versions()).map(AsId::as_id));
         versions.dedup();
@@ -60,6 +75,8 @@ impl Summary {
             symbols: symbols_of(db, unit),
             closures: runs.closures(db),
             versions: versions.into(),
+            functions_read: (!is_checked).then(Box::default),
+            texts: None,
         }
     }
 

@@ -1,9 +1,11 @@
 //! What the readers report, and the hints that they add.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Code;
 
 /// Why a text cannot be read.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub(crate) struct SyntaxError {
     pub code: Code,
     /// Bytes from the start of the item.

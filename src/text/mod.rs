@@ -24,8 +24,8 @@ pub(crate) use error::SyntaxError;
 pub(crate) use foreign::foreign_text;
 pub(crate) use lexical::unescaped;
 pub(crate) use parse::{
-    parse_function, parse_global, parse_initializer, parse_value_deinit, parse_vtable,
-    parse_witness_tables,
+    parse_function, parse_global, parse_header, parse_initializer, parse_value_deinit,
+    parse_vtable, parse_witness_tables,
 };
 pub use print::Dialect;
 pub(crate) use print::{FunctionPrinter, print_global};

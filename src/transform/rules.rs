@@ -1,5 +1,7 @@
 //! The rules that are a language's choice.
 
+use serde::Serialize;
+
 /// Which of Swift's rules to relax, among those that safety does not need. The default is Swift's.
 ///
 /// ```
@@ -7,7 +9,7 @@
 ///
 /// let like_rust = Pipeline::default().with_rules(Rules::default().with_refill_by_field(true));
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize)]
 pub struct Rules {
     pub(super) refill_by_field: bool,
     pub(super) destroy_beside_discard: bool,

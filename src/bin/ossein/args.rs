@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use ossein::inspect::Analysis;
-use ossein::{Dialect, Driver, Pass, Pipeline, Verification};
+use ossein::{Cache, Dialect, Driver, Pass, Pipeline, Verification};
+
+use crate::failure::{Failure, Result};
 
 /// Checks and transforms Swift's SIL, and after an edit computes only what changed.
 #[derive(Parser)]
@@ -225,6 +227,12 @@ pub struct Options {
     /// Threads [default: all cores]
     #[arg(short = 'j', global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Keep results in this folder, and reuse those of earlier runs
+    #[arg(long, global = true, value_name = "DIR")]
+    pub cache: Option<PathBuf>,
+    /// Keep the cache within this many megabytes, by dropping what was used longest ago
+    #[arg(long, global = true, value_name = "MB", requires = "cache", default_value_t = Cache::DEFAULT_LIMIT >> 20)]
+    cache_limit: u64,
     /// Print how often each query ran, how long it took, and the memory that it keeps
     #[arg(long, global = true)]
     pub stats: bool,
@@ -240,6 +248,14 @@ impl Options {
         let driver = Driver::new(pipeline.with_verification(verification))
             .with_opaque_values(self.opaque_values);
         self.threads.into_iter().fold(driver, Driver::with_threads)
+    }
+
+    pub fn open_cache(&self) -> Result<Option<Cache>> {
+        let open = |folder: &PathBuf| {
+            Cache::open_with_limit(folder, self.cache_limit.saturating_mul(1 << 20))
+                .map_err(|error| Failure::of_file("keep a cache in", folder, &error))
+        };
+        self.cache.as_ref().map(open).transpose()
     }
 
     pub fn dialect(&self) -> Dialect {

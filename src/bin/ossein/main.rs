@@ -58,12 +58,12 @@ fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
             query::query(*analysis, file, function.as_deref(), value.as_deref(), options)
         }
         Command::Replay { files, passes, out_dir, explain } => {
-            let session = Session::new(passes.pipeline().unwrap_or_default(), options, true);
+            let session = Session::new(passes.pipeline().unwrap_or_default(), options, true)?;
             replay::replay(session, files, out_dir.as_deref(), *explain)
         }
         Command::Watch { file, passes, output, build, explain } => {
             let usual = if output.is_some() { Pipeline::default } else { Pipeline::checking };
-            let session = Session::new(passes.pipeline().unwrap_or_else(usual), options, true);
+            let session = Session::new(passes.pipeline().unwrap_or_else(usual), options, true)?;
             watch::watch(session, file, output.as_deref(), *build, *explain)
         }
         Command::Run(command) => run::run(command, options),

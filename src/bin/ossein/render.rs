@@ -30,15 +30,25 @@ pub fn diagnostics(reports: &[Report], input: &Snapshot, format: Format) -> Stri
 /// Wrong usage, or a file that cannot be read or written.
 pub fn failure(failure: &Failure, format: Format) -> String {
     match format {
-        Format::Json => {
-            let object = json!({
-                "severity": "error", "code": "usage", "message": failure.message,
-                "function": null, "subject": null, "location": null, "labels": [],
-            });
-            format!("{object}\n")
-        }
+        Format::Json => without_a_place("error", "usage", &failure.message),
         _ => format!("ossein: {}\n", failure.message),
     }
+}
+
+/// A fault of the cache, which the command has outlived.
+pub fn cache_warning(message: &str, format: Format) -> String {
+    match format {
+        Format::Json => without_a_place("warning", "cache", message),
+        _ => format!("ossein: warning: {message}\n"),
+    }
+}
+
+fn without_a_place(severity: &str, code: &str, message: &str) -> String {
+    let object = json!({
+        "severity": severity, "code": code, "message": message,
+        "function": null, "subject": null, "location": null, "labels": [],
+    });
+    format!("{object}\n")
 }
 
 fn short(report: &Report) -> String {

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use crate::args::Format;
 use crate::failure::{Failure, Result};
 use crate::files::{self, Input};
+use crate::render;
 use crate::session::{Session, Verdict};
 use crate::stdout::Out;
-use crate::{render, stats};
 
 /// Without `--explain`, up to this many recomputed functions are named.
 const NAMED: usize = 5;
@@ -70,8 +70,8 @@ impl Version {
     /// Prints what was recomputed.
     pub fn print(&self, session: &mut Session<'_>, explain: bool) -> Result<()> {
         let (format, profile) = (session.options.format, &self.recomputed.profile);
-        let stats =
-            session.options.stats.then(|| stats::Table::new(profile, session.driver.memory()));
+        session.save_cache();
+        let stats = session.options.stats.then(|| session.stats(profile));
         let (file, functions) = (session.driver.file(), self.recomputed.total);
         let text = if format == Format::Json {
             let mut line = json!({
@@ -85,7 +85,7 @@ impl Version {
                 line["causes"] =
                     causes.map(|(name, causes)| (name.as_str(), list(causes))).collect();
             }
-            stats.into_iter().for_each(|table| line["stats"] = table.json());
+            stats.into_iter().for_each(|table| table.add_to(&mut line));
             format!("{line}\n")
         } else {
             self.summary(&session.driver, functions, explain)

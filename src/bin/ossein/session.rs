@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ossein::ir::Function;
-use ossein::{Code, Driver, Pipeline, PrintOptions, Report, limits};
+use ossein::{Cache, Code, Driver, Pipeline, PrintOptions, Profile, Report, limits};
 
 use crate::args::{Format, Options};
 use crate::failure::{Failure, Result};
@@ -54,7 +54,7 @@ fn locked(interfaces: &Mutex<Interfaces>) -> MutexGuard<'_, Interfaces> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(pipeline: Pipeline, options: &'a Options, is_profiled: bool) -> Self {
+    pub fn new(pipeline: Pipeline, options: &'a Options, is_profiled: bool) -> Result<Self> {
         let interfaces = Interfaces::new(options.import_dirs.clone(), options.target.as_deref());
         let interfaces = Arc::new(Mutex::new(interfaces));
         let importer = Arc::clone(&interfaces);
@@ -63,16 +63,25 @@ impl<'a> Session<'a> {
         if is_profiled {
             driver = driver.with_profiling();
         }
+        if let Some(cache) = options.open_cache()? {
+            driver = driver.with_cache(cache);
+        }
         let bar = (io::stderr().is_terminal() && options.format != Format::Json).then(progress_bar);
         if let Some(bar) = bar.clone() {
             driver = driver.with_progress(move |done, total| advance(&bar, done, total));
         }
-        Session { driver: ManuallyDrop::new(driver), options, holds_input: true, interfaces, bar }
+        Ok(Session {
+            driver: ManuallyDrop::new(driver),
+            options,
+            holds_input: true,
+            interfaces,
+            bar,
+        })
     }
 
     /// A session for one file.
     pub fn open(file: &Path, pipeline: Pipeline, options: &'a Options) -> Result<Self> {
-        let mut session = Session::new(pipeline, options, options.stats);
+        let mut session = Session::new(pipeline, options, options.stats)?;
         session.set_text(&files::read(file)?)?;
         Ok(session)
     }
@@ -141,11 +150,33 @@ impl<'a> Session<'a> {
     pub fn print_stats(&mut self, prefix: &str) -> Result<()> {
         if self.options.stats {
             let profile = self.driver.take_recomputed().profile;
-            let text =
-                stats::Table::new(&profile, self.driver.memory()).render(self.options.format);
+            let text = self.stats(&profile).render(self.options.format);
             text.lines().try_for_each(|line| writeln!(Out, "{prefix}{line}"))?;
         }
         Ok(())
+    }
+
+    pub fn stats(&mut self, profile: &Profile) -> stats::Table {
+        self.save_cache();
+        let cache = self.driver.db().cache().map(Cache::statistics);
+        stats::Table::new(profile, self.driver.memory(), cache)
+    }
+
+    /// A cache that cannot be written costs later runs their time, and this one a warning.
+    pub fn save_cache(&self) {
+        if let Some((cache, folder)) = self.driver.db().cache().zip(self.options.cache.as_ref())
+            && let Err(error) = cache.save()
+        {
+            let message = format!("cannot add to the cache in {}: {error}", folder.display());
+            _ = io::stderr()
+                .write_all(render::cache_warning(&message, self.options.format).as_bytes());
+        }
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.save_cache();
     }
 }
 

@@ -1,9 +1,11 @@
 //! The bracketed words of an instruction, such as `[take]`.
 
+use serde::{Deserialize, Serialize};
+
 macro_rules! flags {
     ($($flag:ident $name:literal)*) => {
         /// A bracketed word of an instruction.
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Flag {
             $(#[doc = concat!("`[", $name, "]`")] $flag,)*
@@ -99,7 +101,7 @@ flags! {
 }
 
 /// The flags of one instruction: a set with room for more than any instruction takes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 pub struct Flags([Option<Flag>; 7]);
 
 impl Flags {

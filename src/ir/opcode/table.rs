@@ -1,6 +1,8 @@
 //! The rows: name, syntax `=>` result types, result ownership, operand roles. After `->` follows the
 //! kind of projection, if it is one, and then any traits.
 
+use serde::{Deserialize, Serialize};
+
 use super::Gives::*;
 use super::Results::*;
 use super::Role::*;
@@ -50,7 +52,7 @@ macro_rules! opcodes {
         /// | `SIGNATURE`, `RAW` | a `Text` |
         /// | `{ a }`, `{ a }*`, `{ a ; b }` | `a` at most once, `a` any number of times, `a` or `b` |
         /// | anything else, such as `to`, `~(` or `$0` | only printed |
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Opcode {
             $(

@@ -4,12 +4,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Generics, Requirement, Ty};
 use crate::Db;
 use crate::ir::Name;
 
 /// A struct, enum, class, protocol or type alias, together with its extensions.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TypeDecl {
     /// Its path.
@@ -98,7 +100,7 @@ impl TypeDecl {
 }
 
 /// What a [`TypeDecl`] declares.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DeclKind {
     /// A struct.
@@ -116,7 +118,7 @@ pub enum DeclKind {
 }
 
 /// Whether the values of a declared type can be copied.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Copyability {
     /// They can.
@@ -128,7 +130,7 @@ pub enum Copyability {
 }
 
 /// A stored property.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Field {
     /// Its name.
@@ -152,7 +154,7 @@ impl Field {
 }
 
 /// A case of an enum.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Case {
     /// Its name.
@@ -176,7 +178,7 @@ impl Case {
 }
 
 /// A computed property that can initialize stored ones.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct InitAccessor {
     /// The computed property.

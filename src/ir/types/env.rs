@@ -205,9 +205,17 @@ fn undeclared_part(db: &dyn Db, ty: Ty) -> Option<Name> {
 /// The declaration of a nominal type. A generic one's name without arguments means another type,
 /// such as one that is local to a function.
 pub(super) fn declaration(db: &dyn Db, ty: Ty) -> Option<Arc<TypeDecl>> {
+    declaration_by(db, ty, lookup::type_decl)
+}
+
+pub(super) fn declaration_by(
+    db: &dyn Db,
+    ty: Ty,
+    look_up: impl Fn(&dyn Db, Name) -> Option<Arc<TypeDecl>>,
+) -> Option<Arc<TypeDecl>> {
     let TyKind::Nominal { parent, name, args } = ty.kind(db) else { return None };
     let is_bare = parent.is_none() && args.is_empty();
-    let decl = lookup::type_decl(db, *name)?;
+    let decl = look_up(db, *name)?;
     match &decl.with_unseen_params {
         Some(cautious) if decl.unseen_params(db, &ty.generic_args(db)) > 0 => {
             Some(cautious.clone())

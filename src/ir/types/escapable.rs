@@ -3,11 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::associated::reduced_type;
-use super::env::declaration;
+use super::env::declaration_by;
 use super::protocols::Constraints;
 use super::{GenericParam, Generics, Ty, TyKind, TypeEnv, Wrapper};
 use crate::Db;
 use crate::ir::Name;
+use crate::lookup::{self, Question};
 
 impl TypeEnv<'_> {
     /// Whether values of the type are `~Escapable`, or may be so in generic code.
@@ -63,7 +64,8 @@ fn inline_elements(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> bool {
 }
 
 #[salsa::tracked(returns(copy))]
-fn nonescapable(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Option<bool> {
+pub(crate) fn nonescapable(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Option<bool> {
+    Question::IsNonescapable(generics, ty).note(db);
     let has_member = ty.summary(db).has_member;
     classify(db, generics, if has_member { reduced_type(db, generics, ty) } else { ty })
 }
@@ -76,7 +78,7 @@ fn classify(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Option<bool> {
     };
     match ty.kind(db) {
         TyKind::Nominal { .. } => {
-            let decl = declaration(db, ty)?;
+            let decl = declaration_by(db, ty, lookup::type_decl_for_facts)?;
             if !decl.is_escapable_conditionally {
                 return Some(decl.is_nonescapable);
             }

@@ -1,18 +1,20 @@
 //! Whether a type is trivial, address-only or noncopyable.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::associated::reduced_type;
-use super::env::declaration;
+use super::env::declaration_by;
 use super::lower::representation;
 use super::protocols::Constraints;
 use super::ty::TyId;
 use super::{Copyability, DeclKind, Generics, Substitution, Ty, TyKind, TypeDecl, Wrapper};
 use crate::ir::Origin;
+use crate::lookup::{self, Question};
 use crate::{Code, Db, Diagnostic, limits};
 
 /// What is known of a type. `None` is a fact that no declaration gives.
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Facts {
     /// Copying and destroying its values needs no work.
@@ -30,7 +32,7 @@ pub struct Facts {
 }
 
 /// Why a type cannot be laid out.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum TypeFault {
     /// It stores a value of its own type.
@@ -99,7 +101,7 @@ fn either(a: Option<bool>, b: Option<bool>) -> Option<bool> {
 }
 
 /// The facts that the declarations give.
-pub(super) fn declared_facts(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Facts {
+pub(crate) fn declared_facts(db: &dyn Db, generics: Option<Generics>, ty: Ty) -> Facts {
     match generics {
         Some(generics) if ty.summary(db).has_param => generic_type_facts(db, generics, ty),
         _ => type_facts(db, ty.0),
@@ -108,11 +110,13 @@ pub(super) fn declared_facts(db: &dyn Db, generics: Option<Generics>, ty: Ty) ->
 
 #[salsa::tracked(returns(copy))]
 fn type_facts(db: &dyn Db, ty: TyId) -> Facts {
+    Question::Facts(None, Ty(ty)).note(db);
     Classifier::run(db, None, Ty(ty))
 }
 
 #[salsa::tracked(returns(copy))]
 fn generic_type_facts(db: &dyn Db, generics: Generics, ty: Ty) -> Facts {
+    Question::Facts(Some(generics), ty).note(db);
     Classifier::run(db, Some(generics), ty)
 }
 
@@ -158,7 +162,7 @@ impl Classifier<'_> {
         let db = self.db;
         let counted = |has_context| if has_context { Facts::REFERENCE } else { Facts::TRIVIAL };
         Ok(match ty.kind(db) {
-            TyKind::Nominal { .. } => match declaration(db, ty) {
+            TyKind::Nominal { .. } => match declaration_by(db, ty, lookup::type_decl_for_facts) {
                 Some(decl) => self.nominal(ty, &decl)?,
                 None => Facts::default(),
             },

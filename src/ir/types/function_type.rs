@@ -1,11 +1,13 @@
 //! Function types: SIL's, with calling conventions, and Swift's formal ones.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Generics, SilType, Ty};
 use crate::Db;
 use crate::ir::{Name, Ownership};
 
 /// How a parameter, result, yield or error is passed.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Convention {
     /// Directly, with no ownership: the usual way for trivial values.
@@ -93,7 +95,7 @@ impl Convention {
 }
 
 /// A parameter, result, yield or error of a [`FunctionType`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Param {
     /// How it is passed.
@@ -117,7 +119,7 @@ impl Param {
 }
 
 /// What a call does to the context of a closure.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum CalleeConvention {
     /// Nothing; a function without a context has this convention.
@@ -130,7 +132,7 @@ pub enum CalleeConvention {
 }
 
 /// The kinds of coroutine.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Coroutine {
     /// `@yield_once`.
@@ -150,7 +152,7 @@ impl Coroutine {
 }
 
 /// A function type with SIL's conventions.
-#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FunctionType {
     /// The text inside `@convention(…)`. A closure has none.
@@ -249,7 +251,7 @@ fn is_argument(output: &Param, opaque_values: bool) -> bool {
 }
 
 /// A function type as Swift source has it.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FormalFunction {
     /// Its attributes, as text: `@Sendable`, `@convention(c)`.
@@ -280,7 +282,7 @@ impl FormalFunction {
 }
 
 /// A parameter of a [`FormalFunction`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FormalParam {
     /// What stands before the type, as text: `inout`, `__owned`.

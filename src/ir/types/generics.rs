@@ -1,5 +1,7 @@
 //! Generic signatures.
 
+use serde::{Deserialize, Serialize};
+
 use super::Ty;
 use crate::Db;
 use crate::ir::Name;
@@ -15,7 +17,7 @@ pub(crate) struct GenericsId {
 pub struct Generics(GenericsId);
 
 /// One pair of angle brackets in a signature.
-#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 pub struct GenericLevel {
     /// The parameters that it introduces.
     pub params: Vec<GenericParam>,
@@ -24,7 +26,7 @@ pub struct GenericLevel {
 }
 
 /// A generic parameter.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct GenericParam {
     /// Its name.
     pub name: Name,
@@ -33,7 +35,7 @@ pub struct GenericParam {
 }
 
 /// What a generic parameter ranges over.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum GenericParamKind {
     /// `T`.
@@ -45,7 +47,7 @@ pub enum GenericParamKind {
 }
 
 /// One condition of a `where` clause.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct Requirement {
     /// The left side.
     pub subject: Ty,
@@ -56,7 +58,7 @@ pub struct Requirement {
 }
 
 /// How the sides of a [`Requirement`] relate.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Relation {
     /// `T : P`: a protocol, a superclass, a layout or an inverse.

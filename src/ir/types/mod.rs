@@ -24,8 +24,9 @@ mod ty;
 pub use decl::{Case, Copyability, DeclKind, Field, InitAccessor, TypeDecl};
 pub(crate) use display::TypePrinter;
 pub use env::TypeEnv;
-pub(crate) use facts::is_error;
+pub(crate) use escapable::nonescapable;
 pub use facts::{Facts, TypeFault};
+pub(crate) use facts::{declared_facts, is_error};
 pub use function_type::{
     CalleeConvention, Convention, Coroutine, FormalFunction, FormalParam, FunctionType, Param,
 };

@@ -1,6 +1,7 @@
 //! The interned type tree.
 
 use salsa::plumbing::{AsId, FromId};
+use serde::{Deserialize, Serialize};
 
 use super::{FormalFunction, FunctionType, Generics};
 use crate::Db;
@@ -19,7 +20,7 @@ pub(crate) struct TyId {
 pub struct Ty(pub(crate) TyId);
 
 /// What a type is made of.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum TyKind {
     /// A struct, enum, class or protocol: `Outer<T>.Inner<U>`.
@@ -76,7 +77,7 @@ pub enum TyKind {
 }
 
 /// An element of a tuple type.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct TupleElement {
     /// Its label.
     pub label: Option<Name>,
@@ -85,7 +86,7 @@ pub struct TupleElement {
 }
 
 /// How a metatype is held at run time.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum MetatypeRepr {
     /// Not at all: the type is known statically.
@@ -97,7 +98,7 @@ pub enum MetatypeRepr {
 }
 
 /// An attribute that makes one type of another.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Wrapper {
     /// `@moveOnly`: a copyable type that may not be copied implicitly.
@@ -129,7 +130,7 @@ impl Wrapper {
 }
 
 /// The layout of a heap box.
-#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct BoxType {
     /// The parameters that the fields are written in, with their arguments.
     pub generics: Option<(Generics, Box<[Ty]>)>,
@@ -138,7 +139,7 @@ pub struct BoxType {
 }
 
 /// A field of a heap box.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct BoxField {
     /// Whether it is a `let`.
     pub is_let: bool,
@@ -382,7 +383,7 @@ impl Ty {
 }
 
 /// The type of a value: an object `$T`, or an address `$*T`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub struct SilType {
     /// The object's type, or the type of what the address points to.
     pub ty: Ty,

@@ -7,12 +7,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
 
 use super::local_types::{LocalMember, LocalTypes};
 use crate::ir::mangling::{Substitutions, Token, identifiers, standard_type, tokens};
 
 /// Where a type is declared.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
 pub(crate) enum Home {
     StandardLibrary,
     C,

@@ -38,6 +38,17 @@ pub(crate) fn parse_function<'db>(
     parse_item(db, source, FunctionParser::function)
 }
 
+/// The header that [`parse_function`] gives, without reading the body.
+#[salsa::tracked(returns(as_ref))]
+pub(crate) fn parse_header(db: &dyn SourceDb, source: SymbolSource) -> Option<Header> {
+    let mut parser = FunctionParser::new(db, source.text(db).as_deref()?);
+    // `parse_function` reports the errors.
+    if parser.signature().is_ok() && parser.scanner().eat("{") {
+        parser.header.effects = parser.bracketed_texts().unwrap_or_default();
+    }
+    Some(parser.header)
+}
+
 /// Parses a `sil_global` as a function whose body is its static initializer, if it has one.
 #[salsa::tracked(returns(as_ref))]
 pub(crate) fn parse_initializer<'db>(
@@ -174,6 +185,12 @@ impl<'db, 't> FunctionParser<'db, 't> {
     }
 
     fn function(&mut self) -> Parsed<()> {
+        self.signature()?;
+        self.braces_and_end()
+    }
+
+    /// All of a function before its brace.
+    fn signature(&mut self) -> Parsed<()> {
         self.head()?;
         if self.header.signature(self.db).is_none() {
             self.header.ty = Ty::unknown(self.db);
@@ -182,7 +199,7 @@ impl<'db, 't> FunctionParser<'db, 't> {
         self.generics = self.header.generics(self.db);
         self.types.params = param_names(self.db, self.generics);
         self.map.prologue = self.profile_counts()?;
-        self.braces_and_end()
+        Ok(())
     }
 
     fn global(&mut self) -> Parsed<()> {

@@ -11,7 +11,7 @@ mod type_cache;
 mod types;
 mod typing;
 
-pub(crate) use function::{parse_function, parse_global, parse_initializer};
+pub(crate) use function::{parse_function, parse_global, parse_header, parse_initializer};
 
 pub(crate) use tables::{parse_value_deinit, parse_vtable, parse_witness_tables};
 

@@ -1,6 +1,7 @@
 //! The `ossein` command, run on files in a folder of each test's own.
 
 mod builds;
+mod cache;
 mod diagnostics;
 mod run;
 mod watch;

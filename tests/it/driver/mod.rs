@@ -3,6 +3,6 @@
 mod closures;
 mod edits;
 mod host_passes;
-mod random;
+pub mod random;
 pub mod samples;
 mod threads;

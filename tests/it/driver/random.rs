@@ -5,7 +5,7 @@ use ossein::{Dialect, Driver};
 
 use super::samples::*;
 
-const TYPES: &[&str] = &[
+pub const TYPES: &[&str] = &[
     COPYABLE,
     NONCOPYABLE,
     NONCOPYABLE,
@@ -16,11 +16,11 @@ const TYPES: &[&str] = &[
 const DAMAGE: &[&str] =
     &["{", "}", "/*", "*/", "\"", "\n", ";", "sil ", "struct ", "@a(", ")", "public\n", "//", "é"];
 
-fn any_name(rng: &mut Rng, prefix: &str) -> String {
+pub fn any_name(rng: &mut Rng, prefix: &str) -> String {
     format!("{prefix}{}", rng.usize(..3))
 }
 
-fn any_function(rng: &mut Rng) -> String {
+pub fn any_function(rng: &mut Rng) -> String {
     let (closure_name, owner_name) = (any_name(rng, "closure"), any_name(rng, "owner"));
     let callee = call(&any_name(rng, "closure"));
     match rng.usize(..13) {
@@ -38,7 +38,7 @@ fn any_function(rng: &mut Rng) -> String {
 }
 
 /// Inserts, deletes or repeats a stretch of text.
-fn damaged(rng: &mut Rng, text: &str) -> String {
+pub fn damaged(rng: &mut Rng, text: &str) -> String {
     let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |it| it + 1);
     let mut start = text.floor_char_boundary(rng.usize(..=text.len()));
     let mut end = text.floor_char_boundary(start + rng.usize(..400));

@@ -3,7 +3,7 @@
 #[path = "../../../benches/host/compiler.rs"]
 pub mod compiler;
 mod diagnostics;
-mod edits;
+pub mod edits;
 mod misuse;
 
 use compiler::{Code, Compiler, Statement};
