@@ -4,9 +4,7 @@ use super::{Ownerships, Use, ownership};
 use crate::Db;
 use crate::ir::opcode::Role;
 use crate::ir::view::Consumption;
-use crate::ir::{
-    Body, CalleeConvention, Convention, Flag, Function, Header, InstId, Opcode, Ownership, Trait,
-};
+use crate::ir::{Body, CalleeConvention, Convention, Flag, Function, Header, Opcode, Ownership};
 
 /// What a use needs of an object, and does to its lifetime. The names are Swift's.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -207,24 +205,6 @@ impl<'db> Operands<'db> {
             Ownership::Unowned => UnownedInstantaneousUse,
             Ownership::None => TrivialUse,
         }
-    }
-
-    /// Whether an instruction may take or replace a value in initialized memory, or run code that
-    /// could, as the `deinit` of a destroyed value can.
-    pub fn may_write_memory(&self, inst: InstId) -> bool {
-        let (db, body, data) = (self.db, self.body, &self.body[inst]);
-        let runs_code = [Trait::Calls, Trait::Synchronizes, Trait::Destroys, Trait::WritesMemory];
-        let is_opaque = match data.opcode() {
-            Opcode::Builtin => data.builtin(db).is_none(),
-            opcode => opcode.row().roles.contains(&Role::Passed),
-        };
-        let replaces = |at: Use| {
-            let effect = self.effect(at);
-            body.ty(at.value(body)).is_address && effect.is_write() && effect != MemoryEffect::Init
-        };
-        is_opaque
-            || runs_code.into_iter().any(|it| data.is(db, it))
-            || Use::all(body, inst).any(replaces)
     }
 
     /// What a use of an address does to memory.

@@ -3,7 +3,7 @@
 use expect_test::{Expect, expect};
 use ossein::Db;
 use ossein::analysis::{Operands, Use};
-use ossein::ir::{Function, Inst, InstId};
+use ossein::ir::{Function, Inst};
 use ossein::testing::Fixture;
 
 /// Lists what `describe` says of each instruction of a block that has an object and two addresses.
@@ -11,22 +11,6 @@ use ossein::testing::Fixture;
 fn check(
     insts: &str,
     describe: impl for<'db> Fn(&'db dyn Db, Function<'db>, &Inst, Vec<Use>) -> String,
-    expect: Expect,
-) {
-    check_ids(
-        insts,
-        |db, function, id| {
-            let body = function.body(db);
-            describe(db, function, &body[id], Use::all(body, id).collect())
-        },
-        expect,
-    );
-}
-
-#[track_caller]
-fn check_ids(
-    insts: &str,
-    describe: impl for<'db> Fn(&'db dyn Db, Function<'db>, InstId) -> String,
     expect: Expect,
 ) {
     let text = format!(
@@ -37,7 +21,7 @@ fn check_ids(
         |db, function| {
             let body = function.body(db);
             let lines = body.insts().zip(insts.lines()).map(|(inst, line)| {
-                let said = describe(db, function, inst);
+                let said = describe(db, function, &body[inst], Use::all(body, inst).collect());
                 format!("\n{} => {said}", line.trim().split(" : ").next().unwrap())
             });
             lines.collect()
@@ -81,11 +65,10 @@ fn calls_weak_loads_and_unknown_builtins_are_deinit_barriers() {
         %7 = builtin "add_Int8"(undef : $Builtin.Int8, undef : $Builtin.Int8) : $Builtin.Int8
         %8 = builtin "novel"() : $()
         tuple_addr_constructor [init] undef : $*(C, ()) with (%2)"#;
-    check_ids(
+    check(
         insts,
-        |db, function, id| {
-            let writes = Operands::of(db, function).may_write_memory(id);
-            format!("barrier {}, writes {writes}", function.body(db)[id].is_deinit_barrier(db))
+        |db, _, inst, _| {
+            format!("barrier {}, writes {}", inst.is_deinit_barrier(db), inst.may_write_memory(db))
         },
         expect![[r#"
             @f: 

@@ -196,6 +196,26 @@ impl Inst {
         }
     }
 
+    /// Whether it may take or replace a value in initialized memory, or run code that could, as the
+    /// `deinit` of a destroyed value can.
+    pub fn may_write_memory(&self, db: &dyn Db) -> bool {
+        let effects = [Trait::Calls, Trait::Synchronizes, Trait::Destroys, Trait::WritesMemory];
+        if self.opcode == Opcode::Builtin {
+            return self
+                .builtin(db)
+                .is_none_or(|builtin| effects.iter().any(|&it| builtin.has(it)));
+        }
+        let writes = |role: &Role| match role {
+            Role::Take | Role::Destroy | Role::Assign | Role::Modify | Role::Passed => true,
+            // A cast says in a keyword whether it takes its source.
+            Role::Source => self.has(Flag::Take) || self.word().is_some(),
+            Role::Destination if self.opcode == Opcode::Store => self.has(Flag::Assign),
+            Role::Destination => !self.has(Flag::Init),
+            _ => false,
+        };
+        effects.iter().any(|&it| self.opcode.has(it)) || self.opcode.row().roles.iter().any(writes)
+    }
+
     /// Whether its last result is on the stack, and so must be freed in order.
     pub(crate) fn allocates_stack(&self, db: &dyn Db, is_ossa: bool) -> bool {
         match self.opcode {

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 
 use crate::Db;
-use crate::analysis::{Borrows, Use};
+use crate::analysis::{Borrows, MemoryEffect, Operands, Use, ownership, uses};
 use crate::ir::{Convention, Flag, Function, Opcode, Ownership, ParamAttributes, ValueId, index};
 
 /// The values whose destruction no pass may move above a call that could observe it.
@@ -21,8 +21,14 @@ impl LexicalValues {
 #[salsa::tracked]
 pub(crate) fn lexical_values<'db>(db: &'db dyn Db, function: Function<'db>) -> LexicalValues {
     let _timer = crate::Timer::start(db, "lexical_values");
-    let borrows = Borrows::of(db, function);
-    let body = borrows.body;
+    let (body, uses, values) = (function.body(db), uses(db, function), ownership(db, function));
+    let (borrows, operands) = (Borrows::of(db, function), Operands::of(db, function));
+    // Whether the user's result is an address within the operand.
+    let is_projection = |operand: Use| {
+        body.result(operand.inst).is_some_and(|it| body.ty(it).is_address)
+            && (body[operand.inst].opcode() == Opcode::ProjectBox
+                || operands.effect(operand) == MemoryEffect::Project)
+    };
     let header = function.header(db);
     let params = header.signature(db).into_iter().flat_map(|it| it.arguments(header.opaque_values));
     let arguments = (body.arguments().iter().zip(params))
@@ -35,26 +41,18 @@ pub(crate) fn lexical_values<'db>(db: &'db dyn Db, function: Function<'db>) -> L
         arguments.chain(marked.flat_map(|inst| body.results(inst))).collect();
     let mut lexical = FixedBitSet::with_capacity(body.values().len());
     while let Some(value) = pending.pop() {
-        let is_trivial = borrows.values.of(value) == Ownership::None && !body.ty(value).is_address;
+        let is_trivial = values.of(value) == Ownership::None && !body.ty(value).is_address;
         if is_trivial || lexical.put(index(value)) {
             continue;
         }
-        for &operand in borrows.uses.of(value) {
-            match borrows.opcode(operand) {
+        for &operand in uses.of(value) {
+            match body[operand.inst].opcode() {
                 Opcode::MoveValue => {}
                 Opcode::BeginBorrow => pending.extend(body.results(operand.inst)),
-                _ if is_projection(&borrows, operand) => pending.extend(body.results(operand.inst)),
+                _ if is_projection(operand) => pending.extend(body.results(operand.inst)),
                 _ => pending.extend(borrows.forwarded_to(operand)),
             }
         }
     }
     LexicalValues(lexical)
-}
-
-/// Whether the user's result is an address within the operand.
-fn is_projection(borrows: &Borrows<'_>, operand: Use) -> bool {
-    let result = borrows.body.result(operand.inst);
-    result.is_some_and(|it| borrows.body.ty(it).is_address)
-        && (borrows.opcode(operand) == Opcode::ProjectBox
-            || borrows.operands.effect(operand) == super::MemoryEffect::Project)
 }

@@ -44,9 +44,8 @@ pub(super) fn hoistable_destroys(
     // no `deinit`, and so does not count as a write.
     all.retain(|&(destroy, _)| !hoistable.contains(index(destroy)));
     if !all.is_empty() {
-        let operands = Operands::of(db, function);
         let is_write =
-            |&it: &InstId| !hoistable.contains(index(it)) && operands.may_write_memory(it);
+            |&it: &InstId| !hoistable.contains(index(it)) && body[it].may_write_memory(db);
         let writes = body.insts().filter(is_write).collect();
         hoistable.extend(destroys_before_writes(db, function, &all, writes));
     }
@@ -79,7 +78,7 @@ fn writes_to_local_memory(
             MemoryEffect::Escape => return None,
             MemoryEffect::Project if operand.projected(body).is_none() => return None,
             MemoryEffect::Read if operands.convention(operand).is_some() => {}
-            _ if operands.may_write_memory(operand.inst) => writes.push(operand.inst),
+            _ if user.may_write_memory(db) => writes.push(operand.inst),
             _ => {}
         }
     }

@@ -46,5 +46,6 @@ fn a_fault_is_shown_with_its_places() {
         a.sil:9:3: error: this box is used after it was freed
         a.sil:7:3: note: it was allocated here
         a.sil:8:3: note: it was freed here
-    "#]].assert_eq(&folder(last).run("run a.sil --format short").err);
+    "#]]
+    .assert_eq(&folder(last).run("run a.sil --format short").err);
 }

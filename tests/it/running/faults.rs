@@ -30,12 +30,16 @@ fn a_freed_object_tells_where_it_was_made_and_freed_and_who_called() {
         %f = function_ref @read : $@convention(thin) (@inout Builtin.Int64) -> Builtin.Int64
         apply %f(%n) : $@convention(thin) (@inout Builtin.Int64) -> Builtin.Int64
         done";
-    check(&items, body, expect![[r#"
+    check(
+        &items,
+        body,
+        expect![[r#"
         13: undefined_behavior: this object is used after it was freed
           2: it was allocated here
           4: it was freed here
           6: called from `main`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -46,10 +50,14 @@ fn a_consumed_value_is_not_used_even_while_its_object_lives() {
         destroy_value %c
         fix_lifetime %c
         done";
-    check(CLASS, body, expect![[r#"
+    check(
+        CLASS,
+        body,
+        expect![[r#"
         5: undefined_behavior: a value is used after it was consumed, or after its borrow has ended
           4: its lifetime ended here
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -61,10 +69,14 @@ fn memory_that_was_taken_from_holds_no_value() {
         %first = load [take] %slot
         destroy_addr %slot
         done";
-    check(CLASS, body, expect![[r#"
+    check(
+        CLASS,
+        body,
+        expect![[r#"
         6: undefined_behavior: this stack slot is read where it holds no value: none was stored, or it was taken
           3: it was allocated here
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -80,10 +92,14 @@ fn padding_and_the_payloads_of_other_cases_need_no_value_but_each_field_does() {
         inject_enum_addr %second, #Optional.some!enumelt
         load [trivial] %slot
         done";
-    check("", body, expect![[r#"
+    check(
+        "",
+        body,
+        expect![[r#"
         10: undefined_behavior: this stack slot is read where it holds no value: none was stored, or it was taken
           2: it was allocated here
-    "#]]);
+    "#]],
+    );
 }
 
 /// Sixteen bytes of raw memory, and then one more instruction.
@@ -103,32 +119,52 @@ fn with_raw_memory(index: i64, last: &str) -> String {
 #[test]
 fn a_pointer_stays_with_its_allocation_however_far_it_goes() {
     let store = "store %size to [trivial] %element";
-    check("", &with_raw_memory(2, store), expect![[r#"
+    check(
+        "",
+        &with_raw_memory(2, store),
+        expect![[r#"
         7: undefined_behavior: an access of size 8 at offset 16 is out of bounds: this raw memory has size 16
           3: it was allocated here
-    "#]]);
-    check("", &with_raw_memory(-1, store), expect![[r#"
+    "#]],
+    );
+    check(
+        "",
+        &with_raw_memory(-1, store),
+        expect![[r#"
         7: undefined_behavior: an access of size 8 at offset -8 is out of bounds: this raw memory has size 16
           3: it was allocated here
-    "#]]);
-    check("", &with_raw_memory(1 << 37, store), expect![[r#"
+    "#]],
+    );
+    check(
+        "",
+        &with_raw_memory(1 << 37, store),
+        expect![[r#"
         7: undefined_behavior: an access of size 8 far off is out of bounds: this raw memory has size 16
           3: it was allocated here
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn raw_memory_is_freed_once() {
     let free = "builtin \"deallocRaw\"(%start, %size, %size) : $()";
     check("", &with_raw_memory(0, free), expect![]);
-    check("", &with_raw_memory(0, &format!("{free}\n{free}")), expect![[r#"
+    check(
+        "",
+        &with_raw_memory(0, &format!("{free}\n{free}")),
+        expect![[r#"
         8: undefined_behavior: this raw memory is freed twice
           3: it was allocated here
           7: it was freed here
-    "#]]);
-    check("", &with_raw_memory(0, ""), expect![[r#"
+    "#]],
+    );
+    check(
+        "",
+        &with_raw_memory(0, ""),
+        expect![[r#"
         3: leak: this raw memory is never freed
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -148,9 +184,13 @@ fn a_slot_is_dead_long_after_others_have_taken_its_place() {
         exit:
         store %one to [trivial] %old
         done";
-    check("", body, expect![[r#"
+    check(
+        "",
+        body,
+        expect![[r#"
         14: undefined_behavior: this memory is used after it was freed
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -172,10 +212,14 @@ fn reads_may_overlap_and_a_change_may_not() {
         end_access %b
         %c = begin_access [modify] [dynamic] %global
         done";
-    check("sil_global @n : $Builtin.Int64", body, expect![[r#"
+    check(
+        "sil_global @n : $Builtin.Int64",
+        body,
+        expect![[r#"
         6: trap: accesses overlap: memory is changed while it is being read
           3: the other access began here
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -186,13 +230,21 @@ fn a_trap_keeps_the_output_before_it() {
         %true = integer_literal $Builtin.Int1, -1
         cond_fail %true, \"no \\\"luck\\\"\"
         done";
-    check("", body, expect![[r#"
+    check(
+        "",
+        body,
+        expect![[r#"
         a
         5: trap: a check has failed: no "luck"
-    "#]]);
-    check("", "\nunreachable", expect![[r#"
+    "#]],
+    );
+    check(
+        "",
+        "\nunreachable",
+        expect![[r#"
         2: undefined_behavior: `unreachable` is reached
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -206,22 +258,42 @@ fn what_cannot_be_run_is_refused_by_name_once_it_is_reached() {
         %c = alloc_ref $C
         weak_copy_value %c
         done";
-    check(CLASS, body, expect![[r#"
+    check(
+        CLASS,
+        body,
+        expect![[r#"
         8: unsupported: `weak_copy_value` cannot be run
-    "#]]);
-    check("", "\nalloc_stack $Undeclared\ndone", expect![[r#"
+    "#]],
+    );
+    check(
+        "",
+        "\nalloc_stack $Undeclared\ndone",
+        expect![[r#"
         2: unsupported: cannot tell the layout of `Undeclared`
-    "#]]);
-    check("", "\nbuiltin \"getCurrentAsyncTask\"() : $Builtin.NativeObject\ndone", expect![[r#"
+    "#]],
+    );
+    check(
+        "",
+        "\nbuiltin \"getCurrentAsyncTask\"() : $Builtin.NativeObject\ndone",
+        expect![[r#"
         2: unsupported: the builtin `getCurrentAsyncTask` cannot be run
-    "#]]);
-    check("", "\n%x = alloc_stack $()\nmark_uninitialized [var] %x\ndone", expect![[r#"
+    "#]],
+    );
+    check(
+        "",
+        "\n%x = alloc_stack $()\nmark_uninitialized [var] %x\ndone",
+        expect![[r#"
         3: unsupported: `mark_uninitialized` cannot be run before `definite-init`
-    "#]]);
+    "#]],
+    );
     let global = "sil_global @n : $Builtin.Int64 = { %0 = integer_literal $Builtin.Int64, 1 }";
-    check(global, "\nglobal_addr @n : $*Builtin.Int64\ndone", expect![[r#"
+    check(
+        global,
+        "\nglobal_addr @n : $*Builtin.Int64\ndone",
+        expect![[r#"
         2: unsupported: the static initializer of `@n` cannot be run
-    "#]]);
+    "#]],
+    );
 }
 
 fn stop_within(limits: Limits, items: &str, body: &str) -> Option<String> {
@@ -242,10 +314,26 @@ fn a_run_ends_at_its_limits() {
         apply %main() : $@convention(thin) () -> ()
         done";
     let hoarding = "\nbr loop\nloop:\nalloc_ref $C\nbr loop";
-    expect!["the run takes more than 1000 steps"].assert_eq(&stop(usual.with_steps(1000), CLASS, hoarding));
-    expect!["the run needs more memory than it may take"].assert_eq(&stop(usual.with_memory(1 << 20), CLASS, hoarding));
-    expect!["the run needs more memory than it may take"].assert_eq(&stop(usual.with_memory(1 << 20), "", recursion));
-    expect!["calls nest more than 50000 deep"].assert_eq(&stop(usual.with_depth(50_000), "", recursion));
+    expect!["the run takes more than 1000 steps"].assert_eq(&stop(
+        usual.with_steps(1000),
+        CLASS,
+        hoarding,
+    ));
+    expect!["the run needs more memory than it may take"].assert_eq(&stop(
+        usual.with_memory(1 << 20),
+        CLASS,
+        hoarding,
+    ));
+    expect!["the run needs more memory than it may take"].assert_eq(&stop(
+        usual.with_memory(1 << 20),
+        "",
+        recursion,
+    ));
+    expect!["calls nest more than 50000 deep"].assert_eq(&stop(
+        usual.with_depth(50_000),
+        "",
+        recursion,
+    ));
 
     let growing = "sil @grow : $@convention(thin) <T> () -> () {
         bb0:
@@ -257,7 +345,8 @@ fn a_run_ends_at_its_limits() {
         %0 = function_ref @grow : $@convention(thin) <T> () -> ()
         apply %0<()>() : $@convention(thin) <T> () -> ()
         done";
-    expect!["generic arguments have grown past the limits of a type"].assert_eq(&stop(usual, growing, start));
+    expect!["generic arguments have grown past the limits of a type"]
+        .assert_eq(&stop(usual, growing, start));
 }
 
 #[test]

@@ -66,7 +66,8 @@ fn a_function_that_nobody_supplies_is_refused() {
         `@change` has no body, and the host does not supply it
         `@change` has no body
         there is no function `@h`
-        `@g` takes 0 arguments, not 1"#]].assert_eq(&["f", "change", "h", "g"].map(&mut refusal).join("\n"));
+        `@g` takes 0 arguments, not 1"#]]
+    .assert_eq(&["f", "change", "h", "g"].map(&mut refusal).join("\n"));
 }
 
 #[test]
@@ -75,7 +76,8 @@ fn after_an_edit_only_the_edited_function_is_prepared_again() {
         drop(Interpreter::new(driver.db(), driver.pipeline()).call("main", &[]).unwrap())
     };
     let after = |edit| Fixture::new(MODULE).recomputed_after(&[], edit, run);
-    expect!["[g] ownership, parse_function, prepared, step_marks, verify_structure"].assert_eq(&after(["Int64, 1", "Int64, 2"]));
+    expect!["[g] ownership, parse_function, prepared, step_marks, verify_structure"]
+        .assert_eq(&after(["Int64, 1", "Int64, 2"]));
     expect!["[] parse_function, source_version"].assert_eq(&after(["Int64, 1", "Int64, 1 // why"]));
 }
 
@@ -84,9 +86,12 @@ fn built_functions_have_a_snapshot_of_their_run() {
     let script =
         "(fn main () (let file (open 98)) (log 97) (close file)\n(fail))\n(fn fail ()\n(trap))";
     let host = Host::new(&format!("{script}\n{PRELUDE}"), false);
-    Built::new(&host, &["main"]).check_output(Pipeline::default().passes(), expect![[r#"
+    Built::new(&host, &["main"]).check_output(
+        Pipeline::default().passes(),
+        expect![[r#"
         ab
         @fail:4: trap: the program has trapped
           @main:2: called from `main`
-    "#]]);
+    "#]],
+    );
 }
