@@ -8,9 +8,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cached;
-
 use super::database::Database;
-
 use super::report::source_of;
 use super::snapshot::{Shared, Snapshot};
 use crate::cache::Fingerprint;

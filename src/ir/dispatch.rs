@@ -139,18 +139,25 @@ pub fn deinit(db: &dyn Db, ty: Ty) -> Result<Option<Callee>, Unresolved> {
     let has_statements = |ty: Ty| matches!(vtable(db, ty), Ok(Some(it)) if it.deinit.is_some());
     match function {
         Some(function) => callee(db, function, ty, &[]).map(Some),
-        None if let Some(class) = table_name(db, ty)
-            && lineage(db, ty).any(has_statements) =>
-        {
-            let made = super::deallocator(db, class).as_ref();
-            let made = made.map_err(|error| Unresolved(error.message.clone()))?;
-            callee(db, made.name(db), ty, &[]).map(Some)
-        }
+        None if lineage(db, ty).any(has_statements) => made_deallocator(db, ty).map(Some),
         None if lineage(db, ty).any(needs_one) => {
             Err(Unresolved(format!("no table names the `deinit` of `{}`", ty.display(db))))
         }
         None => Ok(None),
     }
+}
+
+/// What ends an object of a class, also if there are only fields to destroy.
+pub(crate) fn deallocator(db: &dyn Db, class: Ty) -> Result<Callee, Unresolved> {
+    deinit(db, class)?.map_or_else(|| made_deallocator(db, bare(db, class)), Ok)
+}
+
+/// The deallocator of a class whose vtable names none.
+fn made_deallocator(db: &dyn Db, class: Ty) -> Result<Callee, Unresolved> {
+    let name = table_name(db, class)
+        .ok_or_else(|| Unresolved(format!("`{}` is not a class", class.display(db))))?;
+    let made = super::deallocator(db, name).as_ref();
+    callee(db, made.map_err(|error| Unresolved(error.message.clone()))?.name(db), class, &[])
 }
 
 /// What destroys the fields that a class itself declares, for `dealloc_partial_ref`.

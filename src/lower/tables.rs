@@ -60,11 +60,8 @@ impl<'db> Tables<'db> {
             {
                 lineage(db, class)
                     .try_for_each(|it| self.join(Family::Class(it), metadata, class))?;
-                let callee = dispatch::deinit(db, class).map_err(|it| it.to_string())?;
-                Some(instance_of(
-                    db,
-                    &callee.ok_or_else(|| format!("`{}` has no deallocator", class.display(db)))?,
-                ))
+                let callee = dispatch::deallocator(db, class).map_err(|it| it.to_string())?;
+                Some(instance_of(db, &callee))
             }
             Metadata::Type(_) => None,
         };

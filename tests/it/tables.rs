@@ -81,7 +81,8 @@ fn calls_weak_loads_and_unknown_builtins_are_deinit_barriers() {
             %6 = load_weak undef => barrier true, writes false
             hop_to_executor %0 => barrier true, writes true
             %7 = builtin "add_Int8"(undef => barrier false, writes false
-            %8 = builtin "novel"() => barrier true, writes true"#]],
+            %8 = builtin "novel"() => barrier true, writes true
+            tuple_addr_constructor [init] undef => barrier false, writes true"#]],
     );
 }
 

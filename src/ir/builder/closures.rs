@@ -151,6 +151,14 @@ impl Builder<'_> {
         let needs_box = needs_box || !self.is_noescape(captures.ty);
         let mode = match node.kind {
             Kind::Part(_) | Kind::Global { .. } => return Some((operand, node)),
+            // A function is named again: a generic one has no value that could be captured.
+            Kind::Borrowed(value)
+                if let Some(inst) = self.enclosing[node.function].editor.definition(value)
+                    && let (Opcode::FunctionRef, Some(name)) = (inst.opcode(), inst.symbol()) =>
+            {
+                let again = self.function(name, node.ty);
+                return self.node(again);
+            }
             Kind::Variable(storage)
                 if storage.writes == Writes::First && !self.is_noncopyable(node.ty) =>
             {

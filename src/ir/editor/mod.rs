@@ -144,6 +144,14 @@ impl<'db> Editor<'db> {
         self.nodes[index(inst)].results.clone().map(id)
     }
 
+    /// The instruction whose result a value is.
+    pub(crate) fn definition(&self, value: ValueId) -> Option<&Inst> {
+        match self[value].def() {
+            ValueDef::Result(inst, _) => Some(&self[inst]),
+            _ => None,
+        }
+    }
+
     /// The source instruction that an instruction came from.
     pub fn origin(&self, inst: InstId) -> Origin {
         self.nodes[index(inst)].origin

@@ -135,7 +135,7 @@ opcodes! {
     ExplicitCopyAddr "explicit_copy_addr" "[take] %- to [init] %" => Nothing, Plain, [Source, Destination], Transfers;
     MarkUnresolvedMoveAddr "mark_unresolved_move_addr" "%- to %" => Nothing, Plain, [Use, Init], OnAddress, Transfers;
     DestroyAddr "destroy_addr" "%" => Nothing, Plain, [Take], Destroys;
-    TupleAddrConstructor "tuple_addr_constructor" "[init|assign] % with ( %* )" => Nothing, Plain, [Destination, Destroy];
+    TupleAddrConstructor "tuple_addr_constructor" "[init|assign] % with ( %* )" => Nothing, Plain, [Destination, Destroy], WritesMemory;
     IndexAddr "index_addr" "[stack_protection] % , %" => Same, Plain, [Forward, Trivial] -> Offset, OnAddress;
     TailAddr "tail_addr" "% , % , $" => WrittenAddress, Plain, [Forward, Trivial] -> Offset, OnAddress;
     IndexRawPointer "index_raw_pointer" "% , %" => Same, Plain, [Trivial];

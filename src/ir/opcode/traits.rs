@@ -206,7 +206,7 @@ impl Inst {
                 .is_none_or(|builtin| effects.iter().any(|&it| builtin.has(it)));
         }
         let writes = |role: &Role| match role {
-            Role::Take | Role::Destroy | Role::Assign | Role::Modify | Role::Passed => true,
+            Role::Take | Role::Assign | Role::Modify | Role::Passed => true,
             // A cast says in a keyword whether it takes its source.
             Role::Source => self.has(Flag::Take) || self.word().is_some(),
             Role::Destination if self.opcode == Opcode::Store => self.has(Flag::Assign),

@@ -1,6 +1,5 @@
 //! Replaces one instruction by what its operands tell.
 
-use super::definition;
 use crate::Db;
 use crate::ir::{
     BlockId, BuiltinKind, Convention, Editor, Flag, Immediate, Inst, InstId, Name, Opcode, SilType,
@@ -12,7 +11,7 @@ use crate::transform::ownership::counts::retain;
 pub(super) fn fold(editor: &mut Editor<'_>, id: InstId) -> Option<()> {
     use Opcode::*;
     let (db, inst) = (editor.db(), &editor[id]);
-    let source = definition(editor, *inst.operands().first()?)?;
+    let source = editor.definition(*inst.operands().first()?)?;
     let same_case = |case: Option<Name>| is_same_case(db, case, source);
     let value = match (inst.opcode(), source.opcode()) {
         (TupleExtract, Tuple) => *source.operands().get(inst.index()?)?,
@@ -61,7 +60,7 @@ pub(super) fn definition_at<'a>(
     value: ValueId,
     opcode: Opcode,
 ) -> Option<&'a Inst> {
-    definition(editor, value).filter(|it| it.opcode() == opcode)
+    editor.definition(value).filter(|it| it.opcode() == opcode)
 }
 
 /// Where a `cond_br` or a `switch_enum` of a known value leads, and with which arguments.
@@ -73,7 +72,7 @@ pub(super) fn taken_edge(
     let db = editor.db();
     if let Some(branch) = terminator.as_cond_branch() {
         let taken =
-            if definition(editor, tested)?.integer(db)? == 0 { branch.no } else { branch.yes };
+            if editor.definition(tested)?.integer(db)? == 0 { branch.no } else { branch.yes };
         return Some((taken.block, taken.args.to_vec()));
     }
     let (switch, made) = (terminator.as_switch()?, definition_at(editor, tested, Opcode::Enum)?);
@@ -92,7 +91,7 @@ fn fold_builtin(editor: &mut Editor<'_>, id: InstId) -> Option<ValueId> {
     // Only a literal has no width of its own, and it is signed.
     let bits = editor.ty(inst.operand()).ty.integer_bits(db).unwrap_or(i128::BITS);
     let operand =
-        |at: usize| Some(signed(definition(editor, *inst.operands().get(at)?)?.integer(db)?, bits));
+        |at: usize| Some(signed(editor.definition(*inst.operands().get(at)?)?.integer(db)?, bits));
     let unsigned = |value: i128| value.cast_unsigned() & (u128::MAX >> (i128::BITS - bits));
     let (a, b) = (operand(0).filter(|_| bits <= 64 || kind == SToSCheckedTrunc)?, operand(1));
     let exact = match kind {
@@ -141,7 +140,7 @@ pub(super) fn closure_maker<'a>(
     mut value: ValueId,
 ) -> Option<(ValueId, &'a Inst)> {
     for _ in 0..crate::limits::effort::CONVERSIONS {
-        let inst = definition(editor, value)?;
+        let inst = editor.definition(value)?;
         if !inst.opcode().has(Trait::ConvertsFunction) {
             return Some((value, inst));
         }

@@ -127,11 +127,3 @@ fn cancel_counts(editor: &mut Editor<'_>, block: BlockId) {
         }
     }
 }
-
-/// The instruction that defines a value, after all replacements so far.
-fn definition<'a>(editor: &'a Editor<'_>, value: ValueId) -> Option<&'a Inst> {
-    match editor[value].def() {
-        ValueDef::Result(inst, _) => Some(&editor[inst]),
-        _ => None,
-    }
-}

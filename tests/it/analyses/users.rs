@@ -67,9 +67,12 @@ fn modules() -> Vec<Module> {
         read("benches/recompute/prelude.sil".into()) + &read("benches/recompute/unit.sil".into());
     let mut modules =
         Vec::from([unit, BORROWS.to_owned()].map(|text| Module { text, has_opaque_values: false }));
-    for (folder, has_opaque_values) in
-        [("real_swift", false), ("checks", false), ("address_lowering", true)]
-    {
+    for (folder, has_opaque_values) in [
+        ("real_swift", false),
+        ("checks", false),
+        ("lifetime_dependence", false),
+        ("address_lowering", true),
+    ] {
         let files =
             fs::read_dir(format!("test_data/{folder}")).unwrap().map(|it| it.unwrap().path());
         let files = files.filter(|path| path.extension().is_some_and(|it| it == "sil"));

@@ -441,6 +441,8 @@ fn a_copy_that_a_tuple_constructor_takes_out_of_memory_keeps_nothing_alive() {
         dealloc_stack %slot
         dealloc_stack %tuple
         unreachable",
-        expect![[r#""#]],
+        expect![
+            "bb0: function_ref alloc_ref copy_value alloc_stack alloc_stack store tuple_addr_constructor destroy_addr apply <%1> dealloc_stack dealloc_stack unreachable"
+        ],
     );
 }

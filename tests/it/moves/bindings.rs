@@ -177,7 +177,11 @@ fn a_field_that_was_projected_before_a_consume_may_not_be_used_after_it() {
         let driver = fixture("@owned (C, Builtin.Int1)", &body).driver(&[Pass::MOVE_ONLY]);
         ossein::testing::render(&driver.check())
     };
-    expect![[r#""#]].assert_eq(&errors(
+    expect![[r#"
+        18: use_after_consume: `s` is used after it was consumed
+          15: consumed here
+    "#]]
+    .assert_eq(&errors(
         "%s = alloc_stack [var_decl] $(C, Builtin.Int1), var, name \"s\"; store %0 to [init] %s
         %field = tuple_element_addr %s, 0; %t = alloc_stack $(C, Builtin.Int1)
         mark_unresolved_move_addr %s to %t; destroy_addr %t; dealloc_stack %t
@@ -189,6 +193,10 @@ fn a_field_that_was_projected_before_a_consume_may_not_be_used_after_it() {
         see %field : ${ty}; end_borrow %whole; destroy_value %s"
         ))
     };
-    expect![[r#""#]].assert_eq(&of_object(0, "C"));
+    expect![[r#"
+        20: use_after_consume: `s` is used after it was consumed
+          17: consumed here
+    "#]]
+    .assert_eq(&of_object(0, "C"));
     assert_eq!(of_object(1, "Builtin.Int1"), "", "a trivial field is a value of its own");
 }

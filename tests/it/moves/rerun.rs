@@ -32,9 +32,10 @@ fn a_second_run_changes_no_valid_module_of_the_test_data() {
         ["account.sil", "definite_init/errors.sil", "text/by_hand.sil", "text/silgen.sil"];
     let mut paths = modules(Path::new("test_data"));
     paths.retain(|path| !invalid.iter().any(|it| path.ends_with(it)));
-    // These are about reading and printing, and have tests of their own.
+    // These are about errors, reading and printing, and have tests of their own.
     paths.retain(|path| {
-        !["test_data/opcodes", "test_data/real_swift"].iter().any(|it| path.starts_with(it))
+        let folders = ["test_data/checks", "test_data/opcodes", "test_data/real_swift"];
+        !folders.iter().any(|it| path.starts_with(it))
     });
     // The move checker narrows the borrows that a second run would widen again.
     paths.retain(|path| !path.starts_with("test_data/lifetime_dependence"));

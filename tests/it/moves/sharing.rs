@@ -181,5 +181,22 @@ fn the_uses_of_one_part_within_one_scope_share_a_borrow() {
         cast(1),
         cast(2)
     );
-    super::fixture("@owned K", &body).check_passes(&[Pass::MOVE_ONLY], expect![[r#""#]]);
+    super::fixture("@owned K", &body).check_passes(
+        &[Pass::MOVE_ONLY],
+        expect![[r#"
+        sil [ossa] @f : $@convention(thin) (@owned K) -> () {
+        bb0(%0 : @owned $K):
+          %1 = begin_borrow %0
+          %2 = struct_extract %1, #K.c
+          %3 = unchecked_ref_cast %2 to $C
+          %4 = apply undef(%3) : $@convention(thin) (@guaranteed C) -> ()
+          %5 = unchecked_ref_cast %2 to $C
+          %6 = apply undef(%5) : $@convention(thin) (@guaranteed C) -> ()
+          end_borrow %1
+          destroy_value %0
+          %9 = tuple ()
+          return %9
+        }
+    "#]],
+    );
 }
