@@ -36,9 +36,21 @@ pub(crate) enum Glue {
     CopyBox(Ty),
     /// Destroys the fields that a class has beyond those of a superclass.
     DestroyFields { class: Ty, below: Ty },
-    /// Calls a function of type `ty` with the last arguments from a box. Without a `callee`, that is
-    /// in the box too.
-    Forward { callee: Option<Instance>, ty: Ty, captured: usize },
+    /// Calls a function with the last arguments from a box.
+    Forward(Closure),
+}
+
+/// What a `partial_apply` binds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Closure {
+    /// Without one, the function is in the box too.
+    pub callee: Option<Instance>,
+    /// The type of that function.
+    pub ty: Ty,
+    /// How many of its last parameters are bound.
+    pub captured: usize,
+    /// Whether it is `[on_stack]`, and so owns no capture.
+    pub borrows: bool,
 }
 
 impl Instance {
@@ -66,11 +78,11 @@ impl Instance {
                 Glue::DestroyFields { class, below } => {
                     named("ossein.destroy_fields", &[class, below])
                 }
-                Glue::Forward { callee: Some(callee), captured, .. } => {
-                    named(&format!("{}.forward{captured}", callee.symbol(db).as_str(db)), &[])
-                }
-                Glue::Forward { ty, captured, .. } => {
-                    named(&format!("ossein.forward{captured}"), &[ty])
+                Glue::Forward(Closure { callee, ty, captured, borrows }) => {
+                    let owner = callee.map_or("ossein", |it| it.symbol(db).as_str(db));
+                    let verb = if borrows { "lend" } else { "forward" };
+                    let ty = callee.is_none().then_some(ty);
+                    named(&format!("{owner}.{verb}{captured}"), ty.as_slice())
                 }
             },
         };

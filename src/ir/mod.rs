@@ -40,7 +40,7 @@ pub(crate) use immediate_list::ImmediateList;
 pub(crate) use infer::{operand_types, result_types};
 pub use inst::{Immediate, Inst, Target, Transfer, Variable};
 pub use instance::Instance;
-pub(crate) use instance::{Glue, Template, with_arguments};
+pub(crate) use instance::{Closure, Glue, Template, with_arguments};
 pub use name::Name;
 pub(crate) use name::{NameId, quoted};
 pub use opcode::{Flag, Flags, Opcode, Projection, Trait};

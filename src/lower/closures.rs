@@ -4,7 +4,9 @@
 use super::glue::{self, Context};
 use super::unsupported;
 use crate::analysis::uses;
-use crate::ir::{Body, Editor, Flag, Function, Glue, Immediate, Inst, InstId, Opcode, Ty, ValueId};
+use crate::ir::{
+    Body, Closure, Editor, Flag, Function, Glue, Immediate, Inst, InstId, Opcode, Ty, ValueId,
+};
 use crate::{Db, Diagnostic};
 
 pub(super) fn lower<'db>(
@@ -19,7 +21,8 @@ pub(super) fn lower<'db>(
                 "cannot compile a closure of a generic function or a coroutine",
             )
         };
-        lower_closure(editor, body, id, !escapes(db, function, id)).ok_or_else(error)?;
+        let is_on_stack = body[id].has(Flag::OnStack) || !escapes(db, function, id);
+        lower_closure(editor, body, id, is_on_stack).ok_or_else(error)?;
     }
     Ok(())
 }
@@ -33,12 +36,13 @@ fn lower_closure(
     let (db, call) = (editor.db(), body[id].as_call()?);
     let callee = body.defined_by(call.callee(), Opcode::FunctionRef).and_then(Inst::instance);
     let (ty, captured) = (body.ty(call.callee()).ty, call.args().len());
-    let context = Context::new(db, ty, captured, callee.is_none())?;
+    let bound = Closure { callee, ty, captured, borrows: body[id].has(Flag::OnStack) };
+    let context = Context::new(db, bound)?;
     let mut cursor = editor.before(id);
     let mut fields: Vec<ValueId> = Vec::new();
     for (&capture, param) in call.args().iter().zip(context.captures) {
         fields.push(match param.convention {
-            it if it.is_inout() => cursor.cast(
+            _ if glue::stays_in_place(bound, param) => cursor.cast(
                 Opcode::AddressToPointer,
                 capture,
                 Ty::builtin(db, "RawPointer").object(),
@@ -56,7 +60,7 @@ fn lower_closure(
         cursor.value(allocation.with(Immediate::Type(glue::box_of(db, context.payload).object())));
     let address = glue::project_box(&mut cursor, boxed);
     cursor.store(payload, Flag::Init, address);
-    let forwarder = glue::refer_to(&mut cursor, Glue::Forward { callee, ty, captured });
+    let forwarder = glue::refer_to(&mut cursor, Glue::Forward(bound));
     let closure = editor.inst_mut(id);
     closure.set_callee(forwarder);
     closure.set_args([boxed]);

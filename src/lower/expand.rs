@@ -3,9 +3,11 @@
 
 use super::{Lowering, Made, Step, unsupported};
 use crate::Db;
+use crate::analysis::uses;
+use crate::ir::layout::layout;
 use crate::ir::{
-    Body, BuiltinKind, Cursor, Editor, Flag, Immediate, Inst, InstId, Instance, Opcode, Ty, TyKind,
-    ValueId, Wrapper,
+    Body, BuiltinKind, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Instance, Opcode,
+    Ty, TyKind, ValueId, Wrapper,
 };
 use crate::transform::ownership::counts::{is_uncounted, release, retain};
 use crate::verify::low::{missing_layout, outside_the_set};
@@ -15,8 +17,11 @@ pub(super) fn expanded<'db>(db: &'db dyn Db, lowering: Lowering, instance: Insta
     let _timer = crate::Timer::start(db, "expand");
     let function = lowering.version(db, instance, Step::Specialized).map_err(Clone::clone)?;
     let (body, mut editor) = (function.body(db), Editor::new(db, function));
+    for slot in body.insts_with(Opcode::AllocStack) {
+        pass_in_place(&mut editor, function, slot);
+    }
     for inst in body.insts() {
-        if expand(&mut editor, body, inst).is_some() {
+        if editor.block_of(inst).is_some() && expand(&mut editor, body, inst).is_some() {
             editor.remove(inst);
         }
     }
@@ -30,6 +35,26 @@ pub(super) fn expanded<'db>(db: &'db dyn Db, lowering: Lowering, instance: Insta
         }
     }
     missing_layout(db, body).map_or(Ok(function), Err)
+}
+
+/// Removes a slot of an opened type, whose size only a run tells, if a value is only moved there to
+/// be passed to the next call.
+fn pass_in_place<'db>(editor: &mut Editor<'db>, function: Function<'db>, id: InstId) -> Option<()> {
+    let (db, body) = (editor.db(), function.body(editor.db()));
+    let slot = body.result(id).filter(|&it| layout(db, body.ty(it).ty).is_err())?;
+    let users = uses(db, function).of(slot).iter().map(|it| it.inst);
+    let (ends, mut others): (Vec<_>, Vec<_>) =
+        users.partition(|&it| body[it].opcode() == Opcode::DeallocStack);
+    others.sort();
+    let [moving, call] = others[..] else { return None };
+    let copy = body[moving].as_copy_addr().filter(|it| it.takes && it.destination == slot)?;
+    let later = body.insts_of(body.block_of(moving)).skip(body.insts_before(moving).len() + 1);
+    let next = later.into_iter().find(|&it| body[it].may_write_memory(db))?;
+    (next == call && matches!(body[call].opcode(), Opcode::Apply | Opcode::TryApply))
+        .then_some(())?;
+    editor.replace_uses(slot, copy.source);
+    ends.into_iter().chain([moving, id]).for_each(|it| editor.remove(it));
+    Some(())
 }
 
 /// Inserts what takes the place of an instruction, unless that stays.

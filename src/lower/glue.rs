@@ -4,9 +4,9 @@ use super::specialize;
 use super::{Made, reference, unsupported};
 use crate::ir::dispatch::{self, lineage};
 use crate::ir::{
-    BoxField, BoxType, Convention, Cursor, Editor, Flag, FunctionType, Glue, Header, Immediate,
-    Inst, InstId, Instance, Name, Opcode, Origin, Ownership, Param, Stage, Template, Ty, TyKind,
-    TypeEnv, ValueId,
+    BoxField, BoxType, Closure, Convention, Cursor, Editor, Flag, FunctionType, Glue, Header,
+    Immediate, Inst, InstId, Instance, Name, Opcode, Origin, Ownership, Param, Stage, Template, Ty,
+    TyKind, TypeEnv, ValueId,
 };
 use crate::transform::ownership::counts::{for_each_part, release, retain};
 use crate::{Db, Diagnostic};
@@ -38,21 +38,27 @@ pub(super) struct Context<'db> {
     callee: &'db FunctionType,
     /// The parameters that the box has arguments for.
     pub captures: &'db [Param],
-    /// A tuple of those, with a pointer for each that is `inout`. The function may follow them.
+    /// A tuple of those, with a pointer for each that stays in place. The function may follow them.
     pub payload: Ty,
 }
 
 impl<'db> Context<'db> {
-    pub fn new(db: &'db dyn Db, ty: Ty, captured: usize, holds_callee: bool) -> Option<Self> {
+    pub fn new(db: &'db dyn Db, closure: Closure) -> Option<Self> {
+        let (Closure { ty, captured, .. }, holds_callee) = (closure, closure.callee.is_none());
         ty.as_function(db).filter(|it| it.generics.is_none() && it.coroutine.is_none())?;
         let callee = TypeEnv::new(db, None).applied(ty, &[])?;
         let captures = &callee.params[callee.params.len().checked_sub(captured)?..];
         let held = |it: &Param| {
-            if it.convention.is_inout() { Ty::builtin(db, "RawPointer") } else { it.ty }
+            if stays_in_place(closure, it) { Ty::builtin(db, "RawPointer") } else { it.ty }
         };
         let payload = Ty::tuple(db, captures.iter().map(held).chain(holds_callee.then_some(ty)));
         Some(Context { callee, captures, payload })
     }
+}
+
+/// Whether a closure keeps the address of a capture, and not its value.
+pub(super) fn stays_in_place(closure: Closure, capture: &Param) -> bool {
+    capture.convention.is_inout() || closure.borrows && capture.convention.is_indirect()
 }
 
 fn signature(db: &dyn Db, glue: Glue) -> FunctionType {
@@ -68,8 +74,8 @@ fn signature(db: &dyn Db, glue: Glue) -> FunctionType {
             results: vec![Param::new(Convention::Owned, box_of(db, payload))],
             ..taking(Convention::Guaranteed, box_of(db, payload))
         },
-        Glue::Forward { callee, ty, captured } => {
-            let Some(context) = Context::new(db, ty, captured, callee.is_none()) else {
+        Glue::Forward(closure @ Closure { captured, .. }) => {
+            let Some(context) = Context::new(db, closure) else {
                 return FunctionType::default();
             };
             let mut params =
@@ -135,10 +141,10 @@ pub(super) fn write(db: &dyn Db, name: Name, glue: Glue) -> Made<'_> {
                 destroy_own_fields(&mut editor, exit, object)?;
             }
         }
-        Glue::Forward { callee, ty, captured } => {
-            let context = Context::new(db, ty, captured, callee.is_none()).ok_or_else(malformed)?;
+        Glue::Forward(closure @ Closure { callee, ty, captured, .. }) => {
+            let context = Context::new(db, closure).ok_or_else(malformed)?;
             let payload = project_box(&mut cursor, subject);
-            let temporaries = unpack(&mut cursor, &context, payload, &mut args);
+            let temporaries = unpack(&mut cursor, closure, &context, payload, &mut args);
             let function = match callee {
                 Some(callee) => reference(&mut cursor, callee, ty),
                 None => {
@@ -183,31 +189,32 @@ fn destroy_own_fields(
 /// Adds the captures to `args`, and returns the slots of those that had to be copied to the stack.
 fn unpack(
     cursor: &mut Cursor<'_, '_>,
+    closure: Closure,
     context: &Context<'_>,
     payload: ValueId,
     args: &mut Vec<ValueId>,
 ) -> Vec<ValueId> {
     let mut temporaries = Vec::new();
     for (index, param) in context.captures.iter().enumerate() {
-        let field = cursor.project(payload, index);
+        let mut field = cursor.project(payload, index);
+        if stays_in_place(closure, param) {
+            let pointer = cursor.load(Flag::Take, field);
+            field = cursor.cast(Opcode::PointerToAddress, pointer, param.ty.address());
+        }
         args.push(match param.convention {
-            Convention::InGuaranteed => field,
             Convention::In => {
                 let slot = cursor.alloc_stack(param.ty);
                 cursor.copy_addr(field, slot, [Flag::Init]);
                 temporaries.push(slot);
                 slot
             }
+            convention if convention.is_indirect() => field,
             convention => {
                 let value = cursor.load(Flag::Take, field);
                 if convention == Convention::Owned {
                     retain(cursor, value);
                 }
-                if convention.is_inout() {
-                    cursor.cast(Opcode::PointerToAddress, value, param.ty.address())
-                } else {
-                    value
-                }
+                value
             }
         });
     }

@@ -59,6 +59,8 @@ pub(super) fn specialized<'db>(
     }
     let own = specializer.editor.header_mut();
     (own.ty, own.stage) = (instantiated(db, header.ty, args), Stage::Concrete);
+    // A function that address lowering had no work in still says so.
+    own.opaque_values = false;
     own.effects.clear();
     specializer.substitute_all();
     for inst in body.insts() {

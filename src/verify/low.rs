@@ -125,7 +125,7 @@ pub(crate) fn outside_the_set(db: &dyn Db, body: &Body, id: InstId) -> Option<St
         StringLiteral => inst.word().is_some_and(|it| it.as_str(db) == "utf8"),
         AllocRef => inst.operands().is_empty() && !inst.has(Flag::Stack) && !inst.has(Flag::ObjC),
         BeginAccess => inst.has(Flag::Dynamic),
-        PartialApply => inst.has(Flag::CalleeGuaranteed) && !inst.has(Flag::OnStack),
+        PartialApply => inst.has(Flag::CalleeGuaranteed),
         ExistentialMetatype => !body.ty(inst.operand()).is_address,
         FunctionRef if inst.instance().is_none() => {
             return Some("a generic function as a value".to_owned());

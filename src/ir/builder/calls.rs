@@ -152,7 +152,7 @@ impl Builder<'_> {
                 self.expect(arg, param.ty)?;
             }
             evaluated.push(match param.convention {
-                it if is_consumed(it) && opened_at(position).is_none() => self.owned(arg)?,
+                it if is_consumed(it) => self.owned(arg)?,
                 it if it.is_inout() || has_dependence => arg,
                 _ => self.snapshot(arg)?,
             });
@@ -161,8 +161,10 @@ impl Builder<'_> {
         let values = passed.map(|(position, (arg, &param))| {
             self.at_operand(arg, |this| match opened_at(position) {
                 Some(opened) => {
-                    let contents =
-                        this.open_existential(arg, opened, param.convention.is_inout())?;
+                    let contents = match is_consumed(param.convention) {
+                        true => this.open_to_consume(arg, opened)?,
+                        false => this.open_existential(arg, opened, param.convention.is_inout())?,
+                    };
                     this.pass(contents, param)
                 }
                 None => this.pass(arg, param),

@@ -3,7 +3,7 @@
 use super::operands::{Kind, Storage, Writes};
 use super::{Builder, Operand};
 use crate::ir::view::AccessKind;
-use crate::ir::{Immediate, Inst, Opcode, Ty, TyKind, TypeEnv, is_error};
+use crate::ir::{Immediate, Inst, Opcode, Ty, TyKind, TypeEnv, ValueId, is_error};
 
 /// How an existential holds its value.
 #[derive(PartialEq)]
@@ -77,11 +77,7 @@ impl Builder<'_> {
             }
             Container::Error => self.cast(Opcode::OpenExistentialBox, whole, opened.address()),
             Container::Opaque if self.ty(whole).is_address => {
-                let access = if is_changed { "mutable_access" } else { "immutable_access" };
-                let opening = Inst::new(Opcode::OpenExistentialAddr, [whole])
-                    .with(Immediate::Word(self.name(access)))
-                    .with(Immediate::Type(opened.address()));
-                self.emit(opening)
+                self.open_memory(whole, opened, is_changed)
             }
             Container::Opaque => self.cast(Opcode::OpenExistentialValue, whole, opened.object()),
         };
@@ -89,6 +85,32 @@ impl Builder<'_> {
             Storage { address: contents, owner: None, writes: Writes::Any, is_boxed: false };
         let kind = if is_changed { Kind::Variable(storage) } else { Kind::Borrowed(contents) };
         self.add_node(kind, opened)
+    }
+
+    /// Consumes an existential, and gives its value as a temporary that stays in the container. So
+    /// no memory is needed of a size that only a run tells.
+    pub(super) fn open_to_consume(&mut self, existential: Operand, opened: Ty) -> Option<Operand> {
+        let ty = self.type_of(existential);
+        if self.container(ty)? != Container::Opaque {
+            return self.open_existential(existential, opened, false);
+        }
+        let mut whole = self.take(existential)?;
+        if !self.ty(whole).is_address {
+            let slot = self.stack_slot(ty);
+            self.move_into(whole, slot);
+            whole = slot;
+        }
+        let contents = self.open_memory(whole, opened, true);
+        self.defer(Opcode::DeinitExistentialAddr, whole);
+        self.taken_from(contents)
+    }
+
+    fn open_memory(&mut self, whole: ValueId, opened: Ty, is_changed: bool) -> ValueId {
+        let access = if is_changed { "mutable_access" } else { "immutable_access" };
+        let opening = Inst::new(Opcode::OpenExistentialAddr, [whole])
+            .with(Immediate::Word(self.name(access)))
+            .with(Immediate::Type(opened.address()));
+        self.emit(opening)
     }
 
     fn container(&mut self, existential: Ty) -> Option<Container> {

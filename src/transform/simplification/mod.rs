@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::Outcome;
 use crate::Db;
-use crate::ir::{BlockId, Editor, Function, Inst, InstId, Opcode, ValueDef, ValueId, index};
+use crate::ir::{BlockId, Editor, Function, InstId, Opcode, ValueId, index};
 use crate::limits::effort;
 
 /// Folds constants, projections of aggregates, known branches and calls of known closures. Then it

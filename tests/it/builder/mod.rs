@@ -9,7 +9,7 @@ mod calls;
 mod instructions;
 mod items;
 #[cfg(feature = "native")]
-mod native;
+pub mod native;
 mod random;
 mod syntax;
 
@@ -98,7 +98,9 @@ fn check(topic: &str) {
     }
     assert!(faults.is_empty(), "in parentheses: whether values are opaque\n{faults}");
     #[cfg(feature = "native")]
-    native::check(&text);
+    for opaque_values in [false, true] {
+        native::check(&text, opaque_values);
+    }
 }
 
 /// What a random script logs, or the codes of its errors.
@@ -133,7 +135,7 @@ fn a_well_typed_script_has_an_error_of_ownership_or_runs_without_a_leak() {
         assert_eq!(in_memory.is_ok(), opaque.is_ok(), "{in_memory:?} {opaque:?}\n{text}");
         #[cfg(feature = "native")]
         if let Ok(log) = in_memory {
-            assert_eq!(native::output(&text), log, "{text}");
+            assert_eq!(native::output(&text, seed % 2 == 1), log, "{text}");
         }
         accepted += usize::from(opaque.is_ok());
     }

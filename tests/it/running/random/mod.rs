@@ -88,7 +88,7 @@ fn output(host: &Host, passes: &[Pass]) -> Result<String, String> {
     })
 }
 
-/// Each pass from definite initialization on must leave the output as it was.
+/// Each pass from definite initialization on must leave the output as it was, and so must building.
 fn check(program: &Program, opaque_values: bool) -> Result<(), String> {
     let host = Host::new(&program.script, opaque_values);
     let passes =
@@ -104,6 +104,13 @@ fn check(program: &Program, opaque_values: bool) -> Result<(), String> {
                 return Err(after(format!("it prints {output}\nand before  {previous}")));
             }
             _ => {}
+        }
+    }
+    #[cfg(feature = "native")]
+    {
+        let output = String::from_utf8(crate::builder::native::run(&host)?).unwrap();
+        if previous.as_ref() != Some(&output) {
+            return Err(format!("native, it prints {output}\nand interpreted {previous:?}"));
         }
     }
     Ok(())
