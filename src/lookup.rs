@@ -6,12 +6,11 @@
 
 use std::sync::{Arc, Mutex};
 
+use salsa::Accumulator;
 use serde::{Deserialize, Serialize};
 
-use salsa::Accumulator;
-
 use crate::Db;
-use crate::cache::Fingerprint;
+use crate::cache::{Fingerprint, Fingerprinter};
 use crate::ir::stored::{code_fingerprint, fingerprint};
 use crate::ir::{
     Facts, Function, Generics, Global, Header, Name, Ty, TypeDecl, VTable, WitnessTable,
@@ -233,9 +232,21 @@ fn trace_question(db: &dyn Db, id: QuestionId) {
     }
 }
 
+/// One fingerprint of what the module says to these questions now.
+pub(crate) fn answers_to(
+    db: &dyn Db,
+    questions: impl IntoIterator<Item = QuestionId>,
+) -> Option<Fingerprint> {
+    let mut answers = Fingerprinter::new("answers");
+    for question in questions {
+        answers.fingerprint(answer_fingerprint(db, question)?);
+    }
+    Some(answers.finish())
+}
+
 /// Asks a question, and takes note of that. `None` if the answer has a type that nests too deeply.
 #[salsa::tracked(returns(copy))]
-pub(crate) fn answer_fingerprint(db: &dyn Db, id: QuestionId) -> Option<Fingerprint> {
+fn answer_fingerprint(db: &dyn Db, id: QuestionId) -> Option<Fingerprint> {
     trace_question(db, id);
     let (answer, _) = match id.question(db).ask(db) {
         Answer::Function(Some(function)) => code_fingerprint(db, function),

@@ -54,9 +54,10 @@ pub enum Immediate {
     /// Says that a `function_ref` names a function that a pass has made.
     Specialization(Specialization),
     /// Says which instance a `function_ref` in a concrete function names.
-    // No pipeline makes one, so none is stored. serde needs what it skips to come last.
-    #[serde(skip)]
-    Instance(Instance),
+    // No pipeline makes one, so none is read back, and the symbol beside it gives the fingerprint.
+    // serde needs what it skips to come last.
+    #[serde(skip_deserializing)]
+    Instance(#[serde(skip)] Instance),
 }
 
 /// A source variable.

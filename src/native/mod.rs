@@ -7,6 +7,7 @@
 //! feature of the processor beyond the target's baseline, so the same input gives the same bytes.
 
 mod arithmetic;
+mod cached;
 mod calls;
 mod code;
 mod coroutines;
@@ -37,7 +38,7 @@ pub fn machine_code(
 ) -> Result<Arc<[Code]>, Diagnostic> {
     let _timer = crate::Timer::start(db, "machine_code");
     let function = lowering.version(db, instance, Step::Low).map_err(Clone::clone)?;
-    function::compile(db, function).map(Arc::from)
+    cached::compile(db, function)
 }
 
 /// An object file that needs only the C library. Functions are compiled on the program's threads.

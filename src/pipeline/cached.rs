@@ -14,7 +14,7 @@ use super::{Pipeline, Runs, Summary, Unit};
 use crate::cache::{Fingerprint, Fingerprinter};
 use crate::ir::stored::{Table, code_fingerprint};
 use crate::ir::{Body, Function, Header, Name};
-use crate::lookup::{Question, QuestionId, Trace, answer_fingerprint};
+use crate::lookup::{Question, QuestionId, Trace, answers_to};
 use crate::{Cache, Db, lookup};
 
 /// The two parts of an entry. Only who wants the code reads the second.
@@ -170,14 +170,6 @@ fn traced_run<'db>(db: &'db dyn Db, job: Job<'db>, source: Function<'db>) {
     {
         _ = (lookup::function(db, name), lookup::global(db, name));
     }
-}
-
-fn answers_to(db: &dyn Db, questions: impl IntoIterator<Item = QuestionId>) -> Option<Fingerprint> {
-    let mut answers = Fingerprinter::new("answers");
-    for question in questions {
-        answers.fingerprint(answer_fingerprint(db, question)?);
-    }
-    Some(answers.finish())
 }
 
 /// Stores nothing of a function whose types nest too deeply.

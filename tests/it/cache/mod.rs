@@ -51,7 +51,8 @@ bb0:
   %result = apply %leaf() : $@convention(thin) () -> Builtin.Int64
   return %result
 }\n";
-    let (closure, owner) = (closure("closure", &refill()), owner("owner", true, &call("closure")));
+    let (closure, owner) =
+        (closure("closure", &refill()), owner("owner", true, &capture("closure")));
     [PRELUDE, NONCOPYABLE, &closure, &owner, user, &constant("leaf", 1)].concat()
 }
 

@@ -12,18 +12,6 @@ fn heads(text: &str) -> String {
     defined.flat_map(|line| [line.split(" : ").next().unwrap(), "\n"]).collect()
 }
 
-/// Calls a closure that captures the box. After a direct call, a box that is emptied would stay.
-fn capture(callee: &str) -> String {
-    let ty = "$@convention(thin) (@guaranteed { var S }) -> ()";
-    format!(
-        "  %code = function_ref @{callee} : {ty}
-  %copy = copy_value %box
-  %closure = partial_apply [callee_guaranteed] %code(%copy) : {ty}
-  apply %closure() : $@callee_guaranteed () -> ()
-  destroy_value %closure\n"
-    )
-}
-
 fn nested() -> Driver {
     let (outer, inner) = (closure("outer", &capture("inner")), closure("inner", &refill()));
     driver_of(&[NONCOPYABLE, &owner("f", true, &capture("outer")), &outer, &inner])

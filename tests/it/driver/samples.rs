@@ -35,6 +35,18 @@ pub fn call(callee: &str) -> String {
     format!("  %{callee} = function_ref @{callee} : {ty}\n  apply %{callee}(%box) : {ty}\n")
 }
 
+/// Calls a closure that captures the box. After a direct call, a box that is emptied would stay.
+pub fn capture(callee: &str) -> String {
+    let ty = "$@convention(thin) (@guaranteed { var S }) -> ()";
+    format!(
+        "  %code = function_ref @{callee} : {ty}
+  %copy = copy_value %box
+  %closure = partial_apply [callee_guaranteed] %code(%copy) : {ty}
+  apply %closure() : $@callee_guaranteed () -> ()
+  destroy_value %closure\n"
+    )
+}
+
 pub fn closure(name: &str, statements: &str) -> String {
     format!(
         "sil private [ossa] @{name} : $@convention(thin) (@guaranteed {{ var S }}) -> () {{
