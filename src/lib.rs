@@ -54,6 +54,8 @@ pub use transform::rules::Rules;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/builder.md")]
+#[doc = include_str!("../docs/building.md")]
+#[doc = include_str!("../docs/cache.md")]
 #[doc = include_str!("../docs/compilation.md")]
 #[doc = include_str!("../docs/diagnostics.md")]
 #[doc = include_str!("../docs/running.md")]
