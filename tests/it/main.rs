@@ -4,6 +4,7 @@ mod address_lowering;
 mod analyses;
 mod box_to_stack;
 mod builder;
+mod building;
 mod cache;
 mod checks;
 #[cfg(feature = "cli")]

@@ -3,6 +3,7 @@
 mod builds;
 mod cache;
 mod diagnostics;
+mod object;
 mod run;
 mod watch;
 
