@@ -70,6 +70,9 @@ pub(crate) mod effort {
     /// How long a chain of small functions a callee may start.
     pub const INLINING_DEPTH: u32 = 16;
 
+    /// How many parts each generic argument of a callee may have.
+    pub const INLINED_TYPE_PARTS: u32 = 64;
+
     /// How many instructions a callee may have before it is optimized.
     pub const INLINED_SIZE: usize = 300;
 

@@ -62,6 +62,8 @@ pub fn slot(db: &dyn Db, method: Method, ty: Ty) -> Result<Method, Unresolved> {
     match (introduced, &overridden[..]) {
         (_, []) => Ok(method),
         (None, [only]) => Ok(only.method),
+        // An override that needs no thunk is in both slots.
+        (Some(own), all) if all.iter().all(|it| it.function == own.function) => Ok(method),
         _ => Err(ambiguous(db, method)),
     }
 }

@@ -104,6 +104,14 @@ impl Instance {
         }
     }
 
+    /// Its generic arguments.
+    pub(crate) fn args(self, db: &dyn Db) -> &[Ty] {
+        match self.template(db) {
+            Template::Source(_, args) | Template::Closure(_, args) => args,
+            Template::Glue(_) => &[],
+        }
+    }
+
     pub(crate) fn template(self, db: &dyn Db) -> &Template {
         self.0.template(db)
     }

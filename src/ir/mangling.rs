@@ -32,6 +32,16 @@ impl Token<'_> {
     }
 }
 
+/// The letter of the kind with which a symbol spells a type of this name: `V`, `O` or `C`.
+pub(crate) fn kind_of_type(symbol: &str, name: &str) -> Option<u8> {
+    let mut is_named = false;
+    tokens(symbol).find_map(|(token, _)| {
+        let follows_name = is_named && token.is_nominal_kind();
+        is_named = matches!(&token, Token::Identifier(it) if it == name);
+        if let (true, Token::Operator(kind)) = (follows_name, token) { Some(kind) } else { None }
+    })
+}
+
 /// The tokens of a symbol, each with the offset of its end. One that Swift has not mangled has none.
 pub(crate) fn tokens(symbol: &str) -> impl Iterator<Item = (Token<'_>, usize)> {
     let rest = symbol.strip_prefix("$s").filter(|it| it.is_ascii()).unwrap_or("");

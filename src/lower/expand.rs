@@ -1,13 +1,11 @@
 //! Rewrites a concrete function in few instructions. Any value can be loaded now, so what copies,
 //! destroys or tests memory becomes loads and stores, and what only marks a value goes.
 
-use super::{Lowering, Made, Step, unsupported};
+use super::references::is_class;
+use super::{Lowering, Made, Step, opened, unsupported};
 use crate::Db;
-use crate::analysis::uses;
-use crate::ir::layout::layout;
 use crate::ir::{
-    Body, BuiltinKind, Cursor, Editor, Flag, Function, Immediate, Inst, InstId, Instance, Opcode,
-    Ty, TyKind, ValueId, Wrapper,
+    Body, BuiltinKind, Cursor, Editor, Flag, Immediate, Inst, InstId, Instance, Opcode, Ty, ValueId,
 };
 use crate::transform::ownership::counts::{is_uncounted, release, retain};
 use crate::verify::low::{missing_layout, outside_the_set};
@@ -17,9 +15,7 @@ pub(super) fn expanded<'db>(db: &'db dyn Db, lowering: Lowering, instance: Insta
     let _timer = crate::Timer::start(db, "expand");
     let function = lowering.version(db, instance, Step::Specialized).map_err(Clone::clone)?;
     let (body, mut editor) = (function.body(db), Editor::new(db, function));
-    for slot in body.insts_with(Opcode::AllocStack) {
-        pass_in_place(&mut editor, function, slot);
-    }
+    opened::avoid(&mut editor, instance, function);
     for inst in body.insts() {
         if editor.block_of(inst).is_some() && expand(&mut editor, body, inst).is_some() {
             editor.remove(inst);
@@ -35,26 +31,6 @@ pub(super) fn expanded<'db>(db: &'db dyn Db, lowering: Lowering, instance: Insta
         }
     }
     missing_layout(db, body).map_or(Ok(function), Err)
-}
-
-/// Removes a slot of an opened type, whose size only a run tells, if a value is only moved there to
-/// be passed to the next call.
-fn pass_in_place<'db>(editor: &mut Editor<'db>, function: Function<'db>, id: InstId) -> Option<()> {
-    let (db, body) = (editor.db(), function.body(editor.db()));
-    let slot = body.result(id).filter(|&it| layout(db, body.ty(it).ty).is_err())?;
-    let users = uses(db, function).of(slot).iter().map(|it| it.inst);
-    let (ends, mut others): (Vec<_>, Vec<_>) =
-        users.partition(|&it| body[it].opcode() == Opcode::DeallocStack);
-    others.sort();
-    let [moving, call] = others[..] else { return None };
-    let copy = body[moving].as_copy_addr().filter(|it| it.takes && it.destination == slot)?;
-    let later = body.insts_of(body.block_of(moving)).skip(body.insts_before(moving).len() + 1);
-    let next = later.into_iter().find(|&it| body[it].may_write_memory(db))?;
-    (next == call && matches!(body[call].opcode(), Opcode::Apply | Opcode::TryApply))
-        .then_some(())?;
-    editor.replace_uses(slot, copy.source);
-    ends.into_iter().chain([moving, id]).for_each(|it| editor.remove(it));
-    Some(())
 }
 
 /// Inserts what takes the place of an instruction, unless that stays.
@@ -80,12 +56,10 @@ fn expand(editor: &mut Editor<'_>, body: &Body, id: InstId) -> Option<()> {
         MarkDependence | MoveValue | EndInitLetRef | BeginDeallocRef | EndCowMutation => {
             inst.operand()
         }
-        Metatype if is_of_dynamic_self(db, body.ty(body.result(id)?).ty) => {
-            // The last argument tells the class, and may have been consumed by now.
-            let (&this, ty) = (body.arguments().last()?, body.ty(body.result(id)?));
-            let is_metatype = matches!(body.ty(this).ty.kind(db), TyKind::Metatype(..));
-            let opcode = if is_metatype { UncheckedTrivialBitCast } else { ValueMetatype };
-            editor.at_start(body.entry()?).cast(opcode, this, ty)
+        ValueMetatype if body.ty(inst.operand()).is_address => {
+            is_class(cursor.editor().types(), body.ty(inst.operand()).ty).then_some(())?;
+            let object = cursor.load(Flag::Take, inst.operand());
+            cursor.cast(ValueMetatype, object, body.ty(body.result(id)?))
         }
         BindMemory | RebindMemory => cursor.editor().undef(body.ty(body.result(id)?)),
         RetainValue | StrongRetain | UnmanagedRetainValue => {
@@ -168,10 +142,6 @@ fn expand(editor: &mut Editor<'_>, body: &Body, id: InstId) -> Option<()> {
     };
     editor.replace_uses(body.result(id)?, value);
     Some(())
-}
-
-fn is_of_dynamic_self(db: &dyn Db, metatype: Ty) -> bool {
-    matches!(*metatype.kind(db), TyKind::Metatype(_, of) if matches!(of.kind(db), TyKind::Wrapped(Wrapper::DynamicSelf, _)))
 }
 
 /// Loads the value at an address, if destroying it does anything.

@@ -14,6 +14,7 @@ mod counts;
 mod expand;
 mod glue;
 mod inline;
+mod opened;
 mod optimize;
 mod program;
 mod references;

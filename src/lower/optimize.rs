@@ -45,10 +45,10 @@ fn inlinable<'db>(
     lowering: Lowering,
     instance: Instance,
 ) -> Option<Function<'db>> {
-    small_callees(db, lowering, instance).as_ref()?;
     if !is_shallow(db, lowering, instance, effort::INLINING_DEPTH) {
         return None;
     }
+    small_callees(db, lowering, instance).as_ref()?;
     let function = lowering.version(db, instance, Step::Optimized).ok()?;
     let (header, body) = (function.header(db), function.body(db));
     let signature = header.signature(db)?;
@@ -101,6 +101,10 @@ fn small_callees(db: &dyn Db, lowering: Lowering, instance: Instance) -> Option<
 /// Whether no chain of small functions from an instance has more than `length` of them.
 #[salsa::tracked(returns(copy))]
 fn is_shallow(db: &dyn Db, lowering: Lowering, instance: Instance, length: u32) -> bool {
+    // Generic arguments may double along a chain, and no limit counts the instances met here.
+    if instance.args(db).iter().any(|it| it.summary(db).parts > effort::INLINED_TYPE_PARTS) {
+        return false;
+    }
     small_callees(db, lowering, instance).as_ref().is_none_or(|callees| {
         length > 0
             && callees

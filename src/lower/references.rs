@@ -1,7 +1,7 @@
 //! What a low function needs of the rest of the program: functions, globals, the metadata of types,
 //! and slots in that metadata.
 
-use super::specialize::erased_all;
+use super::specialize::{erased, erased_all};
 use super::{Lowering, Step, unsupported};
 use crate::ir::Flag;
 use crate::ir::dispatch;
@@ -77,6 +77,7 @@ impl Metadata {
                     format!("cannot compile `{}` of an opened type", inst.opcode().name());
                 Err(unsupported(body.origin(id), message))
             }
+            Some(Metadata::Type(ty)) => Ok(Some(Metadata::Type(erased(db, ty)))),
             found => Ok(found),
         }
     }
@@ -96,7 +97,7 @@ impl Metadata {
 }
 
 /// Whether the values of a type are references to objects.
-fn is_class(types: &TypeEnv<'_>, ty: Ty) -> bool {
+pub(super) fn is_class(types: &TypeEnv<'_>, ty: Ty) -> bool {
     match ty.kind(types.db()) {
         TyKind::Opened(..) => types.is_address_only(ty) == Some(false),
         _ => types.decl(ty).is_some_and(|decl| decl.is_class()),
@@ -104,7 +105,7 @@ fn is_class(types: &TypeEnv<'_>, ty: Ty) -> bool {
 }
 
 /// The type itself, or the one that it is the metatype of.
-fn instance_type(db: &dyn Db, ty: Ty) -> Ty {
+pub(super) fn instance_type(db: &dyn Db, ty: Ty) -> Ty {
     let ty = if let TyKind::Metatype(_, instance) = *ty.kind(db) { instance } else { ty };
     if let TyKind::Wrapped(Wrapper::DynamicSelf, class) = *ty.kind(db) { class } else { ty }
 }
@@ -123,7 +124,7 @@ impl Slot {
         if let (Opcode::DeallocPartialRef, &[_, metatype]) = (inst.opcode(), inst.operands()) {
             return match body.defining_inst(metatype).map(|it| body[it].opcode()) {
                 Some(Opcode::Metatype) => {
-                    Ok(Some(Slot::FieldsBelow(instance_type(db, body.ty(metatype).ty))))
+                    Ok(Some(Slot::FieldsBelow(erased(db, instance_type(db, body.ty(metatype).ty)))))
                 }
                 Some(Opcode::ValueMetatype) => Ok(None),
                 _ => {
@@ -144,8 +145,8 @@ impl Slot {
             Opcode::ClassMethod => {
                 let key = dispatch::slot(db, method, body.ty(callee).ty)
                     .map_err(|it| unsupported(origin, it))?;
-                let class = instance_type(db, body.ty(lookup.operand()).ty);
-                if class.summary(db).has_opened {
+                let class = erased(db, instance_type(db, body.ty(lookup.operand()).ty));
+                if matches!(class.kind(db), TyKind::Opened(..)) {
                     return Err(unsupported(
                         origin,
                         "cannot compile `class_method` of an opened type",
@@ -240,7 +241,7 @@ pub(super) fn references(
             }
             (Opcode::InitExistentialRef, &[ty, existential])
             | (Opcode::AllocExistentialBox, &[existential, ty]) => {
-                Some(Reference::Erasure { ty, existential, boxed: metadata })
+                Some(Reference::Erasure { ty: erased(db, ty), existential, boxed: metadata })
             }
             (Opcode::InitExistentialAddr, &[ty]) => Some(Reference::Erasure {
                 ty,

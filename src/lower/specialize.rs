@@ -53,6 +53,7 @@ pub(super) fn specialized<'db>(
         substitution: Substitution::new(db, generics, args),
         types: TypeEnv::new(db, None),
         done: FxHashMap::default(),
+        has_outgrown: false,
     };
     if symbol != function.name(db) {
         specializer.editor.clone_as(symbol);
@@ -63,10 +64,22 @@ pub(super) fn specialized<'db>(
     own.opaque_values = false;
     own.effects.clear();
     specializer.substitute_all();
+    if specializer.has_outgrown {
+        return Err(too_large(Origin::FUNCTION));
+    }
     for inst in body.insts() {
         specializer.name_instances(function, inst)?;
     }
     Ok(specializer.editor.finish())
+}
+
+fn too_large(origin: Origin) -> Diagnostic {
+    let message = format!(
+        "a generic argument nests more than {} deep or has more than {} parts",
+        limits::NESTING,
+        limits::TYPE_PARTS
+    );
+    Diagnostic::new(Code::Limit, origin, message)
 }
 
 /// What the pipeline makes of a function, with counts in the place of ownership.
@@ -114,15 +127,16 @@ pub(super) fn refer_to(
     Ok(reference(cursor, instance_of(db, callee), ty))
 }
 
-/// Types in which each opened type stands for any of its existential.
-pub(super) fn erased_all(db: &dyn Db, types: &[Ty]) -> Box<[Ty]> {
-    fn erased(db: &dyn Db, ty: Ty) -> Ty {
-        match *ty.kind(db) {
-            _ if !ty.summary(db).has_opened => ty,
-            TyKind::Opened(_, existential) => Ty::new(db, TyKind::Opened(ERASED, existential)),
-            _ => ty.map_parts(db, Position::Formal, |part, _| erased(db, part)),
-        }
+/// The type in which each opened type stands for any of its existential.
+pub(super) fn erased(db: &dyn Db, ty: Ty) -> Ty {
+    match *ty.kind(db) {
+        _ if !ty.summary(db).has_opened => ty,
+        TyKind::Opened(_, existential) => Ty::new(db, TyKind::Opened(ERASED, existential)),
+        _ => ty.map_parts(db, Position::Formal, |part, _| erased(db, part)),
     }
+}
+
+pub(super) fn erased_all(db: &dyn Db, types: &[Ty]) -> Box<[Ty]> {
     types.iter().map(|&ty| erased(db, ty)).collect()
 }
 
@@ -132,6 +146,8 @@ struct Specializer<'db> {
     substitution: Substitution,
     types: TypeEnv<'db>,
     done: FxHashMap<(Ty, Position), Ty>,
+    /// Whether a type is past the limits with the arguments in it.
+    has_outgrown: bool,
 }
 
 impl<'db> Specializer<'db> {
@@ -143,15 +159,15 @@ impl<'db> Specializer<'db> {
             }
         }
         let db = self.types.db();
-        *self.done.entry((ty, position)).or_insert_with(|| match position {
-            Position::Lowered => self.types.reduce(self.substitution.apply(db, ty)),
-            Position::Formal => {
-                let formal = plain(db, self.substitution.apply_formal(db, ty));
-                // A metatype keeps its instance formal while it is reduced.
-                match *self.types.reduce(Ty::new(db, TyKind::Metatype(None, formal))).kind(db) {
-                    TyKind::Metatype(_, reduced) => reduced,
-                    _ => formal,
-                }
+        *self.done.entry((ty, position)).or_insert_with(|| {
+            let applied = match position {
+                Position::Lowered => self.substitution.apply(db, ty),
+                Position::Formal => plain(db, self.substitution.apply_formal(db, ty)),
+            };
+            self.has_outgrown |= applied.is_oversized(db);
+            match position {
+                Position::Lowered => self.types.reduce(applied),
+                Position::Formal => self.types.reduce_formal(applied),
             }
         })
     }
@@ -186,6 +202,14 @@ impl<'db> Specializer<'db> {
                 }
             });
             *self.editor.inst_mut(id) = inst;
+            // A parameter that inherits from a class may be that class.
+            if opcode == Opcode::Upcast
+                && body
+                    .results(id)
+                    .all(|it| self.editor.ty(it) == self.editor.ty(body[id].operand()))
+            {
+                self.editor.bypass(id);
+            }
         }
     }
 
@@ -228,19 +252,12 @@ impl<'db> Specializer<'db> {
         let users = uses(db, function).of(result);
         for call in users.iter().filter(|it| it.is_callee(body)).map(|it| it.inst) {
             let args: Vec<Ty> = self.editor[call].generic_args().collect();
-            if args.iter().any(|it| it.is_oversized(db)) {
-                let message = format!(
-                    "a generic argument nests more than {} deep or has more than {} parts",
-                    limits::NESTING,
-                    limits::TYPE_PARTS
-                );
-                return Err(Diagnostic::new(Code::Limit, body.origin(call), message));
+            let applied = instantiated(db, ty, &args);
+            let has_outgrown = applied.has_unknown(db) && !ty.has_unknown(db);
+            if has_outgrown || args.iter().any(|it| it.is_oversized(db)) {
+                return Err(too_large(body.origin(call)));
             }
-            let callee = reference(
-                &mut self.editor.before(call),
-                instance(&args)?,
-                instantiated(db, ty, &args),
-            );
+            let callee = reference(&mut self.editor.before(call), instance(&args)?, applied);
             let call = self.editor.inst_mut(call);
             call.set_callee(callee);
             call.edit_immediates(|all| all.retain(|it| !matches!(it, Immediate::GenericArg(_))));

@@ -29,3 +29,9 @@ func impossible(r: Result<Never, Never>) -> Int { switch r {} }
 func unwrapped(x: Never?) -> Int { guard let x else { return next() }; _ = flip(); switch x {} }
 struct Holder { var nothing: Never }
 func converted(h: inout Holder) -> Int { h.nothing }
+
+enum Refusal: Error { case plain }
+func refuse() throws(Refusal) -> Int { throw .plain }
+func ignored() -> Int {
+  do { return try refuse() } catch _ {}
+}

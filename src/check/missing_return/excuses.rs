@@ -7,7 +7,7 @@ use crate::Db;
 use crate::analysis::{predecessors, uses};
 use crate::check::closures::callee_symbol;
 use crate::check::is_bookkeeping;
-use crate::ir::mangling::{self, Token};
+use crate::ir::mangling;
 use crate::ir::{
     Body, BuiltinKind, DeclKind, Function, InstId, Opcode, Trait, Ty, TyKind, TypeEnv, ValueId,
 };
@@ -20,7 +20,7 @@ const PAYLOAD_DEPTH: u32 = 4;
 pub(super) fn is_deliberate(db: &dyn Db, function: Function<'_>, end: InstId) -> bool {
     let (body, types) = (function.body(db), TypeEnv::of(db, function));
     body.insts_before(end).rev().any(|inst| ends_the_run(&types, function, inst))
-        || is_suppressed_error(db, function, end)
+        || is_suppressed_error(&types, function, end)
         || converts_never(db, function, end)
         || holds_impossible_value(&types, function, end)
 }
@@ -69,11 +69,7 @@ fn names_as_no_enum(db: &dyn Db, body: &Body, call: InstId, ty: Ty) -> bool {
     else {
         return false;
     };
-    let name = name.as_str(db).rsplit('.').next();
-    let tokens = Vec::from_iter(mangling::tokens(symbol.as_str(db)).map(|(token, _)| token));
-    tokens.windows(2).any(|pair| {
-        matches!(pair, [Token::Identifier(it), Token::Operator(b'V' | b'C')] if Some(&**it) == name)
-    })
+    mangling::kind_of_type(symbol.as_str(db), name.last_segment(db)).is_some_and(|it| it != b'O')
 }
 
 /// Whether nothing but its maker does more to a value than to describe it or to clean it up.
@@ -132,10 +128,18 @@ fn may_be_uninhabited(types: &TypeEnv<'_>, ty: Ty) -> bool {
     }
 }
 
-/// Whether it ends the error block of a call that cannot throw here. A `catch` would use the error.
-fn is_suppressed_error(db: &dyn Db, function: Function<'_>, end: InstId) -> bool {
-    let body = function.body(db);
+/// Whether it ends the error block of a call that cannot throw here. A `catch` would destroy the
+/// error, unless that is trivial; and only `rethrows` suppresses one that can exist, as `any Error`.
+fn is_suppressed_error(types: &TypeEnv<'_>, function: Function<'_>, end: InstId) -> bool {
+    let (db, body) = (types.db(), function.body(types.db()));
     let block = body.block_of(end);
+    let is_caught = |&error: &ValueId| {
+        let ty = body.ty(error).ty;
+        types.is_trivial(ty) == Some(true) && !may_be_uninhabited(types, ty)
+    };
+    if body.params(block).iter().any(is_caught) {
+        return false;
+    }
     let is_error_edge = |&from: &_| {
         body.terminator(from).is_some_and(|it| {
             body[it].opcode() == Opcode::TryApply && body[it].failure_block() == Some(block)
@@ -158,10 +162,13 @@ fn converts_never(db: &dyn Db, function: Function<'_>, end: InstId) -> bool {
 fn holds_impossible_value(types: &TypeEnv<'_>, function: Function<'_>, end: InstId) -> bool {
     let (db, body) = (types.db(), function.body(types.db()));
     let mut empty = EmptyTypes::default();
+    let call = body.insts_before(end).rfind(|&it| body[it].as_call().is_some());
     let mut is_impossible = |value: ValueId| {
         let ty = body.ty(value).ty;
         empty.contains(types, ty)
-            || (may_be_uninhabited(types, ty) && is_dropped(db, function, value, None))
+            || (may_be_uninhabited(types, ty)
+                && is_dropped(db, function, value, None)
+                && !call.is_some_and(|it| names_as_no_enum(db, body, it, ty)))
     };
     for inst in body.insts_before(end).rev() {
         if body[inst].as_call().is_some() {

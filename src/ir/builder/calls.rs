@@ -286,7 +286,28 @@ impl Builder<'_> {
             let (ty, abstraction) = (ty.display(self.db()), abstraction.display(self.db()));
             return self.misuse(format!("`{ty}` cannot be copied, and `{abstraction}` needs that"));
         }
+        self.expect_to_stay_within(ty, env, abstraction)
+    }
+
+    /// Checks that a view goes only into a type that is one too, since no other keeps its sources.
+    pub(super) fn expect_to_stay_within(
+        &mut self,
+        ty: Ty,
+        env: &TypeEnv<'_>,
+        holder: Ty,
+    ) -> Option<()> {
+        if self.types().is_nonescapable(ty) == Some(true)
+            && env.is_nonescapable(holder) != Some(true)
+        {
+            let (ty, holder) = (ty.display(self.db()), holder.display(self.db()));
+            return self.misuse(format!("`{ty}` must not escape, and `{holder}` could"));
+        }
         Some(())
+    }
+
+    /// The same for a field or a payload.
+    pub(super) fn expect_to_hold(&mut self, holder: Ty, part: Ty) -> Option<()> {
+        self.expect_to_stay_within(part, &TypeEnv::new(self.db(), self.types().generics()), holder)
     }
 
     /// Converts a closure, which must outlast the result, to one that does not escape.

@@ -128,6 +128,7 @@ impl Builder<'_> {
             let Some((part, ty)) = stored.or_else(element) else {
                 return this.misuse(format!("`{}` has no field `{name}`", whole.display(db)));
             };
+            this.expect_to_hold(whole, ty)?;
             let field = this.add_node(Kind::Part(part), ty)?;
             this.node_mut(field).name = Some(member);
             Some(field)

@@ -235,6 +235,11 @@ impl Ty {
     pub fn not_copyable(db: &dyn Db) -> Ty {
         Ty::new(db, TyKind::Inverse(Name::new(db, "Copyable")))
     }
+
+    /// The constraint `~Escapable`, with which a generic parameter or an existential takes views too.
+    pub fn not_escapable(db: &dyn Db) -> Ty {
+        Ty::new(db, TyKind::Inverse(Name::new(db, "Escapable")))
+    }
 }
 
 impl Generics {

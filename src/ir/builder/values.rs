@@ -90,8 +90,9 @@ impl Builder<'_> {
                 layout.extend(parts.iter().enumerate().map(|(index, it)| (owner, index, it.ty)));
             }
             this.expect_count("fields", fields.len(), layout.len())?;
-            let values = fields.iter().zip(&layout).map(|(&field, &(.., ty))| {
-                this.expect(field, ty)?;
+            let values = fields.iter().zip(&layout).map(|(&field, &(.., part))| {
+                this.expect(field, part)?;
+                this.expect_to_hold(ty, part)?;
                 this.take(field)
             });
             let values: Vec<_> = values.collect::<Option<_>>()?;
@@ -121,6 +122,7 @@ impl Builder<'_> {
             let (member, case) = this.find_case(ty, case)?;
             let needed = this.types().payload(ty, case);
             this.expect_count("payloads", payload.iter().len(), needed.iter().len())?;
+            needed.into_iter().try_for_each(|it| this.expect_to_hold(ty, it))?;
             let payload = match payload.zip(needed) {
                 Some((payload, needed)) if case.is_indirect => Some(this.boxed(payload, needed)?),
                 Some((payload, needed)) => {

@@ -35,6 +35,7 @@ impl<'db> Reducer<'db> {
         let ty = ty.map_parts(db, position, |part, position| self.reduce(part, position));
         let TyKind::Member(base, name) = *ty.kind(db) else { return ty };
         let replacement = witness(db, base, name)
+            .or_else(|| primary_argument(db, base, name))
             .or_else(|| self.simplest_equal(ty))
             .or_else(|| self.hidden_by_parameter(base, name));
         let Some(replacement) = replacement.filter(|_| self.steps > 0) else { return ty };
@@ -90,6 +91,18 @@ impl<'db> Reducer<'db> {
         };
         (names.len() + 1, position, names)
     }
+}
+
+/// What an existential such as `any Source<Int>` says of an associated type of its value. SIL does
+/// not tell which associated types are primary, so the protocol must have no others.
+fn primary_argument(db: &dyn Db, base: Ty, member: Name) -> Option<Ty> {
+    let TyKind::Opened(_, existential) = base.kind(db) else { return None };
+    let TyKind::Existential(protocols) = existential.kind(db) else { return None };
+    protocols.iter().find_map(|protocol| {
+        let TyKind::Nominal { name, args, .. } = protocol.kind(db) else { return None };
+        let decl = lookup::type_decl(db, *name).filter(|_| args.len() == 1)?;
+        (decl.associated_types == [member]).then(|| args[0])
+    })
 }
 
 /// The type that a nominal type, or a class that it inherits from, gives to a member name.

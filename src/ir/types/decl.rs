@@ -41,8 +41,9 @@ pub struct TypeDecl {
     /// Whether its layout is hidden from this module, as that of a resilient or `@_rawLayout` type
     /// is. Its values then live in memory.
     pub has_hidden_layout: bool,
-    /// Whether it is escapable just when its arguments are, as `Optional` is.
-    pub(crate) is_escapable_conditionally: bool,
+    /// Whether it is escapable just when the arguments of its `~Escapable` parameters are, as
+    /// `Optional` is.
+    pub is_escapable_conditionally: bool,
     /// Whether library evolution would hide its layout. SIL does not say whether that is on.
     pub(crate) may_be_resilient: bool,
     /// Whether Swift's type checker has accepted it. What then seems wrong with it was misread.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::associated::reduced_type;
 use super::constraints::superclass;
-use super::evidence::{proven_facts, underlying_types};
+use super::evidence::{hidden_types, proven_facts, underlying_types};
 use super::facts::declared_facts;
 use super::{DeclKind, Facts, FunctionType, Generics, Relation, Ty, TyKind, TypeDecl, Wrapper};
 use crate::ir::{Function, Name, Origin};
@@ -80,11 +80,19 @@ impl<'db> TypeEnv<'db> {
     /// Whether SIL may print a loadable type like this one: a type that a generic parameter hides,
     /// the type behind a `some P`, or one that an unseen requirement equates with an associated type.
     fn may_be_another(&self, ty: Ty) -> bool {
-        match *ty.kind(self.db) {
-            TyKind::Param(name) => {
-                lookup::type_decl(self.db, name).is_some_and(|it| it.kind != DeclKind::Protocol)
+        let (db, summary) = (self.db, ty.summary(self.db));
+        match *ty.kind(db) {
+            TyKind::Param(name) => match lookup::type_decl(db, name) {
+                Some(decl) => decl.kind != DeclKind::Protocol,
+                None => self.function.is_some_and(|it| hidden_types(db, it).contains(&name)),
+            },
+            _ if summary.has_opaque || summary.has_member => true,
+            _ if !summary.has_param || ty.is_oversized(db) => false,
+            ref kind => {
+                let mut has_one = false;
+                kind.for_each_part(|part, _| has_one = has_one || self.may_be_another(part));
+                has_one
             }
-            _ => ty.summary(self.db).has_opaque || ty.summary(self.db).has_member,
         }
     }
 

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Convention, Facts, FunctionType, Ty, TypeEnv};
 use crate::Db;
-use crate::ir::{Body, Flag, Function, Header, Opcode, Ownership, Stage};
+use crate::ir::{Body, Flag, Function, Header, Name, Opcode, Ownership, Stage, mangling};
 
 /// The facts that must hold for the function to be valid. Only read where declarations are silent.
 #[salsa::tracked]
@@ -43,6 +43,23 @@ pub(super) fn underlying_types<'db>(db: &'db dyn Db, function: Function<'db>) ->
     pairs.filter(|&(written, actual)| written != actual && !actual.has_unknown(db)).collect()
 }
 
+/// The generic parameters that have the name of a type which the function's symbols spell.
+#[salsa::tracked]
+pub(super) fn hidden_types<'db>(db: &'db dyn Db, function: Function<'db>) -> FxHashSet<Name> {
+    let body = function.body(db);
+    let symbols = body.insts().filter_map(|inst| body[inst].symbol()).chain([function.name(db)]);
+    let symbols = FxHashSet::from_iter(symbols);
+    let params = function.header(db).generics(db).into_iter().flat_map(|it| it.params(db));
+    let is_spelled = |name: &Name| {
+        let name = name.as_str(db);
+        // Most symbols need not be read.
+        let spelling = format!("{}{name}", name.len());
+        let mut likely = symbols.iter().map(|it| it.as_str(db)).filter(|it| it.contains(&spelling));
+        likely.any(|symbol| mangling::kind_of_type(symbol, name).is_some())
+    };
+    params.map(|it| it.name).filter(is_spelled).collect()
+}
+
 bitflags::bitflags! {
     /// What has been seen of the values of one type.
     #[derive(Clone, Copy, Default)]
@@ -53,8 +70,8 @@ bitflags::bitflags! {
         /// It is passed with ownership, as a specialized function may pass a trivial type too.
         const PASSED_WITH_OWNERSHIP = 1 << 3;
         const NONCOPYABLE = 1 << 4;
-/// Its lifetime is extended, which SILGen does in place of a destroy for a trivial variable.
-const EXTENDED = 1 << 5;
+        /// Its lifetime is extended, which SILGen does in place of a destroy for a trivial variable.
+        const EXTENDED = 1 << 5;
     }
 }
 

@@ -92,8 +92,21 @@ impl TypeEnv<'_> {
         let mut function = skeleton(db, formal);
         // C has no ownership: it borrows its arguments, and autoreleases its result.
         let is_foreign = representation(db, formal).is_some_and(|text| text != "thin");
+        // C gets `Any` as an object.
+        let bridged = |ty: Ty| match ty.optional_payload(db).unwrap_or(ty).kind(db) {
+            TyKind::Existential(members) if is_foreign && members.is_empty() => {
+                let object =
+                    Ty::new(db, TyKind::Existential([Ty::new(db, TyKind::AnyObject)].into()));
+                if ty.optional_payload(db).is_some() {
+                    ty.map_parts(db, Position::Formal, |_, _| object)
+                } else {
+                    object
+                }
+            }
+            _ => ty,
+        };
         for param in &formal.params {
-            let ty = param.passed_type(db);
+            let ty = bridged(param.passed_type(db));
             let passing = Passing::of(db, param.specifier);
             let conventions = match passing {
                 Passing::Inout => [Convention::Inout; 2],
@@ -113,9 +126,8 @@ impl TypeEnv<'_> {
         }
         let direct = if is_foreign { Convention::Autoreleased } else { Convention::Owned };
         let attributes = formal.is_sending.then(|| lowered_specifier(db, "sending")).flatten();
-        function.results.extend(flattened(db, formal.result).into_iter().map(|part| Param {
-            attributes,
-            ..self.component(part, [Convention::Out, direct], &mut pattern)
+        function.results.extend(flattened(db, bridged(formal.result)).into_iter().map(|part| {
+            Param { attributes, ..self.component(part, [Convention::Out, direct], &mut pattern) }
         }));
         function.error = formal.thrown.map(|thrown| {
             match self.component(thrown, [Convention::Out, Convention::Owned], &mut pattern) {

@@ -18,7 +18,10 @@ impl<'db> TypeParser<'db, '_> {
         let (db, start) = (self.db, self.scanner);
         let mut word = self.scanner.expect_word("a type")?.trim_matches('`');
         let mut name = self.name(word);
-        if self.params.contains(&name) || std::mem::take(&mut self.expects_pack) {
+        // A parameter takes no arguments, so `Result<Result, E>` starts with the type that it hides.
+        let has_arguments = self.scanner.peek() == b'<' && self.scanner.is_attached();
+        if (self.params.contains(&name) && !has_arguments) || std::mem::take(&mut self.expects_pack)
+        {
             return Ok(self.intern(TyKind::Param(name)));
         }
         if word == "Builtin" && self.scanner.eat(".") {
@@ -121,9 +124,8 @@ impl<'db> TypeParser<'db, '_> {
         let is_other = |it: &&Head| it.kind != OutlineKind::Alias || it.name != scope;
         let nested = enclosing(db, scope)
             .find_map(|outer| Some((outer, head(db, outer.name.join(db, word)).filter(is_other)?)));
-        if let Some((outer, inner)) = nested {
-            let top = qualifies_members(db, outer).then(|| head(db, self.name(word))).flatten();
-            return Some(top.map_or((Some(self.own_type(outer.name)), inner), |top| (None, top)));
+        if let Some((outer, inner)) = nested.filter(|it| !qualifies_members(db, it.0)) {
+            return Some((Some(self.own_type(outer.name)), inner));
         }
         // An imported declaration cannot mean a type of the module that imports it.
         let is_imported = head(db, scope).is_some_and(|it| it.is_imported);

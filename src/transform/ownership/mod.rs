@@ -38,7 +38,7 @@ pub fn lower_ownership<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome
     let mut rewriter =
         Rewriter { editor: Editor::new(db, function), body, dropped: without_deinit(body) };
     let header = rewriter.editor.header_mut();
-    header.is_ossa = false;
+    (header.is_ossa, header.opaque_values) = (false, false);
     header.attributes.retain(|it| it.as_str(db) != "ossa");
     for &closure in &closures {
         for end in Borrows::of(db, function).ends_of_borrow(closure) {

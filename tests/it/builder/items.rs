@@ -129,6 +129,7 @@ pub fn ty(db: &dyn ScriptDb, form: &Form) -> Ty {
         "Float" => Ty::builtin(db, "FPIEEE64"),
         "Pointer" => Ty::builtin(db, "RawPointer"),
         "~Copyable" => Ty::not_copyable(db),
+        "~Escapable" => Ty::not_escapable(db),
         "AnyObject" => Ty::new(db, TyKind::AnyObject),
         "" | "tuple" => Ty::tuple(db, args()),
         "member" => {
@@ -172,6 +173,7 @@ fn declaration(db: &dyn ScriptDb, name: Name) -> Option<TypeDecl> {
             "noncopyable" => decl.copyability = Copyability::Never,
             "copyable-if" => decl.copyability = Copyability::When(all.collect()),
             "nonescapable" => decl.is_nonescapable = true,
+            "escapable-if" => decl.is_escapable_conditionally = true,
             "associated" => decl.associated_types.push(member()),
             "generic" | "alias" => {}
             other => panic!("line {}: unknown clause `{other}`", clause.line),

@@ -42,7 +42,10 @@ bb0(%out : $*Two, %value : $*Two):
 
 #[test]
 fn a_generic_function_gets_an_instance_for_its_arguments() {
-    check(GENERIC, Step::Specialized, expect![[r#"
+    check(
+        GENERIC,
+        Step::Specialized,
+        expect![[r#"
         sil @f : $@convention(thin) (@in_guaranteed Two) -> @out Two {
         bb0(%0 : $*Two, %1 : $*Two):
           %2 = function_ref @"copy<Two>" : $@convention(thin) (@in_guaranteed Two) -> @out Two
@@ -55,12 +58,16 @@ fn a_generic_function_gets_an_instance_for_its_arguments() {
           %3 = tuple ()
           return %3
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_small_callee_is_inlined_and_then_left_out() {
-    check(GENERIC, Step::Optimized, expect![[r#"
+    check(
+        GENERIC,
+        Step::Optimized,
+        expect![[r#"
         sil @f : $@convention(thin) (@in_guaranteed Two) -> @out Two {
         bb0(%0 : $*Two, %1 : $*Two):
           %2 = load %1
@@ -69,12 +76,16 @@ fn a_small_callee_is_inlined_and_then_left_out() {
           %5 = tuple ()
           return %5
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_low_function_counts_each_reference_alone() {
-    check(GENERIC, Step::Low, expect![[r#"
+    check(
+        GENERIC,
+        Step::Low,
+        expect![[r#"
         sil @f : $@convention(thin) (@in_guaranteed Two) -> @out Two {
         bb0(%0 : $*Two, %1 : $*Two):
           %2 = function_ref @"copy<Two>" : $@convention(thin) (@in_guaranteed Two) -> @out Two
@@ -92,7 +103,8 @@ fn a_low_function_counts_each_reference_alone() {
           %8 = tuple ()
           return %8
         }
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -116,10 +128,14 @@ fn generics_that_expand_without_end_reach_a_limit() {
           %unit = apply %grow<()>() : $@convention(thin) <T> () -> ()
           return %unit
         }";
-    check(text, Step::Low, expect![[r#"
-        4: limit: a generic argument nests more than 128 deep or has more than 100000 parts
-          help: it is reached through `@f`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, 113 more, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`
-    "#]]);
+    check(
+        text,
+        Step::Low,
+        expect![[r#"
+            4: limit: a generic argument nests more than 128 deep or has more than 100000 parts
+              help: it is reached through `@f`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, 112 more, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`, `@grow`
+        "#]],
+    );
 }
 
 #[test]
@@ -137,9 +153,13 @@ fn what_is_outside_the_subset_is_refused_only_if_it_is_reached() {
           return %1
         }";
     check(&text.replace("LINKAGE", "hidden"), Step::Low, expect![""]);
-    check(&text.replace("LINKAGE", "public"), Step::Low, expect![[r#"
+    check(
+        &text.replace("LINKAGE", "public"),
+        Step::Low,
+        expect![[r#"
         7: unsupported: cannot tell the layout of `@sil_weak Optional<C>`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

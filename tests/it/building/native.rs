@@ -28,7 +28,7 @@ fn run(object: &[u8], c: &str) -> Output {
 
 #[test]
 fn programs_print_what_swift_prints() {
-    for name in ["classes", "hello", "values"] {
+    for name in ["classes", "dispatch", "hello", "values"] {
         let read = |extension| fs::read_to_string(format!("test_data/running/{name}.{extension}"));
         let output = run(&object(&read("sil").unwrap()), "").stdout;
         assert_eq!(String::from_utf8(output).unwrap().trim(), read("expected").unwrap().trim());

@@ -17,6 +17,13 @@ impl Walk<'_, '_> {
             self.found.owners.push((Owner::Lent(value), node));
         } else if self.is_variable(value) {
             self.found.owners.push((Owner::Object(value), node));
+        } else if ownership == Ownership::None
+            && let ends =
+                self.users(value, |at| self.body[at.inst].opcode() == Opcode::DestroyValue)
+            && !ends.is_empty()
+        {
+            // An aggregate of trivial parts has no ownership, and may still have a `deinit`.
+            self.add_scope(ScopeKind::Temporary, start, ends, value, node);
         } else if let Some(aggregate) = data.filter(|it| it.opcode().has(Trait::Aggregates)) {
             // So to borrow `()` is to be immortal.
             aggregate.operands().iter().for_each(|&part| self.above(part, node));
