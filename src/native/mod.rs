@@ -1,7 +1,7 @@
 //! Machine code through Cranelift, for the machine that the compiler runs on.
 //!
 //! The [code](machine_code) of each low function is a memoized query, and is plain data. Writing an
-//! [object](object) file only joins those, with the program's tables and a few runtime routines.
+//! [object] file only joins those, with the program's tables and a few runtime routines.
 //!
 //! Invariant: the code of a function knows the rest of the program by names alone. It needs no
 //! feature of the processor beyond the target's baseline, so the same input gives the same bytes.

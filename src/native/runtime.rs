@@ -26,9 +26,11 @@ const END_ACCESS: &str = "ossein.end_access";
 
 /// The routines, compiled.
 pub(super) fn routines() -> Result<Vec<Code>, String> {
-    let all: [(_, _, fn(&mut Emitter<'_>, &[Value])); 3] =
+    /// A name, a number of parameters, and what writes the body.
+    type Routine = (&'static str, usize, fn(&mut Emitter<'_>, &[Value]));
+    let all: [Routine; 3] =
         [(RELEASE, 1, release), (CHECK_ACCESS, 3, check_access), (END_ACCESS, 1, end_access)];
-    let routine = |(name, params, write): (&str, usize, fn(&mut Emitter<'_>, &[Value]))| {
+    let routine = |(name, params, write): Routine| {
         compile(
             name,
             |message| message,
