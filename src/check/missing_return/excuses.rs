@@ -9,7 +9,7 @@ use crate::check::closures::callee_symbol;
 use crate::check::is_bookkeeping;
 use crate::ir::mangling;
 use crate::ir::{
-    Body, BuiltinKind, DeclKind, Function, InstId, Opcode, Trait, Ty, TyKind, TypeEnv, ValueId,
+    BuiltinKind, DeclKind, Function, InstId, Name, Opcode, Trait, Ty, TyKind, TypeEnv, ValueId,
 };
 use crate::transform::no_return::never_returns;
 
@@ -50,7 +50,9 @@ fn may_never_return(types: &TypeEnv<'_>, function: Function<'_>, inst: InstId) -
     let call = body[inst].as_call();
     let callee = call.and_then(|call| call.applied_type(types, body.ty(call.callee()).ty));
     let Some((call, [result])) = call.zip(callee.map(|it| &it.results[..])) else { return false };
-    if !may_be_uninhabited(types, result.ty) || names_as_no_enum(db, body, inst, result.ty) {
+    let is_c = callee.and_then(|it| it.representation).is_some_and(|it| it.as_str(db) == "c");
+    let symbol = callee_symbol(body, inst);
+    if is_c || !may_be_uninhabited(types, result.ty) || names_as_no_enum(db, symbol, result.ty) {
         return false;
     }
     let value = match body[inst].success_block() {
@@ -63,10 +65,9 @@ fn may_never_return(types: &TypeEnv<'_>, function: Function<'_>, inst: InstId) -
     value.is_some_and(|value| is_dropped(db, function, value, Some(inst)))
 }
 
-/// Whether a callee's mangled name spells a type as that of a struct or a class.
-fn names_as_no_enum(db: &dyn Db, body: &Body, call: InstId, ty: Ty) -> bool {
-    let (Some(symbol), TyKind::Nominal { name, .. }) = (callee_symbol(body, call), ty.kind(db))
-    else {
+/// Whether a mangled name spells a type as that of a struct or a class.
+fn names_as_no_enum(db: &dyn Db, symbol: Option<Name>, ty: Ty) -> bool {
+    let (Some(symbol), TyKind::Nominal { name, .. }) = (symbol, ty.kind(db)) else {
         return false;
     };
     mangling::kind_of_type(symbol.as_str(db), name.last_segment(db)).is_some_and(|it| it != b'O')
@@ -163,12 +164,13 @@ fn holds_impossible_value(types: &TypeEnv<'_>, function: Function<'_>, end: Inst
     let (db, body) = (types.db(), function.body(types.db()));
     let mut empty = EmptyTypes::default();
     let call = body.insts_before(end).rfind(|&it| body[it].as_call().is_some());
+    let symbols = [call.and_then(|it| callee_symbol(body, it)), Some(function.name(db))];
     let mut is_impossible = |value: ValueId| {
         let ty = body.ty(value).ty;
         empty.contains(types, ty)
             || (may_be_uninhabited(types, ty)
                 && is_dropped(db, function, value, None)
-                && !call.is_some_and(|it| names_as_no_enum(db, body, it, ty)))
+                && !symbols.iter().any(|&it| names_as_no_enum(db, it, ty)))
     };
     for inst in body.insts_before(end).rev() {
         if body[inst].as_call().is_some() {
