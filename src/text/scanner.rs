@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::error::{Parsed, SyntaxError};
-use super::lexical::{comment_end, is_word_byte, string_end};
+use super::lexical::{ByteSet, comment_end, is_word_byte, string_end};
 use crate::Code;
 
 /// A position in a text. It always stands at the start of a token, or at the end.
@@ -63,12 +63,25 @@ impl<'t> Scanner<'t> {
     }
 
     /// Ends a token at `end`, and skips the spaces and comments after it.
+    #[inline]
     pub fn advance_to(&mut self, end: usize) {
+        static STARTS_A_GAP: ByteSet = ByteSet::of(b" \n\t/");
         let bytes = self.text.as_bytes();
-        let mut at = end;
+        // Most tokens are followed by another at once, or after one space.
         self.previous_end = end;
+        self.at = end + usize::from(bytes.get(end) == Some(&b' '));
+        if bytes.get(self.at).is_some_and(|&next| STARTS_A_GAP.contains(next)) {
+            self.skip_gap();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_gap(&mut self) {
+        let (bytes, mut at) = (self.text.as_bytes(), self.at);
         loop {
             match bytes.get(at) {
+                // Swift aligns its comments.
+                Some(b' ') if bytes[at..].starts_with(&[b' '; 8]) => at += 8,
                 Some(b' ' | b'\n' | b'\t') => at += 1,
                 Some(b'/') if let Some(end) = comment_end(bytes, at) => at = end,
                 _ => break,
@@ -127,11 +140,14 @@ impl<'t> Scanner<'t> {
     }
 
     /// Takes a word. One in backticks keeps them.
+    #[inline]
     pub fn word(&mut self) -> Option<&'t str> {
+        if self.peek() == b'`' { self.word_in_backticks() } else { self.take_while(is_word_byte) }
+    }
+
+    #[cold]
+    fn word_in_backticks(&mut self) -> Option<&'t str> {
         let (start, rest) = (self.at, self.rest());
-        if rest.first() != Some(&b'`') {
-            return self.take_while(is_word_byte);
-        }
         let length =
             memchr::memchr2(b'`', b'\n', &rest[1..]).filter(|&end| rest[end + 1] == b'`')?;
         self.advance_to(start + length + 2);

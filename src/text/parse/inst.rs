@@ -10,7 +10,7 @@ use crate::ir::{
     Position, Ty, ValueId, Variable, id,
 };
 use crate::text::error::{Parsed, suggestion};
-use crate::text::lexical::is_word_byte;
+use crate::text::lexical::{ByteSet, is_word_byte};
 use crate::text::scanner::{Scanner, on_one_line};
 use crate::text::source_map::{InstSource, Span, Spelling};
 
@@ -430,8 +430,9 @@ pub(super) fn member<'t>(scanner: &mut Scanner<'t>) -> Parsed<&'t str> {
 /// The length of the name that comes next in the member reference at `start`, if it is a raw
 /// identifier such as `first name`. Swift prints that without its backticks.
 fn raw_identifier(scanner: &Scanner<'_>, start: usize) -> Option<usize> {
+    static ENDS: ByteSet = ByteSet::of(b".,!:)/\n%$\"#`");
     let rest = scanner.rest();
-    let end = rest.iter().position(|it| b".,!:)/\n%$\"#`".contains(it)).unwrap_or(rest.len());
+    let end = ENDS.find(rest, 0);
     let name = rest[..end].trim_ascii_end();
     let is_raw = !name.iter().all(|&it| is_word_byte(it))
         && rest.get(end).is_none_or(|it| b".,!:)/\n".contains(it))

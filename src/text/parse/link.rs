@@ -11,6 +11,8 @@ use crate::text::error::{Parsed, SyntaxError, suggestion};
 /// The names of a function's values or blocks. A name may be used before it is defined.
 #[derive(Default)]
 pub(super) struct Symbols<'t> {
+    /// The symbols of `%0`, `%1` and so on, which need no hashing.
+    counted: Vec<Option<u32>>,
     numbers: FxHashMap<&'t str, u32>,
     symbols: Vec<Symbol<'t>>,
 }
@@ -24,15 +26,19 @@ struct Symbol<'t> {
 
 impl<'t> Symbols<'t> {
     pub fn with_capacity(names: usize) -> Self {
-        let numbers = FxHashMap::with_capacity_and_hasher(names, Default::default());
-        Symbols { numbers, symbols: Vec::with_capacity(names) }
+        let (counted, numbers) = (vec![None; names], FxHashMap::default());
+        Symbols { counted, numbers, symbols: Vec::with_capacity(names) }
     }
 
     pub fn mention(&mut self, name: &'t str, offset: usize) -> u32 {
-        *self.numbers.entry(name).or_insert_with(|| {
+        let add = || {
             self.symbols.push(Symbol { name, first_mention: offset, definition: None });
             self.symbols.len() as u32 - 1
-        })
+        };
+        match count_of(name).and_then(|count| self.counted.get_mut(count)) {
+            Some(known) => *known.get_or_insert_with(add),
+            None => *self.numbers.entry(name).or_insert_with(add),
+        }
     }
 
     /// A symbol of its own for one `undef`.
@@ -71,6 +77,11 @@ impl<'t> Symbols<'t> {
         });
         definitions.collect()
     }
+}
+
+/// The number in a name such as `%12`. `%012` is another name.
+fn count_of(name: &str) -> Option<usize> {
+    name.strip_prefix('%').filter(|&it| it == "0" || !it.starts_with('0'))?.parse().ok()
 }
 
 /// The type that a use writes for its operand.

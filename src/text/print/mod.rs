@@ -160,7 +160,8 @@ impl<'a> FunctionPrinter<'a> {
     }
 
     fn number(&mut self, prefix: &str, number: u32) {
-        self.out.extend([prefix, itoa::Buffer::new().format(number)]);
+        self.out.push_str(prefix);
+        self.out.push_str(itoa::Buffer::new().format(number));
     }
 
     /// A space, unless the text so far ends in an opening bracket.
