@@ -14,7 +14,7 @@ use super::snapshot::{Shared, Snapshot};
 use crate::cache::Fingerprint;
 use crate::ir::Function;
 use crate::pipeline::{Links, Unit, contained, in_order};
-use crate::text::{Dialect, FunctionPrinter, ItemKind, SourceDb, print_global};
+use crate::text::{Dialect, FunctionPrinter, ItemKind, PrintedTypes, SourceDb, print_global};
 use crate::{Db, Timer};
 
 /// How many items a thread may print before all are handed on.
@@ -136,13 +136,14 @@ impl ModulePrinter<'_> {
         let module = &self.state.module;
         let pieces = positions.iter().map(|&at| (at, &module.pieces()[at]));
         let mut out = String::with_capacity(pieces.clone().map(|(_, it)| it.text.len()).sum());
+        let types = &mut PrintedTypes::default();
         for (at, piece) in pieces {
             let is_first_of_its_name = module.position(piece.kind) == Some(at);
             match piece.kind {
                 ItemKind::Function(name)
                     if is_first_of_its_name
                         && !self.kept.contains(&Unit::Source(name))
-                        && self.unit(db, Unit::Source(name), &mut out).is_some() => {}
+                        && self.unit(db, Unit::Source(name), &mut out, types).is_some() => {}
                 ItemKind::Global(name) if is_first_of_its_name => {
                     print_global(db, db.global_source(name), self.dialect, &mut out);
                 }
@@ -154,19 +155,25 @@ impl ModulePrinter<'_> {
 
     fn copies(&self, db: &Database, units: &[Unit]) -> String {
         let _timer = Timer::start(db, "print");
-        let mut out = String::new();
-        units.iter().for_each(|&unit| _ = self.unit(db, unit, &mut out));
+        let (mut out, mut types) = Default::default();
+        units.iter().for_each(|&unit| _ = self.unit(db, unit, &mut out, &mut types));
         out
     }
 
     /// Appends a function with the comments that follow it, or a copy after an empty line. It
     /// appends nothing of a unit that has no output.
-    fn unit(&self, db: &Database, unit: Unit, out: &mut String) -> Option<()> {
-        let print = |out: &mut String| {
+    fn unit(
+        &self,
+        db: &Database,
+        unit: Unit,
+        out: &mut String,
+        types: &mut PrintedTypes,
+    ) -> Option<()> {
+        let mut print = |out: &mut String| {
             let output = self.output(db, unit)?;
             let (source, is_copy) = (source_of(db, output), matches!(unit, Unit::Made(_)));
             out.push_str(if is_copy { "\n" } else { "" });
-            FunctionPrinter::new(db, output, source, self.dialect, out).function();
+            FunctionPrinter::new(db, output, source, self.dialect, out).function_after(types);
             out.push_str(source.filter(|_| !is_copy).map_or("\n", |source| source.trailer()));
             Some(())
         };

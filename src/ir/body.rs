@@ -307,7 +307,7 @@ impl Body {
     pub(crate) fn shrink_to_fit(&mut self) {
         fn trim<T>(arena: &mut Arena<T>) {
             let mut exact = Arena::with_capacity(arena.len());
-            std::mem::take(arena).into_iter().for_each(|(_, item)| _ = exact.alloc(item));
+            exact.alloc_many(std::mem::take(arena).into_iter().map(|(_, item)| item));
             *arena = exact;
         }
         trim(&mut self.blocks);

@@ -28,7 +28,7 @@ pub(crate) use parse::{
     parse_vtable, parse_witness_tables,
 };
 pub use print::Dialect;
-pub(crate) use print::{FunctionPrinter, print_global};
+pub(crate) use print::{FunctionPrinter, PrintedTypes, print_global};
 pub(crate) use source::{
     DeclSource, Interface, Settings, SourceDb, SymbolSource, TableSource, normalized,
 };

@@ -308,6 +308,8 @@ impl Scan<'_> {
         while let Some(&byte) = self.bytes.get(self.at) {
             match byte {
                 b'\n' | b';' => (self.at, is_boundary) = (self.at + 1, true),
+                // Swift aligns its comments.
+                b' ' if self.bytes[self.at..].starts_with(&[b' '; 8]) => self.at += 8,
                 b' ' | b'\t' => self.at += 1,
                 b'/' if let Some(end) = comment_end(self.bytes, self.at) => {
                     let comment = &self.bytes[self.at + 1..end];

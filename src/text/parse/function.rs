@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::TypeParser;
 use super::link::{Symbols, WrittenType};
-use super::type_cache::{ReadType, param_names};
+use super::type_cache::{ReadType, RecentTypes, param_names};
 use crate::ir::opcode::Results;
 use crate::ir::{
     Body, Function, Generics, Global, Header, Name, Opcode, Origin, Ownership, ParamAttributes,
@@ -103,6 +103,7 @@ pub(super) struct FunctionParser<'db, 't> {
     pub written: Vec<WrittenType>,
     pub generics: Option<Generics>,
     pub known_types: FxHashMap<(&'t str, Position), Option<ReadType>>,
+    pub recent_types: RecentTypes<'t>,
 }
 
 impl<'db, 't> FunctionParser<'db, 't> {
@@ -125,6 +126,7 @@ impl<'db, 't> FunctionParser<'db, 't> {
             written: Vec::new(),
             generics: None,
             known_types: FxHashMap::default(),
+            recent_types: RecentTypes::default(),
         }
     }
 

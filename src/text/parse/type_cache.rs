@@ -75,10 +75,36 @@ fn continues_type(after: &Scanner<'_>) -> bool {
         || ["for", "throws", "async"].iter().any(|word| after.sees(word))
 }
 
+/// The last type that was read for each of some pairs of first bytes. The next one is often the same,
+/// and then needs neither a search for its end nor a hash.
+#[derive(Default)]
+pub(super) struct RecentTypes<'t>([Option<(&'t str, Position, ReadType)>; 32]);
+
+impl RecentTypes<'_> {
+    fn slot(text: &[u8]) -> usize {
+        text.iter().take(2).fold(0, |slot, &byte| 3 * slot + usize::from(byte)) % 32
+    }
+
+    /// The length of the recent type that starts a text, if nothing more of a type follows it.
+    fn find(&self, text: &[u8], position: Position) -> Option<(usize, ReadType)> {
+        let (known, _, read) = self.0[Self::slot(text)].filter(|it| it.1 == position)?;
+        let after = text.strip_prefix(known.as_bytes())?;
+        matches!(after, [b',' | b')' | b'\n', ..] | [b' ', b' ' | b'/', ..])
+            .then_some((known.len(), read))
+    }
+}
+
 impl FunctionParser<'_, '_> {
     fn read_type(&mut self, position: Position) -> Parsed<ReadType> {
         let (db, scanner, generics) = (self.db, self.types.scanner, self.generics);
         let start = scanner.offset();
+        if let Some((length, known)) = self.recent_types.find(scanner.rest(), position)
+            && let after = Scanner::starting_at(scanner.text, start + length)
+            && !continues_type(&after)
+        {
+            self.types.scanner = after;
+            return Ok(known);
+        }
         if let Some(length) = likely_type_length(scanner.rest()) {
             let text = &scanner.text[start..start + length];
             let after = Scanner::starting_at(scanner.text, start + length);
@@ -86,6 +112,8 @@ impl FunctionParser<'_, '_> {
             if !continues_type(&after)
                 && let Some(known) = *self.known_types.entry((text, position)).or_insert_with(parse)
             {
+                self.recent_types.0[RecentTypes::slot(scanner.rest())] =
+                    Some((text, position, known));
                 self.types.scanner = after;
                 return Ok(known);
             }

@@ -28,6 +28,10 @@ pub enum Dialect {
     NoOperandTypes,
 }
 
+/// Where each type stands in a text already. An opened type is left out, since its UUID belongs to
+/// one function.
+pub(crate) type PrintedTypes = FxHashMap<Ty, Range<usize>>;
+
 /// Appends one function to a text. Values and blocks are numbered afresh, as Swift does it.
 pub(crate) struct FunctionPrinter<'a> {
     db: &'a dyn Db,
@@ -38,8 +42,7 @@ pub(crate) struct FunctionPrinter<'a> {
     dialect: Dialect,
     numbers: ValueMap<u32>,
     uuids: Vec<&'a str>,
-    /// Where each type has been printed before.
-    printed: FxHashMap<Ty, Range<usize>>,
+    printed: PrintedTypes,
     /// Values with a smaller number are defined further up.
     defined: u32,
     /// Values and blocks keep the names of the source, and locations are left out.
@@ -113,6 +116,17 @@ impl<'a> FunctionPrinter<'a> {
 
     /// Prints up to the closing brace, with no line break after it.
     pub fn function(mut self) {
+        self.head_and_body();
+    }
+
+    /// The same after other functions in one text, whose types it copies.
+    pub fn function_after(mut self, printed: &mut PrintedTypes) {
+        self.printed = std::mem::take(printed);
+        self.head_and_body();
+        *printed = self.printed;
+    }
+
+    fn head_and_body(&mut self) {
         let (db, header) = (self.db, self.function.header(self.db));
         self.text("sil ");
         self.out.extend(header.linkage.iter().flat_map(|it| [it.as_str(db), " "]));
@@ -177,7 +191,9 @@ impl<'a> FunctionPrinter<'a> {
         }
         let start = self.out.len();
         TypePrinter { db: self.db, out: self.out, uuids: &self.uuids }.ty(ty);
-        self.printed.insert(ty, start..self.out.len());
+        if !ty.summary(self.db).has_opened {
+            self.printed.insert(ty, start..self.out.len());
+        }
     }
 
     fn sil_type(&mut self, ty: SilType) {
