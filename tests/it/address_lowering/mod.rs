@@ -237,6 +237,6 @@ bb0(%0 : @owned $Box):
     );
     let after = |edit| fixture.recomputed_after(&passes(), edit, |driver| _ = driver.check());
     expect!["[] parse_function, source_version"].assert_eq(&after(["// gone", "// destroyed"]));
-    expect!["[callee] dominators, lower_addresses, ownership, parse_function, predecessors, program_points, rpo, source_version, storage, uses, verify_structure"].assert_eq(&after(["  destroy_value", "  fix_lifetime %0\n  destroy_value"]));
+    expect!["[callee] dominators, hidden_types, lower_addresses, ownership, parse_function, predecessors, program_points, rpo, source_version, storage, uses, verify_structure"].assert_eq(&after(["  destroy_value", "  fix_lifetime %0\n  destroy_value"]));
     expect!["[caller] decl_head x12, lower_addresses, outlines_under x9, storage, type_decl x5, type_facts"].assert_eq(&after(["item: Any", "item: String"]));
 }
