@@ -57,17 +57,20 @@ fn median(times: impl Iterator<Item = Duration>) -> Duration {
     times[times.len() / 2]
 }
 
-fn cold(size: usize, threads: usize) -> Duration {
-    median((0..5).map(|_| {
+/// On one thread and on two. They take turns, so that a busy machine slows both.
+fn cold(size: usize) -> [Duration; 2] {
+    let run = |threads| {
         let (db, names) = module(size);
         let threads = NonZeroUsize::new(threads).expect("there is a thread");
         time(&mut Compilation::default().with_threads(threads), 0, |it| it.update(&db, &names))
-    }))
+    };
+    let rounds = Vec::from_iter((0..7).map(|_| [1, 2].map(run)));
+    [0, 1].map(|at| median(rounds.iter().map(|round| round[at])))
 }
 
 fn main() {
     let size = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(10_000).max(2);
-    let (alone, cold) = (cold(size, 1), cold(size, 2));
+    let [alone, cold] = cold(size);
     println!("{size} functions in a host's database");
     println!("  {:34}{alone:>10.2?}", "cold, one thread");
     let speedup = alone.div_duration_f64(cold);

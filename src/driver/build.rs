@@ -1,11 +1,14 @@
 //! Building the module: its roots, and the places of what goes wrong.
 
-use std::num::NonZeroUsize;
+use std::sync::MutexGuard;
 
 use super::Snapshot;
+use super::built::Built;
 use super::report::{Finding, Locator, Report};
-use crate::ir::{Function, Name};
+use crate::ir::Name;
 use crate::lower::{Failure, Lowering, Program};
+use crate::pipeline::Unit;
+use crate::profile::locked;
 use crate::text::ItemKind;
 use crate::{Db, Severity};
 
@@ -22,10 +25,12 @@ impl Snapshot {
         if reports.iter().any(|it| it.severity == Severity::Error) {
             return Err(reports);
         }
-        let roots: Vec<Name> =
-            self.functions().filter(|&it| is_root(db, it)).map(|it| it.name(db)).collect();
-        let threads = NonZeroUsize::new(self.state.threads).unwrap_or(NonZeroUsize::MIN);
-        Program::on_threads(db, lowering, &roots, threads).map_err(|failures| self.placed(failures))
+        let results = self.results();
+        let is_root = |&name: &Name| results.summaries[&Unit::Source(name)].is_root;
+        let roots = Vec::from_iter(self.state.module.functions().filter(is_root));
+        drop(results);
+        let (threads, known) = (self.state.threads, &mut self.built(lowering).references);
+        Program::walk(db, lowering, &roots, threads, known).map_err(|it| self.placed(it))
     }
 
     /// The object file of a [`program`](Self::program).
@@ -35,7 +40,8 @@ impl Snapshot {
     /// If a function cannot be compiled.
     #[cfg(feature = "native")]
     pub fn object(&self, program: &Program) -> Result<Vec<u8>, Vec<Report>> {
-        crate::native::object(&self.db, program).map_err(|failures| self.placed(failures))
+        let known = &mut self.built(program.lowering()).code;
+        crate::native::object_with(&self.db, program, known).map_err(|it| self.placed(it))
     }
 
     /// The object file of the optimized module. After an edit, only what that has touched is
@@ -47,6 +53,16 @@ impl Snapshot {
     #[cfg(feature = "native")]
     pub fn build(&self) -> Result<Vec<u8>, Vec<Report>> {
         self.object(&self.program(Lowering::new(&self.db, self.pipeline()))?)
+    }
+
+    /// What still holds of earlier builds. Only the driver's own passes are known to read no more
+    /// than its results do.
+    fn built(&self, lowering: Lowering) -> MutexGuard<'_, Built> {
+        let (db, mut built) = (&self.db, locked(&self.state.built));
+        let is_own = lowering.pipeline(db) == self.pipeline();
+        let reached = self.results().take_reached().filter(|_| is_own);
+        built.forget(db, &self.state.module, reached);
+        built
     }
 
     fn placed(&self, mut failures: Vec<Failure>) -> Vec<Report> {
@@ -64,10 +80,4 @@ impl Snapshot {
         };
         failures.into_iter().map(report).collect()
     }
-}
-
-fn is_root(db: &dyn Db, function: Function<'_>) -> bool {
-    let header = function.header(db);
-    let is_public = header.linkage.is_none_or(|it| matches!(it.as_str(db), "public" | "package"));
-    (is_public || function.name(db).as_str(db) == "main") && header.generics(db).is_none()
 }

@@ -4,6 +4,7 @@
 //! the same items.
 
 mod build;
+mod built;
 mod cached;
 mod database;
 mod heading;
@@ -87,7 +88,14 @@ impl Driver {
     pub fn new(pipeline: Pipeline) -> Self {
         let threads = cores();
         let (module, results) = Default::default();
-        let state = Arc::new(Shared { module, pipeline, threads, progress: None, results });
+        let state = Arc::new(Shared {
+            module,
+            pipeline,
+            threads,
+            progress: None,
+            results,
+            built: Default::default(),
+        });
         let snapshot = Snapshot { state, db: Database::new(None, None) };
         let published = Arc::new(Some(snapshot.fork()).into());
         Driver { snapshot, inputs: Inputs::default(), published, changed: FxHashSet::default() }

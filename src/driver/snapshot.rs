@@ -4,12 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashSet;
 
+use super::built::Built;
 use super::database::Database;
 use super::heading;
 use super::module::Module;
-
 use super::report::{Finding, Locator, Report, source_name, source_of};
-
 use crate::inspect::{Analysis, Inspection};
 use crate::ir::{Function, Name};
 use crate::pipeline::{Results, Runs, Summary, Unit, Workload, contained};
@@ -29,6 +28,8 @@ pub(super) struct Shared {
     pub threads: usize,
     pub progress: Option<Progress>,
     pub results: Mutex<Results>,
+    /// It is locked before the results.
+    pub built: Mutex<Built>,
 }
 
 impl Workload<Database> for Shared {

@@ -38,8 +38,8 @@ impl Name {
     /// The plain name in a member reference: the `x` of `#Outer.S.x!getter`.
     pub fn member_name(self, db: &dyn Db) -> &str {
         let text = self.as_str(db);
-        let path = text.split_once('!').map_or(text, |(path, _)| path);
-        path.rsplit_once('.').map_or(path, |(_, last)| last).trim_matches('`')
+        let path = &text[..text.bytes().position(|it| it == b'!').unwrap_or(text.len())];
+        path[path.bytes().rposition(|it| it == b'.').map_or(0, |dot| dot + 1)..].trim_matches('`')
     }
 }
 

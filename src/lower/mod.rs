@@ -23,6 +23,7 @@ mod tables;
 
 #[cfg(feature = "native")]
 pub(crate) use self::glue::TAKES_CONTEXT;
+pub(crate) use self::program::KnownReferences;
 pub use self::program::{Failure, Program, Table};
 pub use self::references::{Metadata, Slot};
 use crate::ir::{
@@ -68,6 +69,10 @@ impl Lowering {
     #[must_use]
     pub fn without_optimization(self, db: &dyn Db) -> Self {
         Lowering(LoweringId::new(db, self.0.pipeline(db).clone(), false))
+    }
+
+    pub(crate) fn pipeline(self, db: &dyn Db) -> &Pipeline {
+        self.0.pipeline(db)
     }
 
     /// An instance after a step. One that the module only declares has no body.

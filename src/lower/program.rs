@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::references::{Metadata, Reference, Slot, references};
+use super::references::{Metadata, Reference, References, Slot, references};
 use super::tables::Tables;
 use super::{Lowering, unsupported};
 use crate::ir::{Instance, Name, Origin, Ty};
@@ -13,6 +13,9 @@ use crate::{Code, Db, Diagnostic, limits};
 
 /// How many calls at each end of a chain an error names.
 const SHOWN_CALLS: usize = 8;
+
+/// The answers of earlier walks, which their keeper vouches for.
+pub(crate) type KnownReferences = FxHashMap<(Lowering, Instance), References>;
 
 /// All that goes into one object file: low functions, globals and metadata.
 #[derive(Clone, Debug)]
@@ -108,7 +111,18 @@ impl Program {
         roots: &[Name],
         threads: NonZeroUsize,
     ) -> Result<Program, Vec<Failure>> {
-        let walk = |lowering| Walk::new(db, lowering, threads.get()).run(roots);
+        Program::walk(db, lowering, roots, threads.get(), &mut KnownReferences::default())
+    }
+
+    /// Asks only about the instances that are not `known`, and adds those.
+    pub(crate) fn walk<D: Db + Clone>(
+        db: &D,
+        lowering: Lowering,
+        roots: &[Name],
+        threads: usize,
+        known: &mut KnownReferences,
+    ) -> Result<Program, Vec<Failure>> {
+        let mut walk = |lowering| Walk::new(db, lowering, threads).run(roots, known);
         // Inlining leaves gaps in the chains of calls.
         walk(lowering)
             .map_err(|failures| walk(lowering.without_optimization(db)).err().unwrap_or(failures))
@@ -162,10 +176,18 @@ impl Program {
         db: &D,
         work: impl Fn(&D, Instance) -> Result<T, Diagnostic> + Sync,
     ) -> Result<Vec<T>, Vec<Failure>> {
-        let (mut results, mut failures) = (Vec::with_capacity(self.functions.len()), Vec::new());
-        for (&instance, result) in
-            self.functions.iter().zip(map(db, self.threads, &self.functions, work))
-        {
+        self.map_some(db, &self.functions, work)
+    }
+
+    /// The same for some of its functions.
+    pub(crate) fn map_some<D: Db + Clone, T: Send>(
+        &self,
+        db: &D,
+        functions: &[Instance],
+        work: impl Fn(&D, Instance) -> Result<T, Diagnostic> + Sync,
+    ) -> Result<Vec<T>, Vec<Failure>> {
+        let (mut results, mut failures) = (Vec::with_capacity(functions.len()), Vec::new());
+        for (&instance, result) in functions.iter().zip(map(db, self.threads, functions, work)) {
             match result {
                 Ok(result) => results.push(result),
                 Err(error) => failures.push(self.callers.failure(db, instance, error)),
@@ -202,7 +224,7 @@ struct Walk<'db, D> {
     tables: Tables<'db>,
     /// Instances that print alike are one function.
     symbols: FxHashSet<Name>,
-    seen: FxHashSet<&'db Reference>,
+    seen: FxHashSet<Reference>,
     /// How many instances each function has.
     counts: FxHashMap<Name, usize>,
     wave: Vec<Instance>,
@@ -218,7 +240,7 @@ impl<'db, D: Db + Clone> Walk<'db, D> {
         Walk { db, program, tables: Tables::new(db), symbols, seen, counts, wave, failures }
     }
 
-    fn run(mut self, roots: &[Name]) -> Result<Program, Vec<Failure>> {
+    fn run(mut self, roots: &[Name], known: &mut KnownReferences) -> Result<Program, Vec<Failure>> {
         let (db, lowering) = (self.db, self.program.lowering);
         self.wave = roots
             .iter()
@@ -230,11 +252,22 @@ impl<'db, D: Db + Clone> Walk<'db, D> {
             && self.failures.iter().all(|it| it.diagnostic.code != Code::Limit)
         {
             let wave = std::mem::take(&mut self.wave);
-            let results = map(db, self.program.threads, &wave, |db, it| {
-                references(db, lowering, it).as_ref().map(drop).map_err(Clone::clone)
-            });
-            for (instance, result) in wave.into_iter().zip(results) {
-                if let Err(error) = result.and_then(|()| self.visit(instance)) {
+            let mut new = wave.clone();
+            new.retain(|&it| !known.contains_key(&(lowering, it)));
+            let ask = |db: &D, instance| references(db, lowering, instance).clone();
+            let mut errors = FxHashMap::default();
+            for (&instance, answer) in new.iter().zip(map(db, self.program.threads, &new, ask)) {
+                match answer {
+                    Ok(found) => _ = known.insert((lowering, instance), found),
+                    Err(error) => _ = errors.insert(instance, error),
+                }
+            }
+            for instance in wave {
+                let result = match errors.remove(&instance) {
+                    Some(error) => Err(error),
+                    None => self.visit(instance, &known[&(lowering, instance)]),
+                };
+                if let Err(error) = result {
                     let failure = self.program.callers.failure(db, instance, error);
                     // The instances of one function tend to have one fault.
                     let is_same = |it: &Failure| {
@@ -253,14 +286,11 @@ impl<'db, D: Db + Clone> Walk<'db, D> {
         if self.failures.is_empty() { Ok(self.finish()) } else { Err(self.failures) }
     }
 
-    fn visit(&mut self, instance: Instance) -> Result<(), Diagnostic> {
-        let db = self.db;
-        let Ok(Some(references)) = references(db, self.program.lowering, instance) else {
-            return Ok(());
-        };
+    fn visit(&mut self, instance: Instance, references: &References) -> Result<(), Diagnostic> {
+        let Some(references) = references else { return Ok(()) };
         self.program.functions.push(instance);
-        for (reference, origin) in references {
-            if !self.seen.insert(reference) {
+        for (reference, origin) in references.iter() {
+            if !self.seen.insert(reference.clone()) {
                 continue;
             }
             let added = match *reference {

@@ -1,6 +1,8 @@
 //! What a low function needs of the rest of the program: functions, globals, the metadata of types,
 //! and slots in that metadata.
 
+use std::sync::Arc;
+
 use super::specialize::{erased, erased_all};
 use super::{Lowering, Step, unsupported};
 use crate::ir::Flag;
@@ -175,7 +177,7 @@ impl Slot {
 
 /// One thing that a function needs.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
-pub(super) enum Reference {
+pub(crate) enum Reference {
     Function(Instance),
     Global(Name, Ty),
     Metadata(Metadata),
@@ -190,12 +192,14 @@ pub(super) enum Reference {
 }
 
 /// What an instance needs, each at its first use. `None` if the module only declares it.
+pub(crate) type References = Option<Arc<[(Reference, Origin)]>>;
+
 #[salsa::tracked]
 pub(super) fn references(
     db: &dyn Db,
     lowering: Lowering,
     instance: Instance,
-) -> Result<Option<Vec<(Reference, Origin)>>, Diagnostic> {
+) -> Result<References, Diagnostic> {
     let body = lowering.version(db, instance, Step::Low).map_err(Clone::clone)?.body(db);
     if lowering.0.pipeline(db).verification() == Verification::EachPass {
         for step in [Step::Specialized, Step::Expanded, Step::Optimized, Step::Low] {
@@ -262,5 +266,5 @@ pub(super) fn references(
                 .map(|it| (it, body.origin(id))),
         );
     }
-    Ok((!body.is_empty()).then_some(found))
+    Ok((!body.is_empty()).then(|| found.into()))
 }

@@ -20,6 +20,8 @@ mod values;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 pub use self::code::{Code, Relocation, Symbol};
 use crate::ir::Instance;
 use crate::lower::{Failure, Lowering, Program, Step};
@@ -47,8 +49,23 @@ pub fn machine_code(
 ///
 /// If a function cannot be compiled.
 pub fn object<D: Db + Clone>(db: &D, program: &Program) -> Result<Vec<u8>, Vec<Failure>> {
-    let code = program
-        .map_functions(db, |db, instance| machine_code(db, program.lowering(), instance).clone())?;
+    object_with(db, program, &mut KnownCode::default())
+}
+
+/// The code of earlier builds, which its keeper vouches for.
+pub(crate) type KnownCode = FxHashMap<(Lowering, Instance), Arc<[Code]>>;
+
+/// Asks only for the code that is not `known`, and adds that.
+pub(crate) fn object_with<D: Db + Clone>(
+    db: &D,
+    program: &Program,
+    known: &mut KnownCode,
+) -> Result<Vec<u8>, Vec<Failure>> {
+    let (lowering, mut new) = (program.lowering(), program.functions().to_vec());
+    new.retain(|&it| !known.contains_key(&(lowering, it)));
+    let compiled = program.map_some(db, &new, |db, it| machine_code(db, lowering, it).clone())?;
+    known.extend(new.into_iter().map(|it| (lowering, it)).zip(compiled));
+    let code = Vec::from_iter(program.functions().iter().map(|&it| &*known[&(lowering, it)]));
     let _timer = crate::Timer::start(db, "object");
     object_file::write(db, program, &code).map_err(|message| vec![program.failure(db, message)])
 }

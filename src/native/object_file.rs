@@ -1,7 +1,7 @@
 //! Joins compiled functions, the program's data and the runtime into an object file.
 
 use std::error::Error;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use cranelift_codegen::ir::Signature;
 use cranelift_module::{
@@ -22,7 +22,7 @@ type Fallible<T> = Result<T, Box<dyn Error>>;
 pub(super) fn write(
     db: &dyn Db,
     program: &Program,
-    functions: &[Arc<[Code]>],
+    functions: &[&[Code]],
 ) -> Result<Vec<u8>, String> {
     static RUNTIME: LazyLock<Result<Vec<Code>, String>> = LazyLock::new(routines);
     let all: Vec<&Code> =

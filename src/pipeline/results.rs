@@ -50,6 +50,8 @@ pub(crate) struct Results {
     /// The revision that differs from that of the last refresh only by `edited`. Any other write to
     /// the database leaves it behind, so no input needs to be known here.
     revision: Option<Revision>,
+    /// The functions that were asked for again since this was taken. `None` stands for all.
+    reached: Option<FxHashSet<Name>>,
 }
 
 impl Results {
@@ -65,6 +67,12 @@ impl Results {
     pub fn note_unknown_edits(&mut self, functions: &[Name]) {
         self.edited.extend(functions);
         self.revision = None;
+    }
+
+    /// The functions that lead to those which were edited since the last call, unless more has
+    /// changed than functions, or a pass may read any.
+    pub fn take_reached(&mut self) -> Option<FxHashSet<Name>> {
+        self.reached.replace(FxHashSet::default())
     }
 
     /// Some functions of the input, among which are all that have [diagnostics](Self::diagnostics_of).
@@ -133,8 +141,11 @@ impl Results {
         let are_readers_known = module.pipeline().is_built_in()
             && !self.edited.iter().any(|name| may_name_a_copy(name.as_str(db)));
         let stale = if self.revision == revision && are_readers_known {
-            self.functions_that_lead_to_edits(module)
+            let stale = self.functions_that_lead_to_edits(module);
+            self.reached.iter_mut().for_each(|reached| reached.extend(&stale));
+            stale
         } else {
+            self.reached = None;
             self.all_functions(module)
         };
         let _span = tracing::info_span!("refresh", functions = stale.len()).entered();

@@ -19,6 +19,8 @@ pub(crate) struct Summary {
     pub has_body: bool,
     /// Whether it has braces, with a body or only with effects in them.
     pub is_checked: bool,
+    /// Whether an object file exports it.
+    pub is_root: bool,
     /// Why its text cannot be read, if it has one.
     pub syntax_error: Option<Box<SyntaxError>>,
     /// A value that these name is one of the source version, whose names belong to the text.
@@ -69,6 +71,7 @@ impl Summary {
         Summary {
             has_body,
             is_checked,
+            is_root: has_body && is_exported(db, input),
             syntax_error: None,
             diagnostics: named(&runs.plain),
             lenient_diagnostics: runs.lenient.as_ref().map(named),
@@ -95,6 +98,13 @@ impl Summary {
             unnamed.for_each(|it| *it = it.clone().with_value_named(&name));
         }
     }
+}
+
+/// A public function that is generic has no code of its own.
+fn is_exported(db: &dyn Db, function: Function<'_>) -> bool {
+    let header = function.header(db);
+    let is_public = header.linkage.is_none_or(|it| matches!(it.as_str(db), "public" | "package"));
+    (is_public || function.name(db).as_str(db) == "main") && header.generics(db).is_none()
 }
 
 /// A run's diagnostics, with each value named as printing would, unless it is one of `source`.

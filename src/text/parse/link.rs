@@ -81,7 +81,9 @@ impl<'t> Symbols<'t> {
 
 /// The number in a name such as `%12`. `%012` is another name.
 fn count_of(name: &str) -> Option<usize> {
-    name.strip_prefix('%').filter(|&it| it == "0" || !it.starts_with('0'))?.parse().ok()
+    let ([b'%', digits @ ..], 2..=8) = (name.as_bytes(), name.len()) else { return None };
+    let add = |count, it: &u8| it.is_ascii_digit().then(|| 10 * count + usize::from(it - b'0'));
+    digits.iter().try_fold(0, add).filter(|_| digits.len() == 1 || digits[0] != b'0')
 }
 
 /// The type that a use writes for its operand.

@@ -128,6 +128,25 @@ fn an_edit_compiles_a_caller_again_only_if_the_callee_is_inlined() {
     assert_eq!(compiled(&module(4, 3, "var first: Builtin.Int32")), Some(1), "`@last`");
 }
 
+/// Witnesses, methods and `deinit`s are inlined into functions that do not name them.
+#[test]
+fn a_build_after_an_edit_to_any_literal_equals_a_fresh_one() {
+    for name in ["dispatch", "values"] {
+        let mut text = fs::read_to_string(format!("test_data/running/{name}.sil")).unwrap();
+        let mut driver = driver_of(Driver::default(), &text);
+        let mut last = driver.build().unwrap();
+        let literals = text.match_indices("integer_literal $Builtin.IntLiteral, ");
+        let starts = Vec::from_iter(literals.map(|(at, found)| at + found.len()));
+        for start in starts.into_iter().rev() {
+            text.insert(start, '1');
+            driver.set_text("test.sil", &text);
+            let next = driver.build().unwrap();
+            assert!(next == object(&text) && next != last, "at {start} of {name}");
+            last = next;
+        }
+    }
+}
+
 #[test]
 fn threads_change_no_byte() {
     let text = fs::read_to_string("test_data/running/classes.sil").unwrap();
