@@ -8,6 +8,7 @@ use crate::analysis::{MemoryEffect, Operands, Use, Uses, ownership, uses};
 use crate::ir::{
     Body, Editor, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership, TypeEnv, ValueId,
 };
+use crate::transform::stack_nesting::fix_stack_nesting;
 
 /// A closure whose only purpose is to be converted to one that does not escape.
 struct Conversion {
@@ -36,7 +37,7 @@ pub(super) fn borrow_captures<'db>(db: &'db dyn Db, function: Function<'db>) -> 
             keep_captures(editor, function, &found, &held);
         }
     }
-    editor.map_or(function, Editor::finish)
+    editor.map_or(function, |editor| fix_stack_nesting(db, editor.finish()))
 }
 
 fn find(body: &Body, uses: &Uses, conversion: InstId) -> Option<Conversion> {
@@ -102,7 +103,11 @@ fn keep_captures<'db>(
     let body = function.body(editor.db());
     for &capture in held {
         let mut ends = vec![(Opcode::DestroyValue, capture)];
-        if body.ty(capture).is_address {
+        let ty = body.ty(capture);
+        if ty.is_address && editor.types().is_noncopyable(ty.ty) == Some(false) {
+            let slot = move_to_own_slot(editor, found.closure, capture);
+            ends = vec![(Opcode::DestroyAddr, slot), (Opcode::DeallocStack, slot)];
+        } else if ty.is_address {
             ends = vec![(Opcode::DestroyAddr, capture)];
         } else if let Some(unwrap) = unwrapping(body, capture) {
             let wrapped = body[unwrap].operand();
@@ -117,4 +122,15 @@ fn keep_captures<'db>(
         }
     }
     found.releases.iter().for_each(|&release| editor.remove(release));
+}
+
+/// The memory that a closure on the heap takes a capture from may be freed or reused at once.
+fn move_to_own_slot(editor: &mut Editor<'_>, closure: InstId, capture: ValueId) -> ValueId {
+    let ty = editor.ty(capture).ty;
+    let mut cursor = editor.before(closure);
+    let slot = cursor.alloc_stack(ty);
+    cursor.copy_addr(capture, slot, [Flag::Take, Flag::Init]);
+    let operands = editor.inst_mut(closure).operands_mut().iter_mut();
+    operands.filter(|it| **it == capture).for_each(|it| *it = slot);
+    slot
 }

@@ -102,7 +102,8 @@ impl Generator {
     fn take(&mut self, suits: impl Fn(&Type) -> bool) -> Option<Found> {
         let floor = self.context.floor;
         let found = self.pick(|it, gone| {
-            let is_own = it.is_mutable() || (it.rights == Rights::Let && it.index >= floor);
+            let is_own = matches!(it.rights, Rights::Var | Rights::Inout)
+                || (it.rights == Rights::Let && it.index >= floor);
             suits(&it.ty)
                 && gone & it.parts == 0
                 && (it.ty.is_copyable() || (is_own && !it.is_shared))
@@ -358,8 +359,12 @@ impl Generator {
             29 => {
                 let found = self.pick_lent(|_| true)?;
                 let is_mutable = found.is_mutable() && self.rng.bool();
-                let [left, given] =
-                    if is_mutable { [Rights::Hidden, Rights::Inout] } else { [Rights::Read; 2] };
+                let is_field = found.rights == Rights::Field || !found.place.fields.is_empty();
+                let [left, given] = match is_mutable {
+                    true if is_field && !found.is_shared => [Rights::Hidden, Rights::Field],
+                    true => [Rights::Hidden, Rights::Inout],
+                    false => [Rights::Read; 2],
+                };
                 self.restricting(found.index, left, |this| {
                     let (variable, place) = (this.bind(Some(&found.ty), given, false), found.place);
                     Statement::Borrow {

@@ -18,6 +18,8 @@ pub enum Rights {
     Var,
     /// It may be consumed and assigned, and must be whole when its scope ends.
     Inout,
+    /// Another name for a variable's field, which could not be refilled: it may only be assigned.
+    Field,
 }
 
 #[derive(Clone)]
@@ -71,7 +73,7 @@ pub struct Found {
 
 impl Found {
     pub fn is_mutable(&self) -> bool {
-        matches!(self.rights, Rights::Var | Rights::Inout)
+        matches!(self.rights, Rights::Var | Rights::Inout | Rights::Field)
     }
 
     fn field(&self, field: Field, ty: &Type, parts: Parts) -> Found {
