@@ -5,6 +5,7 @@ mod borrows;
 mod dataflow;
 mod liveness;
 mod properties;
+mod reborrows;
 mod users;
 
 use expect_test::{Expect, expect};

@@ -131,23 +131,22 @@ fn an_edit_compiles_a_caller_again_only_if_the_callee_is_inlined() {
 /// Witnesses, methods and `deinit`s are inlined into functions that do not name them.
 #[test]
 fn a_build_after_an_edit_to_any_literal_equals_a_fresh_one() {
-    for name in ["dispatch", "values"] {
+    for (name, unused_literals) in [("dispatch", 0), ("values", 1)] {
         let mut text = fs::read_to_string(format!("test_data/running/{name}.sil")).unwrap();
         let mut driver = driver_of(Driver::default(), &text);
         let mut last = driver.build().unwrap();
         let literals = text.match_indices("integer_literal $Builtin.IntLiteral, ");
         let starts = Vec::from_iter(literals.map(|(at, found)| at + found.len()));
-        let mut changed = 0;
-        for &start in starts.iter().rev() {
+        let mut unchanged = 0;
+        for start in starts.into_iter().rev() {
             text.insert(start, '1');
             driver.set_text("test.sil", &text);
             let next = driver.build().unwrap();
             assert!(next == object(&text), "at {start} of {name}");
-            changed += usize::from(next != last);
+            unchanged += usize::from(next == last);
             last = next;
         }
-        // A few of the literals are never used.
-        assert!(changed > starts.len() / 2, "{changed} edits changed {name}");
+        assert_eq!(unchanged, unused_literals, "{name}");
     }
 }
 

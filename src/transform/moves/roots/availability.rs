@@ -52,11 +52,13 @@ pub(super) struct LeafContents<'a> {
 
 /// Follows the leaves of a root through its events.
 pub(super) fn solve(db: &dyn Db, function: Function<'_>, root: &Root) -> Flow {
-    let schedule = is_eventful(root).then(|| Schedule::new(db, function, root));
+    let needs_cleanups = needs_cleanups(root);
+    let schedule =
+        (needs_cleanups || may_break_a_loan(root)).then(|| Schedule::new(db, function, root));
     let Some(schedule) = schedule.flatten() else { return Flow::default() };
     let availability = LeafContents::new(&schedule);
     let faults = faults::find(&schedule, &availability);
-    if !faults.is_empty() {
+    if !faults.is_empty() || !needs_cleanups {
         return Flow { faults, ..Flow::default() };
     }
     let is_stale = |step: &&ScheduledEvent<'_>| {
@@ -73,12 +75,17 @@ pub(super) fn solve(db: &dyn Db, function: Function<'_>, root: &Root) -> Flow {
     Flow { faults, stale, cleanups: cleanups::plan(db, function, root, sites) }
 }
 
-/// Whether some event may find less than it expects.
-fn is_eventful(root: &Root) -> bool {
-    let any = |test: fn(&Event) -> bool| root.events.iter().any(test);
-    root.storage == RootKind::Owned
-        || any(|it| matches!(it.action, Action::Take(_) | Action::Assign(_) | Action::Expire))
-        || (any(|it| it.since.is_some()) && any(|it| it.action.is_change()))
+/// Whether some event may find less than it expects. Otherwise the destroys stay where they are.
+fn needs_cleanups(root: &Root) -> bool {
+    let ends_a_value =
+        |it: &Event| matches!(it.action, Action::Take(_) | Action::Assign(_) | Action::Expire);
+    root.storage == RootKind::Owned || root.events.iter().any(ends_a_value)
+}
+
+/// Whether the root is both lent out and changed, in whatever order.
+fn may_break_a_loan(root: &Root) -> bool {
+    root.events.iter().any(|it| it.since.is_some())
+        && root.events.iter().any(|it| it.action.is_change())
 }
 
 /// A copy of an object may outlive its original. Once the two are one value, only the last destroy

@@ -88,12 +88,6 @@ fn output(host: &Host, passes: &[Pass]) -> Result<String, String> {
     })
 }
 
-fn with_adjacent_ends_sorted(output: &str) -> Vec<&str> {
-    let mut words = Vec::from_iter(output.split_whitespace());
-    words.chunk_by_mut(|a, b| a.starts_with('l') && b.starts_with('l')).for_each(<[_]>::sort);
-    words
-}
-
 /// Each pass from definite initialization on must leave the output as it was, and so must building.
 fn check(program: &Program, opaque_values: bool) -> Result<(), String> {
     let host = Host::new(&program.script, opaque_values);
@@ -105,15 +99,16 @@ fn check(program: &Program, opaque_values: bool) -> Result<(), String> {
         let after = |why| format!("after {}: {why}", passes[last].name());
         let output = output(&host, &passes[..=last]).map_err(after)?;
         program.judge(&output).map_err(after)?;
-        // As in Swift, the order of what is left of a variable hangs on whether its block starts
-        // with the destroy, and address lowering may put a `dealloc_stack` there.
-        let may_reorder = opaque_values && passes[last].name() == Pass::ADDRESS_LOWERING.name();
-        let is_same = |old: &String| match may_reorder {
-            true => with_adjacent_ends_sorted(old) == with_adjacent_ends_sorted(&output),
-            false => *old == output,
+        // As in Swift, a temporary in memory can change the order in which the fields of a partly
+        // consumed variable end. Address lowering must then agree with a host that made it itself.
+        let is_as_in_memory = || {
+            opaque_values
+                && passes[last].name() == Pass::ADDRESS_LOWERING.name()
+                && self::output(&Host::new(&program.script, false), &passes[..=last]).as_ref()
+                    == Ok(&output)
         };
         match previous.replace(output.clone()) {
-            Some(previous) if !is_same(&previous) => {
+            Some(previous) if previous != output && !is_as_in_memory() => {
                 return Err(after(format!("it prints {output}\nand before  {previous}")));
             }
             _ => {}
