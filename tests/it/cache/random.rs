@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use fastrand::Rng;
-use ossein::{Cache, Compilation, Db, Driver};
+use ossein::{Cache, Compilation, Driver};
 use tempfile::tempdir;
 
 use super::files::files;
@@ -13,8 +13,9 @@ use crate::driver::samples::{NONCOPYABLE, PRELUDE, assert_equals_fresh};
 use crate::hosts::compiler::Compiler;
 use crate::hosts::edits::{Program, answer};
 
-/// Cuts, flips, overwrites or removes one file.
-fn damage(rng: &mut Rng, folder: &Path) {
+/// Cuts, flips, overwrites or removes one file. The files have random names, so which entries are
+/// lost differs from run to run; the edits that follow must not, and so it has numbers of its own.
+fn damage(mut rng: Rng, folder: &Path) {
     let Some(path) = rng.choice(files(folder)) else { return };
     let mut bytes = fs::read(&path).unwrap();
     let at = rng.usize(..bytes.len().max(1));
@@ -27,9 +28,20 @@ fn damage(rng: &mut Rng, folder: &Path) {
     fs::write(path, bytes).unwrap();
 }
 
+/// Whatever the damage was, one run makes up for it, and the next computes nothing.
+fn assert_recovers(folder: &Path, run: impl Fn(Cache)) {
+    let [_, second] = [(); 2].map(|()| {
+        let cache = Cache::open(folder).unwrap();
+        run(cache.clone());
+        cache.save().unwrap();
+        cache.statistics()
+    });
+    assert!(second.hits > 0 && second.misses == 0, "{second:?}");
+}
+
 #[test]
 fn a_driver_gives_the_answers_of_one_without_a_cache() {
-    let (folder, mut rng, mut hits) = (tempdir().unwrap(), Rng::with_seed(1), 0);
+    let (folder, mut rng) = (tempdir().unwrap(), Rng::with_seed(1));
     let mut text = [PRELUDE, NONCOPYABLE].concat();
     for _ in 0..40 {
         let cache = Cache::open(&folder).unwrap();
@@ -39,7 +51,7 @@ fn a_driver_gives_the_answers_of_one_without_a_cache() {
             match rng.u32(0..12) {
                 0 => _ = driver.remove_function(&any_name(&mut rng, "closure")),
                 1 | 2 => driver.set_type(TYPES[rng.usize(..TYPES.len())]).unwrap(),
-                3 => damage(&mut rng, folder.path()),
+                3 => damage(rng.fork(), folder.path()),
                 4 => {
                     let sound = driver.text();
                     driver.set_text("test.sil", &damaged(&mut rng, &sound));
@@ -53,14 +65,18 @@ fn a_driver_gives_the_answers_of_one_without_a_cache() {
                 cache.save().unwrap();
             }
         }
-        (text, hits) = (driver.text(), hits + cache.statistics().hits);
+        text = driver.text();
     }
-    assert!(hits > 100, "only {hits} hits");
+    assert_recovers(folder.path(), |cache| {
+        let mut driver = Driver::default().with_cache(cache);
+        driver.set_text("test.sil", &text);
+        assert_equals_fresh(&driver);
+    });
 }
 
 #[test]
 fn a_host_gets_the_answers_of_one_without_a_cache() {
-    let (folder, mut rng, mut hits) = (tempdir().unwrap(), Rng::with_seed(2), 0);
+    let (folder, mut rng) = (tempdir().unwrap(), Rng::with_seed(2));
     let mut program = Program::random(&mut rng);
     for restart in 0..8 {
         let mut db = Compiler::with_cache(None, Some(Cache::open(&folder).unwrap()));
@@ -72,11 +88,16 @@ fn a_host_gets_the_answers_of_one_without_a_cache() {
             assert_eq!(answer(&db, &module), program.fresh_answer(), "restart {restart}");
             loaded = Some(program.clone());
         }
-        hits += db.cache().unwrap().statistics().hits;
         drop(db);
         if rng.u32(0..3) == 0 {
-            damage(&mut rng, folder.path());
+            damage(rng.fork(), folder.path());
         }
     }
-    assert!(hits > 40, "only {hits} hits");
+    assert_recovers(folder.path(), |cache| {
+        let (mut db, mut module) =
+            (Compiler::with_cache(None, Some(cache)), Compilation::default());
+        let names = program.load(&mut db, None);
+        module.update(&db, &names);
+        assert_eq!(answer(&db, &module), program.fresh_answer());
+    });
 }
