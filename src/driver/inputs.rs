@@ -9,11 +9,12 @@ use salsa::{Durability, Setter};
 
 use super::database::Database;
 use super::module::Module;
+use super::type_users::TypeUsers;
 use crate::ir::{Name, Stage};
 use crate::pipeline::Input;
 use crate::text::{
-    Interface, ItemKind, SourceDb, SymbolSource, TypeMentions, imports_of, namesakes_among,
-    normalized, texts_by_root,
+    Interface, ItemKind, SourceDb, SymbolSource, TypeMentions, aliased_path, imports_of,
+    namesakes_among, normalized, texts_by_root,
 };
 
 /// Finds the text of a module's `.swiftinterface`.
@@ -26,7 +27,10 @@ pub(super) struct Inputs {
     pub roots: Vec<Name>,
     /// The interface of each module that has been looked for.
     pub interfaces: FxHashMap<String, Option<Interface>>,
+    /// Those whose texts are just the items with their name as the path, none of them an alias.
+    pub plain_roots: FxHashSet<Name>,
     pub mentions: TypeMentions,
+    pub type_users: TypeUsers,
 }
 
 impl Inputs {
@@ -38,14 +42,14 @@ impl Inputs {
         touched: &[ItemKind<Name>],
     ) -> Vec<Input> {
         let mut changed = Vec::new();
-        let (mut has_settings, mut has_types) = (false, false);
+        let (mut has_settings, mut types) = (false, FxHashSet::default());
         for &kind in touched {
             match kind {
                 ItemKind::Global(name) if set_symbol(db, db.global_source(name), module, kind) => {
                     changed.push(Input::Global(name));
                 }
                 ItemKind::Stage(_) | ItemKind::Import(_) => has_settings = true,
-                ItemKind::Type(_) => has_types = true,
+                ItemKind::Type(path) => _ = types.insert(path),
                 _ => {}
             }
         }
@@ -54,10 +58,15 @@ impl Inputs {
             changed.push(Input::Settings);
         }
         // The imports decide which type an extension belongs to.
-        if has_settings || has_types {
-            self.set_decls(db, module, &mut changed);
+        let known = if has_settings { None } else { self.texts_of_plain_roots(module, &types) };
+        let are_roots_new = known.is_none();
+        match known {
+            Some(texts) => {
+                texts.into_iter().for_each(|(root, it)| set_texts(db, root, it, &mut changed))
+            }
+            None => self.set_decls(db, module, &mut changed),
         }
-        self.set_mentioned(db, has_settings || has_types, &mut changed);
+        self.set_mentioned(db, are_roots_new, &mut changed);
         changed
     }
 
@@ -89,6 +98,21 @@ impl Inputs {
         }
     }
 
+    /// The texts of the items with some paths, if before and after the edit those are all the texts
+    /// of the top-level types of these names. No other type's input can then have changed.
+    fn texts_of_plain_roots(
+        &self,
+        module: &Module,
+        paths: &FxHashSet<Name>,
+    ) -> Option<FxHashMap<Name, Vec<Arc<str>>>> {
+        let was_plain = |root: &Name| self.plain_roots.contains(root);
+        if !paths.iter().all(was_plain) {
+            return None;
+        }
+        let texts = texts_of(module, paths, ItemKind::Type);
+        texts.values().all(|it| are_plain(it)).then_some(texts)
+    }
+
     fn set_decls(&mut self, db: &mut Database, module: &Module, changed: &mut Vec<Input>) {
         let mut texts: FxHashMap<Name, Vec<Arc<str>>> =
             self.roots.drain(..).map(|root| (root, Vec::new())).collect();
@@ -97,7 +121,12 @@ impl Inputs {
             _ => None,
         });
         texts.extend(texts_by_root(db, items));
+        let by_path = texts_of(module, &texts.keys().copied().collect(), ItemKind::Type);
+        self.plain_roots.clear();
         for (root, texts) in texts {
+            if are_plain(&texts) && by_path[&root] == texts {
+                self.plain_roots.insert(root);
+            }
             if texts.is_empty() {
                 self.mentions.touch(root.as_str(db));
             } else {
@@ -160,6 +189,30 @@ impl Inputs {
     }
 }
 
+/// For each name, the texts of the items of one kind that have it.
+fn texts_of(
+    module: &Module,
+    names: &FxHashSet<Name>,
+    kind: impl Fn(Name) -> ItemKind<Name>,
+) -> FxHashMap<Name, Vec<Arc<str>>> {
+    let mut texts = FxHashMap::from_iter(names.iter().map(|&name| (name, Vec::new())));
+    let pieces = if names.is_empty() { &[] } else { module.pieces() };
+    for piece in pieces {
+        if let ItemKind::Type(name) | ItemKind::Table(name) = piece.kind
+            && kind(name) == piece.kind
+            && let Some(texts) = texts.get_mut(&name)
+        {
+            texts.push(Arc::clone(&piece.text));
+        }
+    }
+    texts
+}
+
+/// Whether a type has texts, and is no alias.
+fn are_plain(texts: &[Arc<str>]) -> bool {
+    !texts.is_empty() && texts.iter().all(|it| aliased_path(it).is_none())
+}
+
 /// Sets the tables of each type that has a touched one. Such an edit counts as one of the type.
 fn set_tables(
     db: &mut Database,
@@ -171,17 +224,8 @@ fn set_tables(
         ItemKind::Table(ty) => Some(ty),
         _ => None,
     };
-    let mut texts: FxHashMap<Name, Vec<Arc<str>>> =
-        touched.iter().filter_map(|&kind| Some((table(kind)?, Vec::new()))).collect();
-    if texts.is_empty() {
-        return;
-    }
-    for piece in module.pieces() {
-        if let Some(texts) = table(piece.kind).and_then(|ty| texts.get_mut(&ty)) {
-            texts.push(Arc::clone(&piece.text));
-        }
-    }
-    for (ty, texts) in texts {
+    let types = touched.iter().copied().filter_map(table).collect();
+    for (ty, texts) in texts_of(module, &types, ItemKind::Table) {
         let source = db.table_source(ty);
         if *source.texts(db) != texts {
             source.set_texts(db).to(texts);

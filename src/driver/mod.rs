@@ -10,14 +10,13 @@ mod database;
 mod heading;
 mod inputs;
 mod module;
-
 mod print;
 mod reader;
 mod recomputed;
 mod report;
-
 mod run;
 mod snapshot;
+mod type_users;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -245,8 +244,7 @@ impl Driver {
     }
 
     fn positions(&self, kind: ItemKind<Name>) -> Vec<usize> {
-        let pieces = self.state.module.pieces();
-        (0..pieces.len()).filter(|&at| pieces[at].kind == kind).collect()
+        self.state.module.positions(kind).collect()
     }
 
     fn remove(&mut self, kind: ItemKind<Name>) -> bool {
@@ -260,14 +258,14 @@ impl Driver {
 
     /// Removes pieces, and puts the new ones where the first of them was, or else at the end.
     fn replace(&mut self, old: Vec<usize>, new: Vec<Piece>) {
-        self.splice(|_, module| {
+        self.splice(|db, module| {
             module.is_split_whole = false;
             let mut touched = Vec::new();
             for &at in old.iter().skip(1).rev() {
-                touched.extend(module.replace(at, Vec::new()));
+                touched.extend(module.replace(db, at, Vec::new()));
             }
             touched.extend(match old.first() {
-                Some(&at) => module.replace(at, new),
+                Some(&at) => module.replace(db, at, new),
                 None => module.append(new),
             });
             touched
@@ -284,7 +282,10 @@ impl Driver {
             let functions =
                 inputs::set_functions(db, &mut inputs.mentions, &state.module, &touched);
             locked(&state.results).note_edits(&functions, before, current_revision(db));
+            let before = current_revision(db);
             let mut changed = inputs.update(db, &state.module, &touched);
+            inputs.type_users.note_edits(&touched);
+            state.note_type_edits(db, &mut inputs.type_users, &changed, before);
             changed.extend(functions.into_iter().map(Input::Function));
             changed
         });

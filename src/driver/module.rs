@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::heading;
 use crate::ir::{Name, Stage};
-use crate::text::{ItemKind, Splitter, SyntaxError};
+use crate::text::{Claim, ItemKind, Splitter, SyntaxError};
 use crate::{Code, Db};
 
 /// One top-level item, with the comments that follow it.
@@ -18,6 +18,7 @@ pub(super) struct Piece {
     pub kind: ItemKind<Name>,
     pub text: Arc<str>,
     pub error: Option<Box<SyntaxError>>,
+    pub claim: Claim,
     /// Whether splitting it took no look far ahead, as that of broken text may.
     pub is_settled: bool,
 }
@@ -29,23 +30,26 @@ impl Piece {
         std::iter::from_fn(move || {
             let item = splitter.next()?;
             let (kind, end) = (item.kind.map(|name| Name::new(db, name)), item.range.end);
-            let (text, error) = (text[item.range].into(), item.error);
+            let (text, error) = (Arc::from(&text[item.range]), item.error);
+            let claim = Claim::of(db, kind, &text);
             let is_settled = error.is_none() && splitter.is_at_rest();
-            Some((Piece { kind, text, error, is_settled }, end))
+            Some((Piece { kind, text, error, claim, is_settled }, end))
         })
     }
 
     pub fn line_break() -> Self {
-        Piece { kind: ItemKind::Verbatim, text: "\n".into(), error: None, is_settled: false }
+        let (text, claim) = ("\n".into(), Claim::default());
+        Piece { kind: ItemKind::Verbatim, text, error: None, claim, is_settled: false }
     }
 
     /// The same item, with other comment lines at its end.
-    fn with_next_heading(&self, heading: &str) -> Self {
-        let text = [heading::split(&self.text).0, heading].concat().into();
-        Piece { text, error: self.error.clone(), ..*self }
+    fn with_next_heading(&self, db: &dyn Db, heading: &str) -> Self {
+        let text = [heading::split(&self.text).0, heading].concat();
+        let claim = Claim::of(db, self.kind, &text);
+        Piece { text: text.into(), claim, error: self.error.clone(), ..*self }
     }
 
-    fn is_symbol(&self) -> bool {
+    pub fn is_symbol(&self) -> bool {
         matches!(self.kind, ItemKind::Function(_) | ItemKind::Global(_))
     }
 }
@@ -68,6 +72,8 @@ pub(super) struct Module {
     line_breaks: Vec<u32>,
     /// The first piece of each function and global.
     symbols: FxHashMap<ItemKind<Name>, usize>,
+    /// How many pieces are functions or globals.
+    symbol_pieces: usize,
 }
 
 impl Module {
@@ -84,10 +90,21 @@ impl Module {
         self.symbols.get(&symbol).copied()
     }
 
+    /// The pieces of one kind.
+    pub fn positions(&self, kind: ItemKind<Name>) -> impl Iterator<Item = usize> {
+        (0..self.pieces.len()).filter(move |&at| self.pieces[at].kind == kind)
+    }
+
+    /// Whether an earlier piece declares the function or global of this one.
+    pub fn is_repeat(&self, at: usize) -> bool {
+        self.symbols.len() < self.symbol_pieces
+            && self.position(self.pieces[at].kind).is_some_and(|first| first != at)
+    }
+
     /// The function that a piece declares, unless an earlier piece does.
     pub fn function_at(&self, piece: usize) -> Option<Name> {
         match self.pieces[piece].kind {
-            kind @ ItemKind::Function(name) if self.position(kind) == Some(piece) => Some(name),
+            ItemKind::Function(name) if !self.is_repeat(piece) => Some(name),
             _ => None,
         }
     }
@@ -101,9 +118,7 @@ impl Module {
     pub fn error_at(&self, db: &dyn Db, at: usize) -> Option<Box<SyntaxError>> {
         let piece = &self.pieces[at];
         let message = match piece.kind {
-            ItemKind::Function(name) | ItemKind::Global(name)
-                if self.position(piece.kind) != Some(at) =>
-            {
+            ItemKind::Function(name) | ItemKind::Global(name) if self.is_repeat(at) => {
                 format!("`@{}` is declared twice", name.as_str(db))
             }
             ItemKind::Stage(name) if Stage::from_name(name.as_str(db)).is_none() => {
@@ -165,15 +180,15 @@ impl Module {
 
     /// Puts new items, or none, in the place of one. Each item that stays keeps the comment above
     /// it, and one that is removed takes its own along.
-    pub fn replace(&mut self, at: usize, mut new: Vec<Piece>) -> Vec<ItemKind<Name>> {
+    pub fn replace(&mut self, db: &dyn Db, at: usize, mut new: Vec<Piece>) -> Vec<ItemKind<Name>> {
         let (mut first, next_heading) = (at, heading::split(&self.pieces[at].text).1);
         match new.last_mut() {
             Some(last) if heading::split(&last.text).1.is_empty() => {
-                *last = last.with_next_heading(next_heading);
+                *last = last.with_next_heading(db, next_heading);
             }
             None if at > 0 => {
                 first = at - 1;
-                new.push(self.pieces[first].with_next_heading(next_heading));
+                new.push(self.pieces[first].with_next_heading(db, next_heading));
             }
             _ => {}
         }
@@ -204,6 +219,8 @@ impl Module {
         if !has_same_items && old.start < self.pieces.len() {
             self.symbols.retain(|_, at| *at < old.start);
         }
+        let symbols_in = |pieces: &[Piece]| pieces.iter().filter(|it| it.is_symbol()).count();
+        self.symbol_pieces = self.symbol_pieces + symbols_in(&new) - symbols_in(replaced);
         let count =
             |piece: &Piece| memchr::memchr_iter(b'\n', piece.text.as_bytes()).count() as u32;
         self.line_breaks.splice(old.clone(), new.iter().map(count));

@@ -138,7 +138,7 @@ impl ModulePrinter<'_> {
         let mut out = String::with_capacity(pieces.clone().map(|(_, it)| it.text.len()).sum());
         let types = &mut PrintedTypes::default();
         for (at, piece) in pieces {
-            let is_first_of_its_name = module.position(piece.kind) == Some(at);
+            let is_first_of_its_name = !module.is_repeat(at);
             match piece.kind {
                 ItemKind::Function(name)
                     if is_first_of_its_name

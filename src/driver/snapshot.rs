@@ -3,15 +3,18 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustc_hash::FxHashSet;
+use salsa::Revision;
+use salsa::plumbing::current_revision;
 
 use super::built::Built;
 use super::database::Database;
 use super::heading;
 use super::module::Module;
 use super::report::{Finding, Locator, Report, source_name, source_of};
+use super::type_users::TypeUsers;
 use crate::inspect::{Analysis, Inspection};
 use crate::ir::{Function, Name};
-use crate::pipeline::{Results, Runs, Summary, Unit, Workload, contained};
+use crate::pipeline::{Input, Results, Runs, Summary, Unit, Workload, contained};
 use crate::profile::locked;
 use crate::text::{
     DeclaredTypes, ItemKind, Source, SourceDb, foreign_text, parse_function, parse_initializer,
@@ -30,6 +33,36 @@ pub(super) struct Shared {
     pub results: Mutex<Results>,
     /// It is locked before the results.
     pub built: Mutex<Built>,
+}
+
+impl Shared {
+    /// If the inputs that were set since a revision are all types, tells the results which functions
+    /// those can reach.
+    pub fn note_type_edits(
+        &self,
+        db: &Database,
+        users: &mut TypeUsers,
+        changed: &[Input],
+        before: Revision,
+    ) {
+        let mut results = locked(&self.results);
+        if !changed.is_empty()
+            && self.pipeline.is_built_in()
+            && results.knows_edits_up_to(before)
+            && let Some(types) = changed.iter().map(|input| input.as_type()).collect()
+            && let Some(items) = users.find(db, &self.module, self.threads, types)
+        {
+            let mut functions = Vec::new();
+            for item in items {
+                match item {
+                    ItemKind::Function(name) => functions.push(name),
+                    ItemKind::Global(name) => functions.extend(results.users_of(name)),
+                    _ => {}
+                }
+            }
+            results.note_type_edits(&functions, before, current_revision(db));
+        }
+    }
 }
 
 impl Workload<Database> for Shared {
@@ -146,12 +179,12 @@ impl Snapshot {
             return vec![locator.report(at, &Finding::of_syntax(&error))];
         }
         let (results, mut reports) = (self.results(), Vec::new());
-        let mut types = DeclaredTypes::default();
+        let (suspects, mut types) = (results.suspects(), DeclaredTypes::default());
         for (at, piece) in module.pieces().iter().enumerate() {
-            let repeat = types.add(piece.kind, &piece.text);
+            let repeat = types.add(piece.claim, &piece.text);
             match (module.error_at(db, at).or(repeat), piece.kind) {
                 (Some(error), _) => reports.push(locator.report(at, &Finding::of_syntax(&error))),
-                (None, ItemKind::Function(name)) => {
+                (None, ItemKind::Function(name)) if suspects.contains(&name) => {
                     let findings = self.findings_in(&results, name);
                     reports.extend(findings.iter().map(|it| locator.report(at, it)));
                 }

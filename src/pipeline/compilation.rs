@@ -197,7 +197,7 @@ impl Compilation {
     /// All diagnostics in the order of the functions, each with the function that its origins
     /// belong to. A value that one is about is named as [`print_function`] would name it.
     pub fn diagnostics(&self) -> impl Iterator<Item = (Name, &Diagnostic)> {
-        let mut faulty = Vec::from_iter(self.results.suspects());
+        let mut faulty = Vec::from_iter(self.results.suspects().iter().copied());
         faulty.retain(|name| self.listing.positions.contains_key(name));
         faulty.sort_by_key(|name| self.listing.positions[name]);
         faulty.into_iter().flat_map(|name| self.diagnostics_of(name).map(move |it| (name, it)))

@@ -180,11 +180,6 @@ impl Links {
         self.copies_of(closure).map(Unit::Made)
     }
 
-    /// The closures that have copies.
-    pub fn originals(&self) -> impl Iterator<Item = Name> {
-        self.copies.keys().copied()
-    }
-
     /// A function, and then its copies.
     pub fn units_of(&self, function: Name) -> impl Iterator<Item = Unit> {
         [Unit::Source(function)].into_iter().chain(self.made_units_of(function))

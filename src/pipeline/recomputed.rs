@@ -79,6 +79,12 @@ pub(crate) enum Input {
     Settings,
 }
 
+impl Input {
+    pub fn as_type(self) -> Option<Name> {
+        if let Input::Type(name) = self { Some(name) } else { None }
+    }
+}
+
 /// The edits of a stretch of time, and the texts in which the names of types are followed.
 pub(crate) struct Edits<'a> {
     pub changed: &'a FxHashSet<Input>,

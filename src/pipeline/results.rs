@@ -4,7 +4,8 @@
 //! salsa again in a new revision, with one exception: if nothing but functions has changed, and all
 //! passes are the library's, only the functions that lead to those by name are. The library's
 //! queries reach a function only through a name in a body, or to see whether the name for a
-//! closure's copy is free; a host's may read anything. A refresh that is cancelled half way leaves
+//! closure's copy is free; a host's may read anything. An edit to a type counts as one to the
+//! functions that use it, if those are known. A refresh that is cancelled half way leaves
 //! its edits on record.
 
 use std::sync::Arc;
@@ -43,6 +44,8 @@ pub(crate) struct Results {
     pub summaries: FxHashMap<Unit, Summary>,
     /// The functions that name each symbol.
     users: FxHashMap<Name, FxHashSet<Name>>,
+    /// Each function that has had a finding, or whose copy has, since it was last asked for.
+    suspects: FxHashSet<Name>,
     pub links: Arc<Links>,
     are_links_stale: bool,
     /// The functions that have changed since the last refresh.
@@ -63,6 +66,18 @@ impl Results {
         }
     }
 
+    /// The same of edits to types that only these functions mention. An instance of any other may
+    /// have them as generic arguments.
+    pub fn note_type_edits(&mut self, users: &[Name], before: Revision, after: Revision) {
+        self.note_edits(users, before, after);
+        self.reached = None;
+    }
+
+    /// Whether all edits since the last refresh, up to a revision, are on record.
+    pub fn knows_edits_up_to(&self, revision: Revision) -> bool {
+        self.revision == Some(revision)
+    }
+
     /// Records that these functions have changed, and perhaps anything else.
     pub fn note_unknown_edits(&mut self, functions: &[Name]) {
         self.edited.extend(functions);
@@ -75,13 +90,10 @@ impl Results {
         self.reached.replace(FxHashSet::default())
     }
 
-    /// Some functions of the input, among which are all that have [diagnostics](Self::diagnostics_of).
-    pub fn suspects(&self) -> FxHashSet<Name> {
-        let faulty = self.summaries.iter().filter_map(|(&unit, summary)| match unit {
-            Unit::Source(name) if !summary.diagnostics.is_empty() => Some(name),
-            _ => None,
-        });
-        faulty.chain(self.links.originals()).collect()
+    /// Some functions of the input, among which are all that have a syntax error or
+    /// [diagnostics](Self::diagnostics_of).
+    pub fn suspects(&self) -> &FxHashSet<Name> {
+        &self.suspects
     }
 
     /// The [`texts`](Summary::texts) of each unit that has them.
@@ -185,12 +197,18 @@ impl Results {
         let mut done = 0;
         in_order(db, module.threads(), units, work, |summaries| {
             done += summaries.len();
-            summaries.into_iter().for_each(|(unit, summary)| self.store(unit, summary));
+            summaries.into_iter().for_each(|(unit, summary)| self.store(db, unit, summary));
             module.report_progress(done, units.len());
         });
     }
 
-    fn store(&mut self, unit: Unit, new: Summary) {
+    /// A function's copies are stored after it.
+    fn store(&mut self, db: &dyn Db, unit: Unit, new: Summary) {
+        if new.has_findings() {
+            self.suspects.insert(unit.source_name(db));
+        } else if let Unit::Source(name) = unit {
+            self.suspects.remove(&name);
+        }
         let old = self.summaries.remove(&unit).unwrap_or_default();
         self.are_links_stale |= old.closures != new.closures;
         if let Unit::Source(name) = unit

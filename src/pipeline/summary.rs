@@ -83,6 +83,11 @@ impl Summary {
         }
     }
 
+    pub(super) fn has_findings(&self) -> bool {
+        self.syntax_error.is_some()
+            || [false, true].iter().any(|&it| !self.diagnostics(it).is_empty())
+    }
+
     pub fn diagnostics(&self, is_superseded: bool) -> &[Diagnostic] {
         self.lenient_diagnostics.as_ref().filter(|_| is_superseded).unwrap_or(&self.diagnostics)
     }

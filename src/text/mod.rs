@@ -17,7 +17,8 @@ mod split;
 mod tests;
 
 pub(crate) use decl::{
-    DeclaredTypes, TypeMentions, advice_on_type, imports_of, namesakes_among, self_type_decl,
+    Claim, DeclaredTypes, TypeMentions, advice_on_type, aliased_path, imports_of,
+    is_known_elsewhere, layout_mentions, namesakes_among, root_of_item, self_type_decl,
     texts_by_root, type_decl,
 };
 pub(crate) use error::SyntaxError;

@@ -108,7 +108,7 @@ pub(super) fn declared_name(text: &str) -> Option<(&str, Scanner<'_>)> {
 }
 
 /// The `B.C` of `typealias A<T> = B.C<T>`.
-pub(super) fn aliased_path(text: &str) -> Option<&str> {
+pub(crate) fn aliased_path(text: &str) -> Option<&str> {
     let mut scanner = after_keyword(text, "typealias")?;
     scanner.balanced_until(|it| it.peek() == b'=').ok()?;
     scanner.eat("=").then(|| path(&mut scanner))?

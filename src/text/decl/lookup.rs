@@ -134,8 +134,20 @@ pub(super) fn root_of(path: &str) -> &str {
 }
 
 /// The top-level type that a declaration or extension with this path is filed under.
-fn root_of_extended<'a>(db: &dyn SourceDb, path: &'a str) -> &'a str {
-    root_of(without_module(path, &|it| is_module(db, it)))
+pub(crate) fn root_of_item(db: &dyn SourceDb, path: &str) -> Name {
+    Name::new(db, root_of(without_module(path, &|it| is_module(db, it))))
+}
+
+/// Whether a query may look up a name that no text of the module has: it is that of a module, or
+/// has a mention in an interface or the built-in table. That has all names that the library knows.
+pub(crate) fn is_known_elsewhere(
+    db: &dyn SourceDb,
+    name: Name,
+    is_mention: impl Fn(&str) -> bool,
+) -> bool {
+    is_module(db, name.as_str(db))
+        || is_mention(STANDARD_TYPES)
+        || db.settings().interfaces(db).iter().any(|it| is_mention(it.text(db)))
 }
 
 /// The texts of a module's declarations and extensions, given with their paths, by top-level type.
@@ -150,7 +162,7 @@ pub(crate) fn texts_by_root<'a>(
         let target = aliases.extended_by(path, text);
         let redirected = target.and_then(|it| Some((it, with_extended_type(text, it)?.into())));
         let (path, text) = redirected.unwrap_or_else(|| (path, Arc::clone(text)));
-        texts.entry(Name::new(db, root_of_extended(db, path))).or_default().push(text);
+        texts.entry(root_of_item(db, path)).or_default().push(text);
     }
     texts
 }

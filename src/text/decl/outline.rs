@@ -94,6 +94,19 @@ pub(super) struct Outline {
     pub is_uncertain: bool,
 }
 
+impl Outline {
+    /// Every text in it that may name a type.
+    pub fn type_texts(&self) -> impl Iterator<Item = &str> {
+        let associated = self.associated_types.iter();
+        let clauses = associated.clone().map(|it| &it.1).chain(&self.extensions);
+        let clauses = clauses.chain([&self.clauses]).flat_map(|it| [&it.inherits, &it.conditions]);
+        let fields = self.fields.iter().map(|field| &field.ty);
+        let payloads = self.cases.iter().flat_map(|case| &case.payload);
+        let own = [&self.generics, &self.target].into_iter().chain(associated.map(|it| &it.0));
+        own.chain(clauses).chain(fields).chain(payloads).map(String::as_str)
+    }
+}
+
 /// Where a text of declarations comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(super) enum Provenance {

@@ -58,6 +58,14 @@ pub(in crate::text) fn check_declaration(text: &str) -> Parsed<()> {
     read_outlines(text, Provenance::Own, &|_| false, &mut FxHashMap::default())
 }
 
+/// Whether a top-level declaration or extension has a mention outside its methods and computed
+/// properties, which no query reads.
+pub(crate) fn layout_mentions(text: &str, is_mention: impl Fn(&str) -> bool) -> bool {
+    let mut outlines = FxHashMap::default();
+    _ = read_outlines(text, Provenance::Own, &|_| false, &mut outlines);
+    outlines.iter().any(|(path, outline)| is_mention(path) || outline.type_texts().any(&is_mention))
+}
+
 struct Reader<'a, 't> {
     scanner: Scanner<'t>,
     provenance: Provenance,

@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::header::declared_name;
 use super::outline::OutlineKind;
+use crate::Db;
+use crate::ir::Name;
 use crate::text::ItemKind;
 use crate::text::error::{Parsed, SyntaxError, suggestion};
 use crate::text::lexical::is_word_byte;
@@ -72,30 +74,48 @@ pub(super) fn declared_twice(name: &str, place: Scanner<'_>) -> Box<SyntaxError>
     place.error(format!("`{name}` is declared twice"))
 }
 
-/// Follows a module's items in order, to find a top-level type that is declared twice.
-#[derive(Default)]
-pub(crate) struct DeclaredTypes<'t> {
-    /// Each name, with the value of `conditions` at its last declaration.
-    names: FxHashMap<&'t str, usize>,
-    /// The items so far that hold an `#if` or `#else`. Types on both sides of one do not clash.
-    conditions: usize,
+/// What an item adds to the names of a module's top-level types.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Claim {
+    /// The name that it declares for the whole module.
+    name: Option<Name>,
+    /// Whether it holds an `#if` or `#else`. Types on both sides of one do not clash.
+    has_condition: bool,
 }
 
-impl<'t> DeclaredTypes<'t> {
-    /// Takes the next item. The error is for one that declares a type again.
-    pub fn add<N>(&mut self, kind: ItemKind<N>, text: &'t str) -> Option<Box<SyntaxError>> {
+impl Claim {
+    pub fn of<N>(db: &dyn Db, kind: ItemKind<N>, text: &str) -> Claim {
         let declared = match kind {
             ItemKind::Function(_)
             | ItemKind::Global(_)
             | ItemKind::Table(_)
-            | ItemKind::Verbatim => return None,
+            | ItemKind::Verbatim => return Claim::default(),
             ItemKind::Type(_) => declared_name(text),
             _ => None,
         };
+        Claim {
+            name: declared.map(|(name, _)| Name::new(db, name)),
+            has_condition: text.contains("#if") || text.contains("#else"),
+        }
+    }
+}
+
+/// Follows a module's items in order, to find a top-level type that is declared twice.
+#[derive(Default)]
+pub(crate) struct DeclaredTypes {
+    /// Each name, with the value of `conditions` at its last declaration.
+    names: FxHashMap<Name, usize>,
+    /// The items so far that hold a condition.
+    conditions: usize,
+}
+
+impl DeclaredTypes {
+    /// Takes the next item. The error is for one that declares a type again.
+    pub fn add(&mut self, claim: Claim, text: &str) -> Option<Box<SyntaxError>> {
         let conditions = self.conditions;
-        self.conditions += usize::from(text.contains("#if") || text.contains("#else"));
-        let (name, place) = declared?;
-        (self.names.insert(name, conditions) == Some(conditions))
-            .then(|| declared_twice(name, place))
+        self.conditions += usize::from(claim.has_condition);
+        let is_repeat = self.names.insert(claim.name?, conditions) == Some(conditions);
+        let (name, place) = is_repeat.then(|| declared_name(text))??;
+        Some(declared_twice(name, place))
     }
 }

@@ -80,13 +80,17 @@ impl<'db> TypeParser<'db, '_> {
             return Ok(());
         };
         let text = place.text;
-        let window = text.floor_char_boundary(place.offset().saturating_sub(NEARBY))
-            ..text.floor_char_boundary(place.offset() + NEARBY);
-        let nearby = text[window].split(|it: char| it.is_ascii() && !is_word_byte(it as u8));
+        let ends_word = |it: char| it.is_ascii() && !is_word_byte(it as u8);
+        let start = text.floor_char_boundary(place.offset().saturating_sub(NEARBY));
+        let end = text.floor_char_boundary(place.offset() + NEARBY);
+        // A word that the window cuts is not one of the text.
+        let mut nearby =
+            text[start..end].split(ends_word).skip(usize::from(start > 0)).collect::<Vec<_>>();
+        nearby.truncate(nearby.len().saturating_sub(usize::from(end < text.len())));
         let is_type = |it: &&str| {
             it.starts_with(char::is_uppercase) && head(self.db, self.name(it)).is_some()
         };
-        let near = suggestion(word, nearby.filter(is_type).chain(imported));
+        let near = suggestion(word, nearby.into_iter().filter(is_type).chain(imported));
         if near.is_empty() {
             return Ok(());
         }

@@ -6,3 +6,4 @@ mod host_passes;
 pub mod random;
 pub mod samples;
 mod threads;
+mod type_edits;
