@@ -77,8 +77,8 @@ pub trait Db: salsa::Database {
         None
     }
 
-    /// Whether [lookups](crate::lookup) are noted. Only the driver, which knows its edits, can do
-    /// without.
+    /// Whether [lookups](crate::lookup) are noted. The driver needs no notes, since it makes all
+    /// edits itself.
     #[doc(hidden)]
     fn notes_lookups(&self) -> bool {
         true

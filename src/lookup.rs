@@ -100,7 +100,7 @@ pub(crate) fn advice_on_type(db: &dyn Db, name: Name) -> Option<String> {
     db.advice_on_type(name)
 }
 
-/// A call of one of the functions above.
+/// What a query asks of the module: a call of one of the functions above, or a fact about a type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub(crate) enum Question {
     Function(Name),
@@ -116,9 +116,10 @@ pub(crate) enum Question {
     VTable(Name),
     WitnessTables(Name),
     ValueDeinit(Name),
-    /// No call, but what the declarations say of a type. Most functions ask no more of most types.
+    /// Whether a type is trivial, address-only or noncopyable. Most functions ask no more than that
+    /// of most types, and so outlast most edits to their declarations.
     Facts(Option<Generics>, Ty),
-    /// One more such fact.
+    /// Whether a type is `~Escapable`.
     IsNonescapable(Option<Generics>, Ty),
 }
 
@@ -156,7 +157,7 @@ impl Question {
     /// Asks without taking note.
     pub fn ask(self, db: &dyn Db) -> Answer<'_> {
         Answer::Declared(match self {
-            Question::Function(name) => return Answer::Function(db.function(name)),
+            Question::Function(name) => return Answer::Function(defined(db, name)),
             Question::Header(name) => return Answer::Header(defined_header(db, name)),
             Question::Facts(generics, ty) => Declared::Facts(declared_facts(db, generics, ty)),
             Question::IsNonescapable(generics, ty) => {

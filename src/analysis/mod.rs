@@ -10,15 +10,14 @@ mod cfg;
 pub mod dataflow;
 mod dead_ends;
 mod dominator_tree;
-
 mod lent;
-
 mod live;
 mod operands;
 mod table;
 mod type_tree;
 mod use_lists;
 mod value_ownership;
+mod variables;
 
 pub use access::{AccessPaths, Base, Path, PathId, Step, access_paths};
 pub use borrows::{BorrowScopes, Borrows, borrow_scopes};
@@ -26,9 +25,7 @@ pub(crate) use callees::{argument_position, direct_callee};
 pub use cfg::{Predecessors, Rpo, predecessors, rpo};
 pub use dead_ends::{DeadEnds, dead_end_blocks};
 pub use dominator_tree::{Dominators, dominators};
-
 pub(crate) use lent::lent_values;
-
 pub use live::{
     Boundary, Definition, FieldRanges, InteriorUses, LiveRange, Liveness, Reach, field_liveness,
     interior_liveness, liveness,
@@ -39,6 +36,7 @@ pub(crate) use type_tree::PartCounts;
 pub use type_tree::{Leaves, Split, Subelements, subelements};
 pub use use_lists::{Use, Uses, uses};
 pub use value_ownership::{Ownerships, ownership};
+pub(crate) use variables::{StorageKind, Variable, source_variable};
 
 // What only one pass asks lives with that pass, and a host finds it here among the analyses.
 pub use crate::transform::address_lowering::storage_map::{

@@ -6,8 +6,8 @@ use super::{Use, rpo};
 use crate::Db;
 use crate::ir::opcode::{Gives, Role};
 use crate::ir::{
-    Body, BuiltinKind, Flag, Function, Immediate, Inst, InstId, Opcode, Ownership, ParamAttributes,
-    TypeEnv, ValueId, index,
+    Body, BuiltinKind, Flag, Function, Header, Immediate, Inst, InstId, Opcode, Ownership,
+    ParamAttributes, TypeEnv, ValueId, index,
 };
 
 /// The ownership of each value of a function.
@@ -101,7 +101,7 @@ pub fn ownership<'db>(db: &'db dyn Db, function: Function<'db>) -> Ownerships {
                 Gives::Guaranteed => Ownership::Guaranteed,
                 Gives::Unowned => Ownership::Unowned,
                 Gives::Forwarded => table.forwarded(inst),
-                Gives::Stated => stated(db, function, data, position),
+                Gives::Stated => stated(db, header, body, data, position),
             };
             // A scope must be ended even if its value is trivial.
             let is_scope = matches!(opcode, Opcode::BeginBorrow | Opcode::LoadBorrow)
@@ -158,15 +158,14 @@ fn is_token(db: &dyn Db, body: &Body, inst: &Inst, position: usize) -> bool {
 }
 
 /// The ownership that an instruction's flags or callee give to one of its results.
-fn stated(db: &dyn Db, function: Function<'_>, inst: &Inst, position: usize) -> Ownership {
-    let callee = || function.body(db).ty(inst.operand()).ty.as_function(db);
+fn stated(db: &dyn Db, header: &Header, body: &Body, inst: &Inst, position: usize) -> Ownership {
+    let callee = || body.ty(inst.operand()).ty.as_function(db);
     match inst.opcode() {
         Opcode::Load if inst.has(Flag::Take) || inst.has(Flag::Copy) => Ownership::Owned,
         Opcode::Load if inst.has(Flag::Trivial) => Ownership::None,
         Opcode::Load => Ownership::Unowned,
         Opcode::Apply => {
-            let opaque_values = function.header(db).opaque_values;
-            callee().map(|it| it.returned_ownership(opaque_values)).unwrap_or_default()
+            callee().map(|it| it.returned_ownership(header.opaque_values)).unwrap_or_default()
         }
         Opcode::BeginApply => callee()
             .and_then(|it| it.yields.get(position))

@@ -18,13 +18,21 @@ use crate::{Code, Db, Diagnostic, LabelKind};
 #[salsa::tracked]
 pub fn check_escaping_captures<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "check_escaping_captures");
-    if !super::is_as_written(db, function) {
+    if !has_work(db, function) {
         return Outcome::ok(function);
     }
     let mut errors = capture_errors(db, function);
     errors.extend(reentrant_calls(db, function));
     errors.sort_by_key(|error| error.origin);
     Outcome::checked(function, errors)
+}
+
+/// Whether a function makes a closure, or takes one that may not escape.
+pub(crate) fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
+    let body = function.body(db);
+    let is_confined = |&value: &ValueId| is_noescape(db, body.ty(value).ty);
+    super::is_as_written(db, function)
+        && (body.has(Opcode::PartialApply) || body.arguments().iter().any(is_confined))
 }
 
 fn capture_errors(db: &dyn Db, function: Function<'_>) -> Vec<Diagnostic> {

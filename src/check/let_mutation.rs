@@ -15,11 +15,7 @@ use crate::{Code, Db, Diagnostic, lookup};
 pub fn check_let_mutations<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "check_let_mutations");
     let body = function.body(db);
-    let leads_to_a_let = |inst: InstId| {
-        use Opcode::{GlobalAddr, ProjectBox, RefElementAddr, StructElementAddr};
-        matches!(body[inst].opcode(), GlobalAddr | ProjectBox | RefElementAddr | StructElementAddr)
-    };
-    if !super::is_as_written(db, function) || !body.insts().any(leads_to_a_let) {
+    if !has_work(db, function) {
         return Outcome::ok(function);
     }
     let operands = Operands::of(db, function);
@@ -34,6 +30,16 @@ pub fn check_let_mutations<'db>(db: &'db dyn Db, function: Function<'db>) -> Out
         }
     }
     Outcome::checked(function, errors)
+}
+
+/// Whether a function may have the address of a `let`.
+pub(crate) fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
+    let body = function.body(db);
+    let leads_to_a_let = |inst: InstId| {
+        use Opcode::{GlobalAddr, ProjectBox, RefElementAddr, StructElementAddr};
+        matches!(body[inst].opcode(), GlobalAddr | ProjectBox | RefElementAddr | StructElementAddr)
+    };
+    super::is_as_written(db, function) && body.insts().any(leads_to_a_let)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

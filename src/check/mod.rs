@@ -4,11 +4,11 @@
 //! name no value by its id, since later passes go on to number the values afresh.
 
 mod closures;
-mod escaping_captures;
-mod exclusivity;
-mod let_mutation;
+pub(crate) mod escaping_captures;
+pub(crate) mod exclusivity;
+pub(crate) mod let_mutation;
 mod lifetime_dependence;
-mod missing_return;
+pub(crate) mod missing_return;
 mod names;
 
 pub use escaping_captures::check_escaping_captures;

@@ -10,7 +10,7 @@ use super::database::Database;
 use crate::cache::{Fingerprint, Fingerprinter};
 use crate::ir::Name;
 use crate::ir::stored::Table;
-use crate::pipeline::{Summary, Unit};
+use crate::pipeline::{Summary, Unit, completed};
 use crate::text::{Dialect, SourceDb, SymbolSource};
 use crate::{Cache, Db, Pipeline};
 
@@ -22,39 +22,55 @@ struct Entry<N, S> {
     summary: S,
 }
 
-/// A unit's summary from the cache, or else from `summarize`, and then it is stored.
-pub(super) fn summary(
+/// Each unit's summary from the cache, or else from `summarize`, and then it is stored.
+pub(super) fn summaries(
     db: &Database,
     pipeline: &Pipeline,
-    unit: Unit,
-    summarize: impl FnOnce() -> Summary,
-) -> Summary {
-    let Some((cache, key)) = db.cache().and_then(|it| Some((it, key_of(db, pipeline, unit)?)))
+    units: &[Unit],
+    summarize: impl FnOnce(&[Unit]) -> Vec<Summary>,
+) -> Vec<Summary> {
+    let Some((cache, fingerprint)) = db.cache().and_then(|it| Some((it, pipeline.fingerprint()?)))
     else {
-        return summarize();
+        return summarize(units);
     };
-    let found = cache.find(key, |bytes| {
+    let setting = [fingerprint, db.surroundings()];
+    let keys = Vec::from_iter(units.iter().map(|&unit| key_of(db, setting, unit)));
+    let found = keys.iter().map(|&key| find(db, cache, key?)).collect();
+    completed(units, found, |units, places| {
+        let mut summaries = summarize(units);
+        for (summary, &at) in summaries.iter_mut().zip(places) {
+            summary.texts = keys[at].and_then(|key| store(db, cache, key, summary));
+        }
+        summaries
+    })
+}
+
+fn find(db: &Database, cache: &Cache, key: Fingerprint) -> Option<Summary> {
+    let summary = cache.find(key, |bytes| {
         let Entry::<Vec<Name>, Summary> { functions_read, texts, mut summary } =
             Table::default().decode(db, &bytes)?;
         summary.texts = Some(texts);
         (texts_of(db, key, &functions_read) == texts).then_some(summary)
-    });
-    if let Some(summary) = found {
-        if summary.is_checked {
-            cache.count(true);
-        }
-        return summary;
+    })?;
+    if summary.is_checked {
+        cache.count(true);
     }
-    let mut summary = summarize();
-    if let Some(functions_read) = summary.functions_read.take() {
-        let texts = texts_of(db, key, &functions_read);
-        let entry = Entry { functions_read, texts, summary: &summary };
-        if let Some(bytes) = Table::default().encode(db, &entry) {
-            cache.put(key, &bytes);
-        }
-        summary.texts = Some(texts);
+    Some(summary)
+}
+
+/// Returns the fingerprint of the texts that the summary rests on, if those are known.
+fn store(
+    db: &Database,
+    cache: &Cache,
+    key: Fingerprint,
+    summary: &mut Summary,
+) -> Option<Fingerprint> {
+    let functions_read = summary.functions_read.take()?;
+    let texts = texts_of(db, key, &functions_read);
+    if let Some(bytes) = Table::default().encode(db, &Entry { functions_read, texts, summary }) {
+        cache.put(key, &bytes);
     }
-    summary
+    Some(texts)
 }
 
 /// Appends a unit's printed text from the cache, or else from `print`, and then it is stored.
@@ -80,10 +96,15 @@ pub(super) fn printed(
     )
 }
 
-fn key_of(db: &Database, pipeline: &Pipeline, unit: Unit) -> Option<Fingerprint> {
+/// It takes the fingerprints of the pipeline and of the inputs that are not functions.
+fn key_of(
+    db: &Database,
+    [pipeline, surroundings]: [Fingerprint; 2],
+    unit: Unit,
+) -> Option<Fingerprint> {
     let text = text_fingerprint(db, db.function_source(unit.source_name(db)))?;
     let mut key = Fingerprinter::new("text");
-    key.fingerprint(pipeline.fingerprint()?).fingerprint(db.surroundings()).fingerprint(text);
+    key.fingerprint(pipeline).fingerprint(surroundings).fingerprint(text);
     Some(unit.describe(db, &mut key).finish())
 }
 

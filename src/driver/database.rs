@@ -1,5 +1,6 @@
 //! The ready database: it answers [`Db`] from text.
 
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -92,8 +93,17 @@ impl Database {
         all.finish()
     }
 
-    fn absent_symbol(&self, name: Name) -> SymbolSource {
-        SymbolSource::builder(name, None).durability(OFTEN_EDITED).new(self)
+    /// Gives a function its text, unless its name has an input already. No query can have read a new
+    /// input, so that takes no revision.
+    pub fn add_function(&self, name: Name, text: &Arc<str>) -> bool {
+        let mut functions = locked(&self.sources.functions);
+        let Entry::Vacant(place) = functions.entry(name) else { return false };
+        place.insert(self.new_symbol(name, Some(Arc::clone(text))));
+        true
+    }
+
+    fn new_symbol(&self, name: Name, text: Option<Arc<str>>) -> SymbolSource {
+        SymbolSource::builder(name, text).durability(OFTEN_EDITED).new(self)
     }
 }
 
@@ -169,11 +179,11 @@ fn source_version<'db>(db: &'db dyn SourceDb, source: SymbolSource) -> Option<Fu
 #[salsa::db]
 impl SourceDb for Database {
     fn function_source(&self, name: Name) -> SymbolSource {
-        *locked(&self.sources.functions).entry(name).or_insert_with(|| self.absent_symbol(name))
+        *locked(&self.sources.functions).entry(name).or_insert_with(|| self.new_symbol(name, None))
     }
 
     fn global_source(&self, name: Name) -> SymbolSource {
-        *locked(&self.sources.globals).entry(name).or_insert_with(|| self.absent_symbol(name))
+        *locked(&self.sources.globals).entry(name).or_insert_with(|| self.new_symbol(name, None))
     }
 
     fn decl_source(&self, root: Name) -> DeclSource {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use salsa::{Durability, Setter};
+use salsa::{Database as _, Durability, Setter};
 
 use super::database::Database;
 use super::module::Module;
@@ -253,6 +253,12 @@ pub(super) fn set_functions(
 ) -> Vec<Name> {
     let set = |&kind| {
         let ItemKind::Function(name) = kind else { return None };
+        if let Some(text) = module.position(kind).map(|at| &module.pieces()[at].text)
+            && db.add_function(name, text)
+        {
+            mentions.replace(name.as_str(db), None, Some(text));
+            return Some(name);
+        }
         let source = db.function_source(name);
         let old = source.text(db).clone();
         set_symbol(db, source, module, kind).then(|| {
@@ -260,7 +266,12 @@ pub(super) fn set_functions(
             name
         })
     };
-    touched.iter().filter_map(set).collect()
+    let changed = Vec::from_iter(touched.iter().filter_map(set));
+    if !changed.is_empty() {
+        // A host's query with an untracked read runs again after any edit.
+        db.synthetic_write(Durability::LOW);
+    }
+    changed
 }
 
 fn set_symbol(

@@ -10,6 +10,7 @@ mod database;
 mod heading;
 mod inputs;
 mod module;
+mod piece;
 mod print;
 mod reader;
 mod recomputed;
@@ -27,7 +28,8 @@ use std::{error, fmt};
 
 use database::Database;
 use inputs::Inputs;
-use module::{Module, Piece, Splice};
+use module::{Module, Splice};
+use piece::Piece;
 pub use print::PrintOptions;
 use reader::Published;
 pub use reader::{Cancelled, Reader};
@@ -176,13 +178,14 @@ impl Driver {
 impl Driver {
     /// Replaces the module's text. `file` is its name in diagnostics.
     pub fn set_text(&mut self, file: &str, text: &str) {
+        let threads = self.state.threads;
         self.splice(|db, module| {
             module.file = file.into();
             let splice = match accepted(text) {
-                Ok(text) => module.difference(db, &text),
+                Ok(text) => module.difference(db, threads, &text),
                 Err(error) => {
                     let error = Some(SyntaxError::new(Code::Limit, 0, error.to_string()));
-                    let new = vec![Piece { error, ..Piece::line_break() }];
+                    let new = vec![Piece { error, ..Piece::line_break(db) }];
                     Splice { old: 0..module.pieces().len(), new }
                 }
             };
@@ -266,7 +269,7 @@ impl Driver {
             }
             touched.extend(match old.first() {
                 Some(&at) => module.replace(db, at, new),
-                None => module.append(new),
+                None => module.append(db, new),
             });
             touched
         });

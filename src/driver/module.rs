@@ -8,51 +8,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::database::Database;
 use super::heading;
+use super::piece::Piece;
 use crate::ir::{Name, Stage};
-use crate::text::{Claim, ItemKind, Splitter, SyntaxError};
+use crate::text::{ItemKind, SyntaxError};
 use crate::{Code, Db};
-
-/// One top-level item, with the comments that follow it.
-pub(super) struct Piece {
-    pub kind: ItemKind<Name>,
-    pub text: Arc<str>,
-    pub error: Option<Box<SyntaxError>>,
-    pub claim: Claim,
-    /// Whether splitting it took no look far ahead, as that of broken text may.
-    pub is_settled: bool,
-}
-
-impl Piece {
-    /// The pieces of a text from `start` on, each with the offset of its end.
-    pub fn split(db: &dyn Db, text: &str, start: usize) -> impl Iterator<Item = (Piece, usize)> {
-        let mut splitter = Splitter::new(text, start);
-        std::iter::from_fn(move || {
-            let item = splitter.next()?;
-            let (kind, end) = (item.kind.map(|name| Name::new(db, name)), item.range.end);
-            let (text, error) = (Arc::from(&text[item.range]), item.error);
-            let claim = Claim::of(db, kind, &text);
-            let is_settled = error.is_none() && splitter.is_at_rest();
-            Some((Piece { kind, text, error, claim, is_settled }, end))
-        })
-    }
-
-    pub fn line_break() -> Self {
-        let (text, claim) = ("\n".into(), Claim::default());
-        Piece { kind: ItemKind::Verbatim, text, error: None, claim, is_settled: false }
-    }
-
-    /// The same item, with other comment lines at its end.
-    fn with_next_heading(&self, db: &dyn Db, heading: &str) -> Self {
-        let text = [heading::split(&self.text).0, heading].concat();
-        let claim = Claim::of(db, self.kind, &text);
-        Piece { text: text.into(), claim, error: self.error.clone(), ..*self }
-    }
-
-    pub fn is_symbol(&self) -> bool {
-        matches!(self.kind, ItemKind::Function(_) | ItemKind::Global(_))
-    }
-}
 
 /// New pieces for a range of old ones.
 pub(super) struct Splice {
@@ -131,7 +92,7 @@ impl Module {
 
     /// How to get from the present text to another. Only what lies between the pieces that agree
     /// at the start and those that agree at the end is split.
-    pub fn difference(&self, db: &dyn Db, text: &str) -> Splice {
+    pub fn difference(&self, db: &Database, threads: usize, text: &str) -> Splice {
         let is_reusable = self.is_split_whole && self.pieces.iter().all(|it| it.is_settled);
         let (first, start) = if is_reusable { self.common_start(text) } else { (0, 0) };
         let (mut kept, mut kept_start) = (self.pieces.len(), text.len());
@@ -143,7 +104,7 @@ impl Module {
             kept_start -= self.pieces[kept].text.len();
         }
         let mut new = Vec::new();
-        for (mut piece, end) in Piece::split(db, text, start) {
+        for (mut piece, end) in Piece::split_ahead(db, threads, text, start..kept_start) {
             if !piece.is_settled {
                 (kept, kept_start) = (self.pieces.len(), text.len());
             }
@@ -197,11 +158,11 @@ impl Module {
     }
 
     /// Adds items at the end, on a line of their own.
-    pub fn append(&mut self, mut new: Vec<Piece>) -> Vec<ItemKind<Name>> {
+    pub fn append(&mut self, db: &dyn Db, mut new: Vec<Piece>) -> Vec<ItemKind<Name>> {
         let is_open =
             |it: &Piece| !it.text.ends_with('\n') || !heading::split(&it.text).1.is_empty();
         if self.pieces.last().is_some_and(is_open) {
-            new.insert(0, Piece::line_break());
+            new.insert(0, Piece::line_break(db));
         }
         self.apply(Splice { old: self.pieces.len()..self.pieces.len(), new })
     }
@@ -221,9 +182,7 @@ impl Module {
         }
         let symbols_in = |pieces: &[Piece]| pieces.iter().filter(|it| it.is_symbol()).count();
         self.symbol_pieces = self.symbol_pieces + symbols_in(&new) - symbols_in(replaced);
-        let count =
-            |piece: &Piece| memchr::memchr_iter(b'\n', piece.text.as_bytes()).count() as u32;
-        self.line_breaks.splice(old.clone(), new.iter().map(count));
+        self.line_breaks.splice(old.clone(), new.iter().map(|it| it.line_breaks));
         self.pieces.splice(old.clone(), new);
         if !has_same_items {
             let moved = self.pieces.iter().enumerate().skip(old.start);

@@ -82,14 +82,16 @@ impl Workload<Database> for Shared {
         self.module.position(ItemKind::Function(function))
     }
 
-    fn summarize(&self, db: &Database, unit: Unit) -> Summary {
-        super::cached::summary(db, &self.pipeline, unit, || {
-            let mut summary = Summary::new(db, &self.pipeline, unit);
-            if let Unit::Source(name) = unit {
-                let error = || parse_function(db, db.function_source(name))?.error.clone();
-                summary.syntax_error = contained(error).unwrap_or_default();
+    fn summarize(&self, db: &Database, units: &[Unit]) -> Vec<Summary> {
+        super::cached::summaries(db, &self.pipeline, units, |units| {
+            let mut summaries = Summary::of_all(db, &self.pipeline, units);
+            for (summary, &unit) in summaries.iter_mut().zip(units) {
+                if let Unit::Source(name) = unit {
+                    let error = || parse_function(db, db.function_source(name))?.error.clone();
+                    summary.syntax_error = contained(error).unwrap_or_default();
+                }
             }
-            summary
+            summaries
         })
     }
 
@@ -213,8 +215,8 @@ impl Snapshot {
         } else if self.depends_on_users(name) {
             self.findings_in(&self.results(), name).iter().map(report).collect()
         } else {
-            let summary = self.state.summarize(db, Unit::Source(name));
-            self.findings(name, &summary, summary.diagnostics(false)).iter().map(report).collect()
+            let summary = &self.state.summarize(db, &[Unit::Source(name)])[0];
+            self.findings(name, summary, summary.diagnostics(false)).iter().map(report).collect()
         }))
     }
 

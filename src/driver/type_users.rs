@@ -9,7 +9,8 @@ use memchr::memmem::Finder;
 use rustc_hash::FxHashSet;
 
 use super::database::Database;
-use super::module::{Module, Piece};
+use super::module::Module;
+use super::piece::Piece;
 use crate::ir::Name;
 use crate::pipeline::in_order;
 use crate::text::{

@@ -127,6 +127,11 @@ impl Body {
         self.insts.iter().filter(move |(_, inst)| inst.opcode == opcode).map(|(id, _)| id)
     }
 
+    /// Whether any instruction has an opcode.
+    pub(crate) fn has(&self, opcode: Opcode) -> bool {
+        self.insts_with(opcode).next().is_some()
+    }
+
     /// The parameters of a block.
     pub fn params(&self, block: BlockId) -> &[ValueId] {
         &self.blocks[block].params

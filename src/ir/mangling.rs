@@ -57,6 +57,17 @@ pub(crate) fn identifiers(symbol: &str) -> impl Iterator<Item = Cow<'_, str>> {
     })
 }
 
+/// In a mangled symbol, a global's name is the first after the module's that is not a type's.
+pub(crate) fn global_name(symbol: &str) -> String {
+    let tokens = Vec::from_iter(tokens(symbol).map(|(token, _)| token));
+    let name = tokens.windows(2).skip(1).find_map(|pair| match &pair[0] {
+        Token::Identifier(name) if !pair[1].is_nominal_kind() => Some(name.as_ref()),
+        _ => None,
+    });
+    // A private name is followed by its file's discriminator, so it is found all the same.
+    name.unwrap_or(symbol).to_owned()
+}
+
 /// The identifiers and types of a symbol so far, which a [`Token::Substitution`] repeats by number.
 ///
 /// It counts them without a parse, so a rare operator may shift the numbers of those after it.

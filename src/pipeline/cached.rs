@@ -1,4 +1,4 @@
-//! A function's results in the [`Cache`], under the fingerprint of its code and of the pipeline.
+//! A function's results in the [`Cache`](crate::Cache), under the fingerprint of its code and of the pipeline.
 //!
 //! An entry lists the [questions](Question) that the passes asked about the rest of the module, with
 //! a fingerprint of the answers. It is used while the module gives the same answers, and then no
@@ -15,7 +15,7 @@ use crate::cache::{Fingerprint, Fingerprinter};
 use crate::ir::stored::{Table, code_fingerprint};
 use crate::ir::{Body, Function, Header, Name};
 use crate::lookup::{Question, QuestionId, Trace, answers_to};
-use crate::{Cache, Db, lookup};
+use crate::{Db, lookup};
 
 /// The two parts of an entry. Only who wants the code reads the second.
 #[derive(Serialize, Deserialize)]
@@ -54,34 +54,10 @@ impl<'db> Job<'db> {
         Some(Job::new(db, pipeline.clone(), pipeline.fingerprint()?, unit))
     }
 
-    /// The summary from the cache, or else from running the passes, and then it is stored.
     /// `None` for a function that is gone, or has nothing to check.
-    pub fn summary(self, db: &'db dyn Db) -> Option<Summary> {
-        let (cache, unit) = (db.cache()?, self.unit(db));
-        let source = self.source(db)?;
-        let found = cached_result(db, self, source).as_ref();
-        cache.count(matches!(found, Some(Lookup::Hit { .. })));
-        let key = match found? {
-            Lookup::Hit { summary, .. } => return Some(Summary::clone(summary)),
-            Lookup::Miss(key) => key,
-        };
-        let traces = traced_run::accumulated::<Trace>(db, self, source);
-        let traces = Vec::from_iter(traces.into_iter().map(|trace| trace.0));
-        let runs = Runs::new(db, self.pipeline(db), unit)?;
-        let mut summary = Summary::of_runs(db, unit, &runs);
-        let questions = Vec::from_iter(traces.iter().map(|it| it.question(db)));
-        summary.functions_read = Some(questions.iter().filter_map(|it| it.function()).collect());
-        if let Some(answers) = answers_to(db, traces) {
-            store(
-                db,
-                cache,
-                key,
-                source,
-                &runs,
-                &Verdict { questions, answers, summary: &summary },
-            );
-        }
-        Some(summary)
+    pub fn opened(self, db: &'db dyn Db) -> Option<OpenJob<'db>> {
+        let source = db.function(self.unit(db).source_name(db))?;
+        Summary::is_checked(db, source).then_some(OpenJob { job: self, source })
     }
 
     /// The last version and the summary, if the cache has them.
@@ -90,15 +66,56 @@ impl<'db> Job<'db> {
         db: &'db dyn Db,
         is_superseded: bool,
     ) -> Option<(Function<'db>, &'db Summary)> {
-        let source = self.source(db)?;
-        let Some(Lookup::Hit { summary, .. }) = cached_result(db, self, source) else {
-            return None;
-        };
-        Some((cached_output(db, self, source, is_superseded)?, summary))
+        let opened = self.opened(db)?;
+        let summary = opened.summary(db)?;
+        Some((cached_output(db, self, opened.source, is_superseded)?, summary))
+    }
+}
+
+/// A job with its source version.
+#[derive(Clone, Copy)]
+pub(super) struct OpenJob<'db> {
+    job: Job<'db>,
+    source: Function<'db>,
+}
+
+impl<'db> OpenJob<'db> {
+    /// The summary, if the cache has it.
+    pub fn summary(self, db: &'db dyn Db) -> Option<&'db Summary> {
+        match cached_result(db, self.job, self.source).as_ref()? {
+            Lookup::Hit { summary, .. } => Some(summary),
+            Lookup::Miss(_) => None,
+        }
     }
 
-    fn source(self, db: &'db dyn Db) -> Option<Function<'db>> {
-        db.function(self.unit(db).source_name(db)).filter(|&it| Summary::is_checked(db, it))
+    /// Counts it as a hit or a miss.
+    pub fn count(self, db: &'db dyn Db) {
+        if let Some(cache) = db.cache() {
+            cache.count(self.summary(db).is_some());
+        }
+    }
+
+    /// Stores what the passes made of the jobs that missed, and notes in their summaries what they read.
+    pub fn store_all<'a>(
+        db: &'db dyn Db,
+        misses: impl Iterator<Item = (Self, &'a Runs<'db>, &'a mut Summary)>,
+    ) where
+        'db: 'a,
+    {
+        let traced = misses.filter_map(|(OpenJob { job, source }, runs, summary)| {
+            let Some(Lookup::Miss(key)) = cached_result(db, job, source) else { return None };
+            let traces = traced_run::accumulated::<Trace>(db, job, source);
+            let traces = Vec::from_iter(traces.into_iter().map(|trace| trace.0));
+            let questions = Vec::from_iter(traces.iter().map(|it| it.question(db)));
+            summary.functions_read =
+                Some(questions.iter().filter_map(|it| it.function()).collect());
+            let verdict =
+                Verdict { questions, answers: answers_to(db, traces)?, summary: &*summary };
+            Some((key, source, runs, verdict))
+        });
+        for (key, source, runs, verdict) in Vec::from_iter(traced) {
+            store(db, key, source, runs, &verdict);
+        }
     }
 }
 
@@ -175,7 +192,6 @@ fn traced_run<'db>(db: &'db dyn Db, job: Job<'db>, source: Function<'db>) {
 /// Stores nothing of a function whose types nest too deeply.
 fn store<'db>(
     db: &'db dyn Db,
-    cache: &Cache,
     key: &Key,
     source: Function<'db>,
     runs: &Runs<'db>,
@@ -187,6 +203,6 @@ fn store<'db>(
     };
     let outputs = Vec::from_iter(runs.both().map(|run| version(run.output())));
     let (verdict, outputs) = (&key.table.encode(db, verdict)?, &key.table.encode(db, &outputs)?);
-    cache.put(key.fingerprint, &postcard::to_stdvec(&Entry { verdict, outputs }).ok()?);
+    db.cache()?.put(key.fingerprint, &postcard::to_stdvec(&Entry { verdict, outputs }).ok()?);
     Some(())
 }

@@ -9,7 +9,7 @@ use salsa::plumbing::current_revision;
 
 use super::changes::Answers;
 use super::parallel::{contained, cores};
-use super::{Edits, Input, Pipeline, Recomputed, Results, Summary, Unit, Workload};
+use super::{Edits, Input, Pipeline, Recomputed, Results, Summary, Unit, Workload, completed};
 use crate::ir::{Function, Name};
 use crate::{Db, Diagnostic, Dialect, print_function};
 
@@ -68,13 +68,15 @@ impl<D: Db> Workload<D> for Listing {
         self.positions.get(&function).copied()
     }
 
-    fn summarize(&self, db: &D, unit: Unit) -> Summary {
-        if matches!(unit, Unit::Source(name) if !self.positions.contains_key(&name)) {
-            return Summary::default();
-        }
-        let mut summary = Summary::new(db, &self.pipeline, unit);
-        summary.name_source_values(db, unit);
-        summary
+    fn summarize(&self, db: &D, units: &[Unit]) -> Vec<Summary> {
+        let is_gone =
+            |unit| matches!(unit, Unit::Source(name) if !self.positions.contains_key(&name));
+        let empty = units.iter().map(|&unit| is_gone(unit).then(Summary::default)).collect();
+        completed(units, empty, |units, _| {
+            let mut summaries = Summary::of_all(db, &self.pipeline, units);
+            summaries.iter_mut().zip(units).for_each(|(it, &unit)| it.name_source_values(db, unit));
+            summaries
+        })
     }
 }
 

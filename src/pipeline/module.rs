@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::cached::Job;
+use super::parallel::CHUNK;
 use super::{Pipeline, Run, contained};
 use crate::cache::Fingerprinter;
 use crate::ir::{Editor, Function, Name, Specialization, Ty, TyKind};
@@ -94,10 +95,25 @@ impl<'db> Runs<'db> {
 
     /// `function` is that of the unit.
     pub fn of(db: &'db dyn Db, pipeline: &Pipeline, unit: Unit, function: Function<'db>) -> Self {
-        let plain = pipeline.run(db, function);
+        Runs::after(db, pipeline, unit, pipeline.run(db, function))
+    }
+
+    /// Those of [`new`](Self::new) for each unit, and sooner.
+    pub fn of_all(db: &'db dyn Db, pipeline: &Pipeline, units: &[Unit]) -> Vec<Option<Self>> {
+        let functions = Vec::from_iter(units.iter().map(|unit| unit.function(db)));
+        let mut plain = Vec::from_iter(functions.iter().flatten().copied().map(Run::new));
+        pipeline.complete(db, &mut plain);
+        let mut plain = plain.into_iter();
+        let runs = |(&unit, function): (&Unit, Option<_>)| {
+            Some(Runs::after(db, pipeline, unit, function.and_then(|_| plain.next())?))
+        };
+        units.iter().zip(functions).map(runs).collect()
+    }
+
+    fn after(db: &'db dyn Db, pipeline: &Pipeline, unit: Unit, plain: Run<'db>) -> Self {
         let has_verdict = plain.fatal_errors().iter().any(|it| it.is_error() && is_verdict(it));
         let lenient = (has_verdict && unit.may_be_superseded(db)).then(|| {
-            let mut run = pipeline.run(db, unchecked_copy(db, function));
+            let mut run = pipeline.run(db, unchecked_copy(db, plain.versions[0]));
             let fatal = run.diagnostics.split_off(run.from_checks);
             run.diagnostics.extend(fatal.into_iter().filter(|it| !is_verdict(it)));
             run
@@ -202,13 +218,16 @@ impl Pipeline {
     pub fn run_module<'db>(&self, db: &'db dyn Db, functions: &[Name]) -> Vec<Run<'db>> {
         let mut runs = FxHashMap::default();
         let links = Links::find(db, functions.iter().copied(), |units| {
-            let run = |&unit: &Unit| {
-                let found = Runs::new(db, self, unit);
+            let run = |(&unit, found): (&Unit, Option<Runs<'db>>)| {
                 let closures = found.as_ref().map_or_else(Arc::default, |it| it.closures(db));
                 runs.extend(found.map(|found| (unit, found)));
                 closures
             };
-            units.iter().map(run).collect()
+            units
+                .iter()
+                .zip(units.chunks(CHUNK).flat_map(|it| Runs::of_all(db, self, it)))
+                .map(run)
+                .collect()
         });
         let units = functions.iter().flat_map(|&name| links.units_of(name));
         units

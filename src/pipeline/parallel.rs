@@ -14,8 +14,8 @@ use salsa::Cancelled;
 
 /// Fewer items than this are not worth starting a thread for.
 const FEW: usize = 16;
-/// The most items that a thread takes at a time.
-const CHUNK: usize = 64;
+/// The most items that a thread takes at a time. That many usual functions stay in its cache.
+pub(super) const CHUNK: usize = 128;
 /// As much as a main thread has, so that nested queries reach as deep on any thread.
 const STACK_BYTES: usize = 8 << 20;
 

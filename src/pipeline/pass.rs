@@ -19,6 +19,9 @@ pub struct Pass {
     name: &'static str,
     run: PassFn,
     run_under: Option<RuledFn>,
+    /// A quick test that a check begins with. A pipeline makes it first, since a memo for a function
+    /// that the check leaves alone costs more than the test.
+    pub(super) has_work: fn(&dyn Db, Function<'_>) -> bool,
     pub(super) is_built_in: bool,
     is_check: bool,
     version: Option<&'static str>,
@@ -47,23 +50,28 @@ impl Pass {
 
     /// [`check_escaping_captures`](check::check_escaping_captures).
     pub const ESCAPING_CAPTURES: Pass =
-        Pass::built_in("escaping-captures", check::check_escaping_captures).as_check();
+        Pass::built_in("escaping-captures", check::check_escaping_captures)
+            .only_if(check::escaping_captures::has_work)
+            .as_check();
     /// [`check_missing_returns`](check::check_missing_returns).
-    pub const MISSING_RETURN: Pass =
-        Pass::built_in("missing-return", check::check_missing_returns).as_check();
+    pub const MISSING_RETURN: Pass = Pass::built_in("missing-return", check::check_missing_returns)
+        .only_if(check::missing_return::has_work)
+        .as_check();
     /// [`check_lifetime_dependence`](check::check_lifetime_dependence).
     pub const LIFETIME_DEPENDENCE: Pass =
         Pass::built_in("lifetime-dependence", check::check_lifetime_dependence).as_check();
     /// [`check_exclusivity`](check::check_exclusivity).
-    pub const EXCLUSIVITY: Pass =
-        Pass::built_in("exclusivity", check::check_exclusivity).as_check();
+    pub const EXCLUSIVITY: Pass = Pass::built_in("exclusivity", check::check_exclusivity)
+        .only_if(check::exclusivity::has_work)
+        .as_check();
     /// [`remove_copies`](transform::remove_copies), which the default pipeline leaves out.
     pub const REMOVE_COPIES: Pass = Pass::built_in("remove-copies", transform::remove_copies);
     /// [`lower_ownership`](transform::lower_ownership), which the default pipeline leaves out.
     pub const LOWER_OWNERSHIP: Pass = Pass::built_in("lower-ownership", transform::lower_ownership);
     /// [`check_let_mutations`](check::check_let_mutations).
-    pub const LET_MUTATION: Pass =
-        Pass::built_in("let-mutation", check::check_let_mutations).as_check();
+    pub const LET_MUTATION: Pass = Pass::built_in("let-mutation", check::check_let_mutations)
+        .only_if(check::let_mutation::has_work)
+        .as_check();
 
     /// [`promote_slots`](transform::promote_slots), for a function without ownership.
     pub const PROMOTE_SLOTS: Pass = Pass::built_in("promote-slots", transform::promote_slots);
@@ -93,6 +101,10 @@ impl Pass {
         Pass { is_built_in: true, ..Pass::new(name, run) }
     }
 
+    const fn only_if(self, has_work: fn(&dyn Db, Function<'_>) -> bool) -> Self {
+        Pass { has_work, ..self }
+    }
+
     /// The one with this name.
     pub fn named(name: &str) -> Option<Pass> {
         Pass::BUILT_IN.iter().copied().find(|pass| pass.name == name)
@@ -102,7 +114,15 @@ impl Pass {
 impl Pass {
     /// A host's own pass. It may read anything that salsa tracks.
     pub const fn new(name: &'static str, run: PassFn) -> Self {
-        Pass { name, run, run_under: None, is_built_in: false, is_check: false, version: None }
+        Pass {
+            name,
+            run,
+            run_under: None,
+            has_work: |_, _| true,
+            is_built_in: false,
+            is_check: false,
+            version: None,
+        }
     }
 
     /// The same pass as a check: after its errors, a pipeline goes on with the version that it

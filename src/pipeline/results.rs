@@ -33,7 +33,8 @@ pub(crate) trait Workload<D>: Sync {
     /// A number that grows in that order. A function that is not in the module has none.
     fn position(&self, function: Name) -> Option<usize>;
 
-    fn summarize(&self, db: &D, unit: Unit) -> Summary;
+    /// The summary of each unit.
+    fn summarize(&self, db: &D, units: &[Unit]) -> Vec<Summary>;
 
     /// Is told how many units of a batch are done, and how many it has.
     fn report_progress(&self, _done: usize, _total: usize) {}
@@ -192,7 +193,7 @@ impl Results {
 
     fn summarize<D: Db + Clone>(&mut self, db: &D, module: &impl Workload<D>, units: &[Unit]) {
         let work = |db: &D, units: &[Unit]| -> Vec<_> {
-            units.iter().map(|&unit| (unit, module.summarize(db, unit))).collect()
+            units.iter().copied().zip(module.summarize(db, units)).collect()
         };
         let mut done = 0;
         in_order(db, module.threads(), units, work, |summaries| {

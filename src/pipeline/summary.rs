@@ -5,7 +5,7 @@ use std::sync::Arc;
 use salsa::plumbing::AsId;
 use serde::{Deserialize, Serialize};
 
-use super::cached::Job;
+use super::cached::{Job, OpenJob};
 use super::parallel::contained;
 use super::{Pipeline, Run, Runs, Unit};
 use crate::cache::Fingerprint;
@@ -42,16 +42,38 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    /// A panic becomes an `internal` error.
-    pub fn new(db: &dyn Db, pipeline: &Pipeline, unit: Unit) -> Self {
-        let cached = || Job::of(db, pipeline, unit)?.summary(db);
-        let computed = || Some(Summary::of_runs(db, unit, &Runs::new(db, pipeline, unit)?));
-        contained(|| cached().or_else(computed).unwrap_or_default()).unwrap_or_else(|message| {
-            let message = format!("internal error while compiling this function: {message}");
-            let symbols = contained(|| symbols_of(db, unit)).unwrap_or_default();
-            let diagnostics = [Diagnostic::new(Code::Internal, Origin::FUNCTION, message)].into();
-            Summary { has_body: true, is_checked: true, diagnostics, symbols, ..Summary::default() }
-        })
+    /// That of each unit. A panic becomes an `internal` error of the unit that it is about.
+    pub fn of_all(db: &dyn Db, pipeline: &Pipeline, units: &[Unit]) -> Vec<Self> {
+        let after_panic = |message: String| match *units {
+            [unit] => vec![Summary::of_panic(db, unit, &message)],
+            _ => units.chunks(1).flat_map(|unit| Summary::of_all(db, pipeline, unit)).collect(),
+        };
+        contained(|| Summary::find_or_compute(db, pipeline, units)).unwrap_or_else(after_panic)
+    }
+
+    fn find_or_compute(db: &dyn Db, pipeline: &Pipeline, units: &[Unit]) -> Vec<Self> {
+        let jobs = Vec::from_iter(units.iter().map(|&it| Job::of(db, pipeline, it)?.opened(db)));
+        let found = jobs.iter().map(|job| job.as_ref()?.summary(db).cloned()).collect();
+        let summaries = completed(units, found, |units, places| {
+            let runs = Runs::of_all(db, pipeline, units);
+            let summary = |(&unit, runs): (&Unit, &Option<Runs<'_>>)| {
+                runs.as_ref().map_or_else(Summary::default, |it| Summary::of_runs(db, unit, it))
+            };
+            let mut summaries = Vec::from_iter(units.iter().zip(&runs).map(summary));
+            let all = places.iter().zip(&runs).zip(&mut summaries);
+            let misses = all.filter_map(|((&at, runs), it)| Some((jobs[at]?, runs.as_ref()?, it)));
+            OpenJob::store_all(db, misses);
+            summaries
+        });
+        jobs.iter().flatten().for_each(|job| job.count(db));
+        summaries
+    }
+
+    fn of_panic(db: &dyn Db, unit: Unit, message: &str) -> Self {
+        let message = format!("internal error while compiling this function: {message}");
+        let symbols = contained(|| symbols_of(db, unit)).unwrap_or_default();
+        let diagnostics = [Diagnostic::new(Code::Internal, Origin::FUNCTION, message)].into();
+        Summary { has_body: true, is_checked: true, diagnostics, symbols, ..Summary::default() }
     }
 
     /// What is asked about a bare declaration is part of the work on its users.
@@ -103,6 +125,19 @@ impl Summary {
             unnamed.for_each(|it| *it = it.clone().with_value_named(&name));
         }
     }
+}
+
+/// The summaries that were found for some units, with those that `compute` gives for the others.
+/// It gets these units, and their places among all.
+pub(crate) fn completed(
+    units: &[Unit],
+    found: Vec<Option<Summary>>,
+    compute: impl FnOnce(&[Unit], &[usize]) -> Vec<Summary>,
+) -> Vec<Summary> {
+    let places = Vec::from_iter((0..units.len()).filter(|&at| found[at].is_none()));
+    let missing = Vec::from_iter(places.iter().map(|&at| units[at]));
+    let mut computed = compute(&missing, &places).into_iter();
+    found.into_iter().filter_map(|it| it.or_else(|| computed.next())).collect()
 }
 
 /// A public function that is generic has no code of its own.

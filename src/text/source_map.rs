@@ -46,6 +46,10 @@ impl InstSources {
         self.offsets.len()
     }
 
+    pub fn reserve(&mut self, insts: usize) {
+        self.offsets.reserve(insts);
+    }
+
     pub fn push(&mut self, source: InstSource) {
         if source != InstSource::bare(source.offset) {
             self.full.extend(self.offsets[self.full.len()..].iter().copied().map(InstSource::bare));

@@ -23,7 +23,6 @@ pub use copies::remove_copies;
 pub use destroy_hoisting::hoist_destroys;
 pub use initialization::definite_init;
 pub(crate) use moves::move_only_under;
-pub(crate) use moves::names::variable;
 pub use moves::{borrow_to_destructure, move_only};
 pub use ownership::lower_ownership;
 pub use simplification::simplify;

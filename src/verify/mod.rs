@@ -5,7 +5,6 @@
 
 mod checker;
 mod control;
-
 mod kinds;
 mod lifetimes;
 pub(crate) mod low;
@@ -18,6 +17,7 @@ mod types;
 pub use structure::verify_structure;
 
 use self::checker::Checker;
+use crate::analysis::{dead_end_blocks, ownership, uses};
 use crate::ir::{Function, Stage};
 use crate::{Db, Diagnostic};
 
@@ -32,8 +32,8 @@ const VERIFY_NO_OWNERSHIP: &str = "_semantics \"verify.ownership.sil.never\"";
 pub fn verify<'db>(db: &'db dyn Db, function: Function<'db>) -> Box<[Diagnostic]> {
     let _timer = crate::Timer::start(db, "verify");
     let errors = verify_structure(db, function);
-    let goes_on = errors.is_empty() && !function.header(db).has_attribute(db, VERIFY_NONE);
-    let Some(checker) = goes_on.then(|| Checker::new(db, function)).flatten() else {
+    let Some(checker) = goes_on(db, function, errors).then(|| Checker::new(db, function)).flatten()
+    else {
         return errors.into();
     };
     types::check(&checker);
@@ -47,6 +47,17 @@ pub fn verify<'db>(db: &'db dyn Db, function: Function<'db>) -> Box<[Diagnostic]
         check_ownership(&checker);
     }
     checker.finish()
+}
+
+fn goes_on(db: &dyn Db, function: Function<'_>, structural_errors: &[Diagnostic]) -> bool {
+    structural_errors.is_empty() && !function.header(db).has_attribute(db, VERIFY_NONE)
+}
+
+/// Asks what [`verify`] will ask first of functions with bodies, each query of all before the next.
+pub(crate) fn prepare_to_verify<'db>(db: &'db dyn Db, mut functions: Vec<Function<'db>>) {
+    functions.retain(|&function| goes_on(db, function, verify_structure(db, function)));
+    functions.iter().for_each(|&function| _ = ownership(db, function));
+    functions.iter().for_each(|&function| _ = (uses(db, function), dead_end_blocks(db, function)));
 }
 
 fn check_ownership(checker: &Checker<'_>) {

@@ -15,13 +15,15 @@ use crate::{Db, lookup};
 
 pub(super) fn build(db: &dyn Db, function: Function<'_>) -> AccessPaths {
     let (body, order) = (function.body(db), rpo(db, function));
+    // Most nodes are addresses, and the others are the objects that those are projected from.
+    let usual = 2 * body.values().filter(|&value| body.ty(value).is_address).count();
     let mut forests = Forests {
         db,
         body,
         numbers: vec![NONE; body.values().len()].into(),
-        nodes: Vec::new(),
-        parents: Vec::new(),
-        paths: Vec::new(),
+        nodes: Vec::with_capacity(usual),
+        parents: Vec::with_capacity(usual),
+        paths: Vec::with_capacity(usual),
         parts: FxHashMap::default(),
         shared: FxHashMap::default(),
     };

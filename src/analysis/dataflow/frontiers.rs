@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::spans::{are_disjoint, halve};
 use crate::Db;
 use crate::analysis::dominators;
 use crate::analysis::table::Lists;
@@ -32,15 +33,6 @@ pub(crate) struct Frontiers {
     sets: Box<[Set]>,
     forks: Vec<[Set; 2]>,
     predecessors: Lists<BlockId>,
-}
-
-fn halve(span: &Range<u32>) -> [Range<u32>; 2] {
-    let middle = span.start.midpoint(span.end);
-    [span.start..middle, middle..span.end]
-}
-
-fn are_disjoint(a: &Range<u32>, b: &Range<u32>) -> bool {
-    a.start.max(b.start) >= a.end.min(b.end)
 }
 
 impl Frontiers {

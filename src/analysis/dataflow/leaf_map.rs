@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 use super::Lattice;
+use super::spans::{common, halve};
 
 /// A state for each of a number of leaves. Ranges are cut down to the leaves that there are.
 #[derive(Clone, PartialEq, Debug)]
@@ -40,15 +41,6 @@ struct Fork<T> {
 enum Operand<T> {
     Uniform(T),
     Fork(Weak<Fork<T>>),
-}
-
-fn halve(span: &Range<u32>) -> [Range<u32>; 2] {
-    let middle = span.start.midpoint(span.end);
-    [span.start..middle, middle..span.end]
-}
-
-fn common(a: &Range<u32>, b: &Range<u32>) -> Range<u32> {
-    a.start.max(b.start)..a.end.min(b.end)
 }
 
 impl<T: Lattice> LeafMap<T> {

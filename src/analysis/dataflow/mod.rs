@@ -37,6 +37,7 @@ mod graph;
 mod lattice;
 mod leaf_map;
 mod solve;
+mod spans;
 
 pub(crate) use frontiers::dominance_frontiers;
 pub use graph::FlowGraph;

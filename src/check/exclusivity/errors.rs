@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::places::{Action, Part, Place};
 use super::scan::Conflict;
 use super::summaries::origin_of;
-use crate::check::names::{Names, field_name};
+use crate::check::names::Names;
 use crate::ir::Function;
 use crate::{Code, Db, Diagnostic, LabelKind};
 
@@ -73,7 +73,7 @@ fn place_name(db: &dyn Db, variable: &str, place: &Place) -> String {
     let mut name = variable.to_owned();
     for &part in &place.parts {
         _ = match part {
-            Part::Field(member) => write!(name, ".{}", field_name(db, member)),
+            Part::Field(member) => write!(name, ".{}", member.last_segment(db)),
             Part::Element(index) => write!(name, ".{index}"),
         };
     }

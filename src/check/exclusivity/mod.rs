@@ -21,11 +21,16 @@ use crate::{Db, Diagnostic};
 #[salsa::tracked]
 pub fn check_exclusivity<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "check_exclusivity");
-    if function.body(db).insts_with(Opcode::BeginAccess).next().is_none() {
+    if !has_work(db, function) {
         return Outcome::ok(function);
     }
     let errors = if super::is_as_written(db, function) { conflicts(db, function) } else { vec![] };
     Outcome::checked(select_enforcement(db, function), errors)
+}
+
+/// Whether a function has a formal access.
+pub(crate) fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
+    function.body(db).has(Opcode::BeginAccess)
 }
 
 /// The errors for the accesses that conflict, in the order of their places.

@@ -12,7 +12,7 @@ mod variables;
 
 use paths::Paths;
 
-use crate::ir::{Function, InstId, Opcode, Ty, TypeEnv, mangling};
+use crate::ir::{Body, Function, InstId, Opcode, Ty, TypeEnv, mangling};
 use crate::transform::Outcome;
 use crate::{Code, Db, Diagnostic};
 
@@ -20,12 +20,10 @@ use crate::{Code, Db, Diagnostic};
 #[salsa::tracked]
 pub fn check_missing_returns<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "check_missing_returns");
-    let body = function.body(db);
-    let ends = body.blocks().filter_map(|block| body.terminator(block));
-    let mut ends = Vec::from_iter(ends.filter(|&it| body[it].opcode() == Opcode::Unreachable));
-    if ends.is_empty() || !super::is_as_written(db, function) || !must_not_fall(db, function) {
+    if !has_work(db, function) || !must_not_fall(db, function) {
         return Outcome::ok(function);
     }
+    let mut ends = Vec::from_iter(unreachables(function.body(db)));
     ends.retain(|&end| !excuses::is_deliberate(db, function, end));
     if ends.is_empty() || excuses::cannot_be_called(db, function) {
         return Outcome::ok(function);
@@ -33,6 +31,16 @@ pub fn check_missing_returns<'db>(db: &'db dyn Db, function: Function<'db>) -> O
     let paths = Paths::new(db, function);
     ends.retain(|&end| paths.reach(end));
     Outcome::checked(function, ends.into_iter().map(|end| diagnose(db, function, &paths, end)))
+}
+
+/// Whether a function has a block that its author may have left without a `return`.
+pub(crate) fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
+    unreachables(function.body(db)).next().is_some() && super::is_as_written(db, function)
+}
+
+fn unreachables(body: &Body) -> impl Iterator<Item = InstId> {
+    let ends = body.blocks().filter_map(|block| body.terminator(block));
+    ends.filter(|&it| body[it].opcode() == Opcode::Unreachable)
 }
 
 /// A function without a result can lack no `return`. There only Swift's `guard` gives the

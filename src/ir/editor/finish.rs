@@ -11,7 +11,7 @@ impl<'db> Editor<'db> {
         if let Some(function) = self.unchanged {
             return function;
         }
-        let mut body = Body::with_capacity(self.blocks.len(), self.insts.len(), self.values.len());
+        let mut body = self.empty_body();
         let mut blocks = vec![None; self.blocks.len()];
         let mut values = vec![None; self.values.len()];
         for old in self.blocks().collect::<Vec<_>>() {
@@ -36,8 +36,21 @@ impl<'db> Editor<'db> {
             }
         }
         self.renumber_uses(&mut body, &blocks, &mut values);
-        body.shrink_to_fit();
         Function::new(self.db(), self.name, self.header, Arc::new(body))
+    }
+
+    /// One with just the room for what has not been removed, since it lasts as long as the version.
+    fn empty_body(&self) -> Body {
+        let (mut blocks, mut insts) = (0, 0);
+        let mut values = self.values.values().filter(|it| it.def() == ValueDef::Undef).count();
+        for block in self.blocks() {
+            (blocks, values) = (blocks + 1, values + self.params(block).len());
+            let first = self.blocks[index(block)].first;
+            for inst in std::iter::successors(first, |&it| self.next_inst(it)) {
+                (insts, values) = (insts + 1, values + self.results(inst).len());
+            }
+        }
+        Body::with_capacity(blocks, insts, values)
     }
 
     fn renumber_uses(

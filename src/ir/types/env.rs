@@ -13,6 +13,9 @@ use super::{DeclKind, Facts, FunctionType, Generics, Relation, Ty, TyKind, TypeD
 use crate::ir::{Function, Name, Origin};
 use crate::{Code, Db, Diagnostic, lookup};
 
+/// Few functions have more types than this.
+const USUAL_TYPES: usize = 14;
+
 /// Answers questions about types within one generic signature. Cheap to make.
 pub struct TypeEnv<'db> {
     db: &'db dyn Db,
@@ -69,7 +72,11 @@ impl<'db> TypeEnv<'db> {
                 facts.noncopyable = facts.noncopyable.or(more.noncopyable);
             }
         }
-        self.facts.borrow_mut().insert(ty, facts);
+        let mut known = self.facts.borrow_mut();
+        if known.is_empty() {
+            known.reserve(USUAL_TYPES);
+        }
+        known.insert(ty, facts);
         facts
     }
 

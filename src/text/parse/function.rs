@@ -252,12 +252,15 @@ impl<'db, 't> FunctionParser<'db, 't> {
     /// Most lines are an instruction with one result, so the tables of a usual function never grow.
     fn make_room(&mut self) {
         const USUAL_BYTES: usize = 1 << 16;
+        const USUAL_TYPES: usize = 48;
         let rest = self.scanner().rest();
         let lines = memchr::memchr_iter(b'\n', &rest[..rest.len().min(USUAL_BYTES)]).count();
         self.body = Body::with_capacity(0, lines, lines);
         self.values = Symbols::with_capacity(lines);
         self.written.reserve(lines);
         self.map.values.reserve(lines);
+        self.map.insts.reserve(lines);
+        self.known_types.reserve(lines.min(USUAL_TYPES));
     }
 
     fn statement(&mut self) -> Parsed<()> {

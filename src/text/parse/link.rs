@@ -75,7 +75,12 @@ impl<'t> Symbols<'t> {
                 ))
             }
         });
-        definitions.collect()
+        // Collecting results would not know their number.
+        let mut resolved = Vec::with_capacity(self.symbols.len());
+        for definition in definitions {
+            resolved.push(definition?);
+        }
+        Ok(resolved)
     }
 }
 

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::bindings::{declares_binding, uses_after};
-use super::names;
 use super::roots::is_mark;
+use crate::analysis::source_variable;
 use crate::ir::opcode::Trait;
 use crate::ir::{
     Body, Convention, Flag, Function, InstId, Opcode, Projection, Stage, TypeEnv, ValueDef, ValueId,
@@ -37,7 +37,7 @@ fn check_binding(
     consumes: &[InstId],
 ) -> Vec<Diagnostic> {
     let body = function.body(db);
-    let name = names::variable(db, function, binding).name;
+    let name = source_variable(db, function, binding).name;
     let text = name.as_ref().map_or("a value".to_owned(), |name| format!("`{name}`"));
     let error = |code, inst, problem: &str| {
         let error = Diagnostic::new(code, body.origin(inst), format!("{text} {problem}"));

@@ -2,9 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{self, StorageKind};
+use super::names;
 use super::roots::{Action, Container, Event, Fault, Lender, PartId, Reason, Refusal, Root};
 use crate::analysis::rpo;
+use crate::analysis::{StorageKind, Variable, source_variable};
 use crate::ir::{BlockId, Body, Function, InstId, Opcode, Origin, TypeEnv};
 use crate::{Code, Db, Diagnostic, LabelKind};
 
@@ -48,7 +49,7 @@ struct Reporter<'a, 'db> {
     function: Function<'db>,
     body: &'db Body,
     root: &'a Root,
-    variable: names::Variable,
+    variable: Variable,
     /// Where the root is handed back, by block.
     exits: FxHashMap<BlockId, &'a Event>,
     /// The blocks that give all of the root a value.
@@ -57,9 +58,9 @@ struct Reporter<'a, 'db> {
 
 impl<'a, 'db> Reporter<'a, 'db> {
     fn new(db: &'db dyn Db, function: Function<'db>, roots: &[Root], root: &'a Root) -> Self {
-        let mut variable = names::variable(db, function, root.value);
+        let mut variable = source_variable(db, function, root.value);
         if let (None, Some(Container { root: parent, path })) = (&variable.name, root.container) {
-            let outer = names::variable(db, function, roots[parent].value).name;
+            let outer = source_variable(db, function, roots[parent].value).name;
             let fields = names::fields(db, &roots[parent], PartId::WHOLE, path);
             let is_opened =
                 function.body(db).defined_by(root.value, Opcode::OpenExistentialAddr).is_some();
@@ -150,7 +151,7 @@ impl<'a, 'db> Reporter<'a, 'db> {
     }
 
     fn not_owned(&self, inst: InstId, path: PartId, lender: Lender) -> Diagnostic {
-        let variable = names::variable(self.db, self.function, lender.value);
+        let variable = source_variable(self.db, self.function, lender.value);
         let part = self.mention_within(variable.name.as_deref(), lender.path, path);
         let swap = "`swap` another value in, or make it optional and `take()` it";
         let (why, help) = match variable.storage {

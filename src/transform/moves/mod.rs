@@ -9,7 +9,7 @@ mod copyable;
 mod discard;
 mod errors;
 mod explicit;
-pub(super) mod names;
+mod names;
 mod pieces;
 mod rewrite;
 mod roots;

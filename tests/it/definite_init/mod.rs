@@ -245,12 +245,12 @@ loop:
 }
 
 #[test]
-fn a_global_is_named_as_in_the_source() {
+fn a_global_is_named_without_its_module_and_its_type() {
     check(
         r#"
-sil_global [let] @$s4main5firstAA1CCvp : $C
+sil_global [let] @$s4main6ConfigV5firstAA1CCvpZ : $C
 sil [ossa] @f : $@convention(thin) () -> @owned C {
-  %global = global_addr @$s4main5firstAA1CCvp : $*C
+  %global = global_addr @$s4main6ConfigV5firstAA1CCvpZ : $*C
   %marked = mark_uninitialized [var] %global
   %value = load [copy] %marked
   return %value

@@ -130,3 +130,24 @@ fn a_module_of_many_batches_is_printed_once_and_in_order() {
         ossein::testing::Fixture::new(&text).driver(&[]).with_threads(std::num::NonZeroUsize::MIN);
     assert_eq!(driver.print(ossein::Dialect::default()), text);
 }
+
+#[test]
+fn a_long_text_is_split_alike_on_any_number_of_threads() {
+    let padded = |at| format!("{}// {}\n", constant(&format!("f{at}"), at), "-".repeat(3000));
+    let functions = |range: std::ops::Range<usize>| range.map(padded).collect::<String>();
+    // Within each of these, a thread's guess at the start of a function is wrong.
+    for (open, close, count) in
+        [("", "", 100), ("/*\n", "*/\n", 70), ("/*\n", "", 30), ("struct S {\n", "}\n", 100)]
+    {
+        let text =
+            [&functions(0..30), open, &functions(30..60), close, &functions(60..100)].concat();
+        let [alone, together] = [1, 3].map(|threads| {
+            let mut driver = on_threads(Pipeline::new([]), threads);
+            driver.set_text("test.sil", &text);
+            assert!(driver.text() == text);
+            (driver.check(), driver.function_count())
+        });
+        assert_eq!(alone, together);
+        assert!((count - 1..=count).contains(&alone.1), "{open}: {}", alone.1);
+    }
+}

@@ -19,10 +19,8 @@ impl Binding {
         let source =
             body.defining_inst(mark.map_or(storage, |it| it.operand())).map(|it| &body[it]);
         if let Some(global) = source.and_then(|inst| inst.symbol()) {
-            // The first identifier is the module's.
-            let name = mangling::identifiers(global.as_str(db)).nth(1).map(String::from);
             return Binding {
-                name: name.unwrap_or_else(|| global.as_str(db).to_owned()),
+                name: mangling::global_name(global.as_str(db)),
                 is_let: lookup::global(db, global).is_some_and(|it| it.is_let),
             };
         }
