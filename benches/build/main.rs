@@ -1,4 +1,5 @@
-//! From SIL text to an object file: cold, and after an edit to one function's body.
+//! From SIL text to an object file: cold, after an edit to one function's body, and the memory over
+//! many edits.
 //!
 //! ```text
 //! cargo bench --bench build -- [FUNCTIONS]
@@ -23,6 +24,11 @@ fn function(number: usize, size: usize, step: usize) -> String {
         .replace("{right}", &callee(2 * number + 2))
 }
 
+fn module(size: usize) -> String {
+    let functions = (0..size).map(|number| function(number, size, 1));
+    [include_str!("prelude.sil").to_owned()].into_iter().chain(functions).collect()
+}
+
 /// The time of an edit and the build after it.
 fn build(driver: &mut Driver, edit: impl FnOnce(&mut Driver)) -> Duration {
     let start = Instant::now();
@@ -38,9 +44,7 @@ fn session(
     edits: usize,
     mut each: impl FnMut(&mut Driver, Duration),
 ) {
-    let functions = (0..size).map(|number| function(number, size, 1));
-    let text: String =
-        [include_str!("prelude.sil").to_owned()].into_iter().chain(functions).collect();
+    let text = module(size);
     let time = build(&mut driver, |it| it.set_text("bench.sil", &text));
     each(&mut driver, time);
     for edit in 0..edits {
@@ -50,8 +54,46 @@ fn session(
     }
 }
 
+/// The resident memory of the process in MB, where Linux's `/proc` tells it.
+fn resident() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+    Some(line.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
+
+/// Each edit brings a literal or a field's name that no earlier one had, and is followed by a build.
+/// One in ten is to a type.
+fn memory(size: usize, edits: usize) {
+    const USER: &str = "sil [ossa] @pass : $@convention(thin) (Edited) -> Edited {
+bb0(%0 : $Edited):
+  return %0
+}\n";
+    let declaration = |edit: usize| {
+        format!("struct Edited {{ var field{edit}: Builtin.Int{} }}\n", 32 << (edit / 10 % 2))
+    };
+    let (mut driver, mut early) = (Driver::default(), None);
+    build(&mut driver, |it| it.set_text("bench.sil", &(module(size) + &declaration(0) + USER)));
+    for stretch in [0..edits / 100, edits / 100..edits / 10, edits / 10..edits] {
+        for edit in stretch.clone() {
+            let make = |driver: &mut Driver| match edit % 10 {
+                0 => driver.set_type(&declaration(edit)),
+                _ => driver.set_function(&function(edit * 37 % size, size, edit + 2)),
+            };
+            build(&mut driver, |it| make(it).expect("it is one item"));
+        }
+        let Some(now) = resident() else { return println!("this system has no /proc") };
+        let ratio = now / *early.get_or_insert(now);
+        println!(
+            "{size} functions after {:5} edits{now:8.1} MB   {ratio:.3} times the first",
+            stretch.end
+        );
+    }
+}
+
 fn main() {
-    let size = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(10_000).max(1);
+    let size: usize = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(10_000).max(1);
+    // It comes first, while the process has freed nothing that it could use again.
+    memory(size.div_ceil(10), size);
     let (mut times, mut counts) = (Vec::new(), Vec::new());
     session(Driver::default(), size, EDITS, |_, time| times.push(time));
     // Counting takes time, so it has a session of its own.

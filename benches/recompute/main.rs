@@ -1,7 +1,7 @@
 //! The benchmarks. Each figure is printed beside the one that it is a ratio of.
 //!
 //! ```text
-//! cargo bench --bench recompute -- [memory|edits|threads|queries]... [FUNCTIONS]...
+//! cargo bench --bench recompute -- [edits|threads|queries]... [FUNCTIONS]...
 //! cargo bench -q --bench recompute -- module FUNCTIONS    prints a module, for the command line
 //! ```
 
@@ -11,7 +11,7 @@ use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use module::{EDITS, LITERAL, function_in_middle, generate};
+use module::{EDITS, LITERAL, declaration, function_in_middle, generate};
 use ossein::ir::Function;
 use ossein::{Db, Dialect, Driver, Pipeline, analysis, verify};
 
@@ -22,9 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// A name, the sizes that it runs at by default, and what it does at one.
 type Section = (&'static str, &'static [usize], fn(&str));
 
-/// Memory comes first, while the process has freed nothing that it could use again.
 const SECTIONS: &[Section] = &[
-    ("memory", &[10_000], memory),
     ("edits", &[1_000, 10_000, 100_000], edits),
     ("threads", &[10_000], threads),
     ("queries", &[10_000], queries),
@@ -71,6 +69,12 @@ fn replace(driver: &mut Driver, name: &str, function: &str) {
     black_box(driver.output(name, Dialect::default()));
 }
 
+/// Replaces the type that ten functions use, and asks for the diagnostics of the whole module.
+fn replace_type(driver: &mut Driver, fields: usize) {
+    driver.set_type(&declaration("Rare", fields)).expect("it is one type");
+    assert_eq!(driver.check(), []);
+}
+
 fn with_number(function: &str, number: usize) -> String {
     function.replacen(LITERAL, &format!("{LITERAL}{number}"), 1)
 }
@@ -92,6 +96,9 @@ fn edits(text: &str) {
     }
     let versions = (0..201).map(|number| with_number(function, number));
     times.push(median(versions.map(|new| time(|| replace(&mut driver, name, &new)))));
+    driver.check();
+    times.push(time(|| replace_type(&mut driver, 2)));
+    times.push(median((3..24).map(|fields| time(|| replace_type(&mut driver, fields)))));
 
     driver = Driver::default().with_profiling();
     let mut times = times.into_iter();
@@ -111,6 +118,10 @@ fn edits(text: &str) {
     }
     replace(&mut driver, name, &with_number(function, 0));
     row("one function replaced", &mut driver);
+    for (title, fields) in [("one type replaced", 2), ("the same type again", 3)] {
+        replace_type(&mut driver, fields);
+        row(title, &mut driver);
+    }
 }
 
 /// Cold, from text to text.
@@ -128,30 +139,13 @@ fn threads(text: &str) {
     for threads in counts.filter_map(NonZeroUsize::new) {
         let time = median((0..5).map(|_| cold(threads)));
         let speedup = alone.get_or_insert(time).div_duration_f64(time);
-        println!("  {threads:3} threads{time:>10.2?}   {speedup:.2} times as fast");
-    }
-}
-
-/// The resident memory of the process in MB, where Linux's `/proc` tells it.
-fn resident() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
-    Some(line.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
-}
-
-/// Each edit has a number that no earlier one had, and is followed by a check of the module.
-fn memory(text: &str) {
-    let ((name, function), mut driver) = (function_in_middle(text), Driver::default());
-    compile(&mut driver, text);
-    let mut early = None;
-    for edits in [0..100, 100..1_000, 1_000..10_000] {
-        for number in edits.clone() {
-            replace(&mut driver, name, &with_number(function, number));
-            driver.check();
+        print!("  {threads:3} threads{time:>10.2?}   {speedup:.2} times as fast");
+        if threads.get() > 1 {
+            // Karp and Flatt's measure, which counts what threads cost each other, too.
+            let count = threads.get() as f64;
+            print!(", as if {:.0}% were serial", 100.0 * (count / speedup - 1.0) / (count - 1.0));
         }
-        let Some(now) = resident() else { return println!("  this system has no /proc") };
-        let ratio = now / *early.get_or_insert(now);
-        println!("  after {:6} edits{now:8.1} MB   {ratio:.3} times the first", edits.end);
+        println!();
     }
 }
 

@@ -5,25 +5,33 @@ const UNIT: &str = include_str!("unit.sil");
 /// Ends each name that the unit declares. Its replacements are as long, so mangled names stay valid.
 const SUFFIX: &str = "_00000";
 
-const SHARED_TYPE: &str = "struct Shared {\n  @_hasStorage var count: Int\n}\n\n";
+/// A struct with a number of fields.
+pub fn declaration(name: &str, fields: usize) -> String {
+    let field = |number| format!("  @_hasStorage var field{number}: Int\n");
+    format!("struct {name} {{\n{}}}\n\n", (0..fields).map(field).collect::<String>())
+}
 
-/// A function that uses the type `Shared`, and that nothing calls.
-fn user_of_shared_type(number: usize) -> String {
+/// A function that uses such a struct, and that nothing calls.
+fn user_of(name: &str, number: usize) -> String {
     format!(
-        "sil [ossa] @shared{number} : $@convention(thin) (Shared) -> Int {{
-bb0(%0 : $Shared):
-  %1 = struct_extract %0 : $Shared, #Shared.count
+        "sil [ossa] @use{name}{number} : $@convention(thin) ({name}) -> Int {{
+bb0(%0 : ${name}):
+  %1 = struct_extract %0 : ${name}, #{name}.field0
   return %1 : $Int
 }}\n\n"
     )
 }
 
-/// A module with at least this many function bodies, of which 1% use the type `Shared`.
+/// A module with at least this many function bodies, of which 1% use the type `Shared`, and ten
+/// the type `Rare`.
 pub fn generate(functions: usize) -> String {
     let copies = functions.div_ceil(UNIT.matches("// end sil function").count());
-    let mut text = [PRELUDE, SHARED_TYPE].concat();
-    text.reserve_exact(copies * UNIT.len() + functions * 2);
-    text.extend((0..functions / 100).map(user_of_shared_type));
+    let mut text = PRELUDE.to_owned();
+    text.reserve_exact(copies * UNIT.len() + functions * 2 + (1 << 12));
+    for (name, users) in [("Shared", functions / 100), ("Rare", 10)] {
+        text += &declaration(name, 1);
+        text.extend((0..users).map(|number| user_of(name, number)));
+    }
     text.extend((0..copies).map(|copy| UNIT.replace(SUFFIX, &format!("_{copy:05}"))));
     text
 }
@@ -50,6 +58,10 @@ pub fn function_in_middle(text: &str) -> (&str, &str) {
     (function.split(['@', ':']).nth(1).expect("and has a name").trim(), function)
 }
 
+pub fn edit_one_body(text: &str) -> String {
+    replace_in_middle(text, LITERAL, "IntLiteral, 1001")
+}
+
 /// Gives `funds` another calling convention, where it is defined and where it is called.
 fn change_signature(text: &str) -> String {
     let prefix = "@$s4main11funds";
@@ -64,13 +76,13 @@ pub type Edit = (&'static str, fn(&str) -> String);
 pub const EDITS: &[Edit] = &[
     ("no change", str::to_owned),
     ("a comment", |text| replace_in_middle(text, "// user: ", "// the user: ")),
-    ("one body", |text| replace_in_middle(text, LITERAL, "IntLiteral, 1001")),
+    ("one body", edit_one_body),
     ("a signature", change_signature),
     ("a closure's body", |text| replace_in_middle(text, "IntLiteral, 4242", "IntLiteral, 4243")),
     ("a type that 1% use", |text| {
-        text.replacen(SHARED_TYPE, &SHARED_TYPE.replace('}', "  @_hasStorage var more: Int\n}"), 1)
+        text.replacen(&declaration("Shared", 1), &declaration("Shared", 2), 1)
     }),
     ("a function added, removed", |text| {
-        replace_in_middle(text, "\nsil ", &format!("\n{}sil ", user_of_shared_type(usize::MAX)))
+        replace_in_middle(text, "\nsil ", &format!("\n{}sil ", user_of("Shared", usize::MAX)))
     }),
 ];
