@@ -47,7 +47,7 @@ impl Shared {
     ) {
         let mut results = locked(&self.results);
         if !changed.is_empty()
-            && self.pipeline.is_built_in()
+            && self.pipeline.follows_only_names()
             && results.knows_edits_up_to(before)
             && let Some(types) = changed.iter().map(|input| input.as_type()).collect()
             && let Some(items) = users.find(db, &self.module, self.threads, types)

@@ -99,8 +99,9 @@ impl TypeUsers {
 
 /// Whether a name is that of an alias with an extension, which is part of another type.
 fn is_extended_alias(db: &Database, module: &Module, name: Name) -> bool {
+    let is_about_it = |piece: &&Piece| matches!(piece.kind, ItemKind::Type(path) if root_of_item(db, path.as_str(db)) == name);
     db.decl_source(name).texts(db).iter().any(|it| aliased_path(it).is_some())
-        && module.positions(ItemKind::Type(name)).count() > 1
+        && module.pieces().iter().filter(is_about_it).count() > 1
 }
 
 /// A name that is looked for as a whole word.

@@ -111,6 +111,12 @@ impl Pipeline {
         self.passes.iter().all(|pass| pass.is_built_in)
     }
 
+    /// Whether its passes reach another function only through a name in a body. Ownership lowering
+    /// finds a `deinit` in a table, and a host's pass may read anything.
+    pub(crate) fn follows_only_names(&self) -> bool {
+        self.is_built_in() && !self.passes.contains(&Pass::LOWER_OWNERSHIP)
+    }
+
     /// How much it verifies.
     pub(crate) fn verification(&self) -> Verification {
         self.verification

@@ -1,11 +1,10 @@
 //! Each function's last result, so that an edit does not cost a question to salsa per function.
 //!
 //! Invariant: a summary is kept only while salsa would give the same. Every summary is asked of
-//! salsa again in a new revision, with one exception: if nothing but functions has changed, and all
-//! passes are the library's, only the functions that lead to those by name are. The library's
-//! queries reach a function only through a name in a body, or to see whether the name for a
-//! closure's copy is free; a host's may read anything. An edit to a type counts as one to the
-//! functions that use it, if those are known. A refresh that is cancelled half way leaves
+//! salsa again in a new revision, with one exception: if nothing but functions has changed, and the
+//! passes [follow only names](Pipeline::follows_only_names), only the functions that lead to those by
+//! name are. Such passes also look whether the name for a closure's copy is free. An edit to a type
+//! counts as one to the functions that use it, if those are known. A refresh that is cancelled half way leaves
 //! its edits on record.
 
 use std::sync::Arc;
@@ -151,7 +150,7 @@ impl Results {
         if self.edited.is_empty() && self.revision == revision {
             return;
         }
-        let are_readers_known = module.pipeline().is_built_in()
+        let are_readers_known = module.pipeline().follows_only_names()
             && !self.edited.iter().any(|name| may_name_a_copy(name.as_str(db)));
         let stale = if self.revision == revision && are_readers_known {
             let stale = self.functions_that_lead_to_edits(module);

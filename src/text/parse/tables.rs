@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::TypeParser;
 use crate::ir::dispatch::{self_type, table_name};
 use crate::ir::{Method, Name, NameId, TableEntry, VTable, WitnessTable};
+use crate::lookup;
 use crate::text::SourceDb;
 use crate::text::error::Parsed;
 
@@ -33,7 +34,7 @@ pub(crate) fn parse_witness_tables(db: &dyn SourceDb, ty: NameId) -> Vec<Arc<Wit
 /// The `deinit` of a struct or an enum.
 #[salsa::tracked(returns(copy))]
 pub(crate) fn parse_value_deinit(db: &dyn SourceDb, ty: NameId) -> Option<Name> {
-    let owner = |name| table_name(db, self_type(db, db.function(name)?.header(db).ty)?);
+    let owner = |name| table_name(db, self_type(db, lookup::header(db, name)?.ty)?);
     let all = parsers(db, Name(ty), "sil_moveonlydeinit").flat_map(|mut it| it.value_deinit());
     let mut functions = all.filter(|&function| owner(function).is_none_or(|it| it == Name(ty)));
     functions.next().filter(|_| functions.next().is_none())

@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ossein::{Dialect, Driver};
+use ossein::{Cache, Dialect, Driver, Pass, Pipeline};
 
 use super::samples::assert_equals_fresh;
 
@@ -115,6 +115,7 @@ extension Alias { struct Inner { @_hasStorage var a: Leaf } }";
         ("struct Int { @_hasStorage var a: Leaf }", "Int"),
         ("struct Blätter { @_hasStorage var a: Leaf }", "Blätter"),
         (by_alias, "Outer.Inner"),
+        (&by_alias.replace("Alias", "`Alias`"), "Outer.Inner"),
         (&chain, "T0"),
     ] {
         assert_eq!(asked_after_edit(items, ty), 4, "{items}");
@@ -136,4 +137,41 @@ fn a_user_that_comes_between_two_edits_is_found() {
         assert_equals_fresh(&driver);
     }
     assert_eq!(driver.check().len(), 2);
+}
+
+#[test]
+fn an_edit_reaches_a_function_through_the_table_of_a_deinit() {
+    const MODULE: &str = "import Builtin
+struct Handle : ~Copyable { var a: Builtin.NativeObject\n deinit }
+struct Other : ~Copyable { var a: Builtin.NativeObject }
+typealias Alias = Handle
+sil @close : $@convention(method) (@owned Alias) -> ()
+sil_moveonlydeinit Handle { @close }
+sil [ossa] @f : $@convention(thin) (@owned Handle) -> () {
+bb0(%0 : @owned $Handle):
+  destroy_value %0
+  %1 = tuple ()
+  return %1
+}\n";
+    for edited in [MODULE.replace("= Handle", "= Other"), MODULE.replace("d Alias", "d Other")] {
+        for versions in [[MODULE, &edited], [&edited, MODULE]] {
+            let folder = tempfile::tempdir().unwrap();
+            let start = || {
+                Driver::new(Pipeline::new([Pass::LOWER_OWNERSHIP]))
+                    .with_cache(Cache::open(&folder).unwrap())
+            };
+            let compile = |driver: &mut Driver, text| {
+                driver.set_text("test.sil", text);
+                assert_equals_fresh(driver);
+                assert_eq!(
+                    driver.print(Dialect::default()).contains("function_ref"),
+                    text == MODULE
+                );
+            };
+            let mut driver = start();
+            versions.into_iter().for_each(|text| compile(&mut driver, text));
+            drop(driver);
+            versions.into_iter().for_each(|text| compile(&mut start(), text));
+        }
+    }
 }
