@@ -77,6 +77,16 @@ pub trait Db: salsa::Database {
         None
     }
 
+    /// Whether there is a function of this name. Under a cache, it may never have to be built.
+    #[doc(hidden)]
+    fn has_function(&self, name: Name) -> bool {
+        if self.cache().is_some() {
+            self.header(name).is_some()
+        } else {
+            self.function(name).is_some()
+        }
+    }
+
     /// Whether [lookups](crate::lookup) are noted. The driver needs no notes, since it makes all
     /// edits itself.
     #[doc(hidden)]

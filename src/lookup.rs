@@ -42,8 +42,7 @@ fn defined_header(db: &dyn Db, name: Name) -> Option<&Header> {
 /// Whether there is a function with this name. An edit to it does not change that.
 pub fn has_function(db: &dyn Db, name: Name) -> bool {
     Question::Header(name).note(db);
-    // Under a cache, the function may never have to be built.
-    if db.cache().is_some() { db.header(name).is_some() } else { db.function(name).is_some() }
+    db.has_function(name)
 }
 
 /// A global variable.

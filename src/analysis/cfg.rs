@@ -38,7 +38,7 @@ pub fn rpo<'db>(db: &'db dyn Db, function: Function<'db>) -> Rpo {
     let body = function.body(db);
     let mut numbers = vec![u32::MAX; body.blocks().len()];
     let mut blocks = Vec::with_capacity(numbers.len());
-    let mut stack = Vec::new();
+    let mut stack = smallvec::SmallVec::<[_; 8]>::new();
     let mut next = body.entry();
     loop {
         if let Some(block) =

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::predecessors;
 use crate::Db;
 use crate::ir::{BlockId, Body, Function, InstId, ValueDef, ValueId, index};
@@ -71,7 +73,7 @@ pub fn dominators<'db>(db: &'db dyn Db, function: Function<'db>) -> Dominators {
     // All that follows names a block by its number in the search.
     let mut forest = Forest::new(blocks.len());
     let mut dominator = vec![0; blocks.len()];
-    let mut waiting: Vec<Vec<usize>> = vec![Vec::new(); blocks.len()];
+    let mut waiting = vec![SmallVec::<[usize; 2]>::new(); blocks.len()];
     for node in (1..blocks.len()).rev() {
         for from in predecessors.of(blocks[node]).iter().filter_map(|&from| numbers[index(from)]) {
             let best = forest.least_on_path(from);
@@ -118,12 +120,13 @@ struct Search {
 
 impl Search {
     fn of(body: &Body) -> Search {
+        let count = body.blocks().len();
         let mut search = Search {
-            blocks: Vec::new(),
-            numbers: vec![None; body.blocks().len()],
-            parents: Vec::new(),
+            blocks: Vec::with_capacity(count),
+            numbers: vec![None; count],
+            parents: Vec::with_capacity(count),
         };
-        let mut stack = Vec::from_iter(body.entry().map(|entry| (entry, 0)));
+        let mut stack = SmallVec::<[_; 8]>::from_iter(body.entry().map(|entry| (entry, 0)));
         while let Some((block, parent)) = stack.pop() {
             if search.numbers[index(block)].is_none() {
                 let number = search.blocks.len();

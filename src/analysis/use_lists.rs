@@ -114,7 +114,9 @@ impl Uses {
 pub fn uses<'db>(db: &'db dyn Db, function: Function<'db>) -> Uses {
     let _timer = crate::Timer::start(db, "uses");
     let body = function.body(db);
-    let pairs =
-        || body.insts().flat_map(|inst| Use::all(body, inst)).map(|it| (it.value(body), it));
+    let of_inst = |inst: InstId| {
+        (0..).zip(body[inst].operands()).map(move |(index, &value)| (value, Use { inst, index }))
+    };
+    let pairs = || body.insts().flat_map(of_inst);
     Uses(Lists::group(body.values().len(), pairs))
 }

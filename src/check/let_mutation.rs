@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{AccessPaths, Base, MemoryEffect, Operands, PathId, Step, Use, access_paths};
-use crate::ir::{Body, Convention, Flag, Function, InstId, Name, Opcode, Origin, TypeEnv};
+use crate::ir::{Body, Convention, Flag, Function, Name, Opcode, Origin, TypeEnv};
 use crate::transform::Outcome;
 use crate::{Code, Db, Diagnostic, lookup};
 
@@ -34,12 +34,10 @@ pub fn check_let_mutations<'db>(db: &'db dyn Db, function: Function<'db>) -> Out
 
 /// Whether a function may have the address of a `let`.
 pub(crate) fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
+    use Opcode::{GlobalAddr, ProjectBox, RefElementAddr, StructElementAddr};
     let body = function.body(db);
-    let leads_to_a_let = |inst: InstId| {
-        use Opcode::{GlobalAddr, ProjectBox, RefElementAddr, StructElementAddr};
-        matches!(body[inst].opcode(), GlobalAddr | ProjectBox | RefElementAddr | StructElementAddr)
-    };
-    super::is_as_written(db, function) && body.insts().any(leads_to_a_let)
+    [GlobalAddr, ProjectBox, RefElementAddr, StructElementAddr].iter().any(|&it| body.has(it))
+        && super::is_as_written(db, function)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 use salsa::plumbing::current_revision;
-use salsa::{Durability, Revision};
+use salsa::{Durability, Revision, Setter};
 
 use crate::cache::{Fingerprint, Fingerprinter};
 use crate::ir::{Function, Global, Header, Name, Stage, TypeDecl, VTable, WitnessTable};
@@ -39,12 +39,16 @@ pub(super) struct Database {
     sources: Arc<Sources>,
     profiler: Option<Profiler>,
     cache: Option<Cache>,
+    /// Whether a callee's header is read without its body. That pays unless every body is parsed
+    /// once anyway, and changes no answer.
+    pub parses_headers_alone: bool,
 }
 
 impl Database {
     pub fn new(profiler: Option<Profiler>, cache: Option<Cache>) -> Self {
         let storage = profiler.as_ref().map_or_else(salsa::Storage::default, Profiler::storage);
-        Database { storage, sources: Arc::default(), profiler, cache }
+        let parses_headers_alone = cache.is_some();
+        Database { storage, sources: Arc::default(), profiler, cache, parses_headers_alone }
     }
 
     /// The fingerprint of every input but the texts of functions.
@@ -102,6 +106,16 @@ impl Database {
         true
     }
 
+    pub fn set_is_forgetting(&mut self, is_forgetting: bool) {
+        let before = current_revision(self);
+        self.settings().set_is_forgetting(self).to(is_forgetting);
+        if let Some((known, _)) =
+            locked(&self.sources.surroundings).as_mut().filter(|it| it.0 == before)
+        {
+            *known = current_revision(self);
+        }
+    }
+
     fn new_symbol(&self, name: Name, text: Option<Arc<str>>) -> SymbolSource {
         SymbolSource::builder(name, text).durability(OFTEN_EDITED).new(self)
     }
@@ -133,11 +147,17 @@ impl Db for Database {
         *source_version(self, self.function_source(name))
     }
 
-    /// Without a cache every body is parsed anyway.
     fn header(&self, name: Name) -> Option<&Header> {
-        match self.cache {
-            Some(_) => text::parse_header(self, self.function_source(name)),
-            None => Some(self.function(name)?.header(self)),
+        match self.parses_headers_alone {
+            true => text::parse_header(self, self.function_source(name)),
+            false => Some(self.function(name)?.header(self)),
+        }
+    }
+
+    fn has_function(&self, name: Name) -> bool {
+        match self.parses_headers_alone {
+            true => self.header(name).is_some(),
+            false => self.function(name).is_some(),
         }
     }
 
@@ -202,8 +222,9 @@ impl SourceDb for Database {
 
     fn settings(&self) -> Settings {
         let initial = || {
-            Settings::builder(Stage::Raw, false, Vec::new(), Vec::new())
+            Settings::builder(Stage::Raw, false, Vec::new(), Vec::new(), false)
                 .durability(Durability::HIGH)
+                .is_forgetting_durability(OFTEN_EDITED)
                 .new(self)
         };
         *self.sources.settings.get_or_init(initial)

@@ -15,6 +15,7 @@ mod print;
 mod reader;
 mod recomputed;
 mod report;
+mod rounds;
 mod run;
 mod snapshot;
 mod type_users;

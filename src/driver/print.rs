@@ -3,6 +3,7 @@
 //! Items keep their order, and what no pass reads keeps its text. The copies of closures come last.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,7 +14,7 @@ use super::report::source_of;
 use super::snapshot::{Shared, Snapshot};
 use crate::cache::Fingerprint;
 use crate::ir::Function;
-use crate::pipeline::{Links, Unit, contained, in_order};
+use crate::pipeline::{Links, Results, Unit, contained, in_order};
 use crate::text::{Dialect, FunctionPrinter, ItemKind, PrintedTypes, SourceDb, print_global};
 use crate::{Db, Timer};
 
@@ -76,13 +77,9 @@ impl Snapshot {
     /// # Errors
     ///
     /// The first that `out` gives.
-    pub fn write_with(&self, options: PrintOptions, mut out: impl io::Write) -> io::Result<()> {
+    pub fn write_with(&self, options: PrintOptions, out: impl io::Write) -> io::Result<()> {
         let mut result = Ok(());
-        self.print_in_parts(options, |part| {
-            if result.is_ok() {
-                result = out.write_all(part.as_bytes());
-            }
-        });
+        self.print_in_parts(options, writer(out, &mut result));
         result
     }
 
@@ -93,36 +90,99 @@ impl Snapshot {
         text + "\n"
     }
 
-    fn print_in_parts(&self, options: PrintOptions, mut sink: impl FnMut(&str)) {
-        let PrintOptions { dialect, keep_going } = options;
-        let kept =
-            if keep_going { self.results().faulty_units(&self.db) } else { FxHashSet::default() };
-        let (state, links) = (&*self.state, Arc::clone(&self.results().links));
-        let texts = self.db.cache().map(|_| self.results().text_fingerprints()).unwrap_or_default();
+    fn print_in_parts(&self, options: PrintOptions, sink: impl FnMut(&str)) {
+        let mut backlog = Backlog::new(options, sink);
+        backlog.parts.push(Part::Pieces(0..self.state.module.pieces().len()));
+        backlog.finish(self);
+    }
+}
+
+/// A sink that writes until that fails.
+pub(super) fn writer(mut out: impl io::Write, result: &mut io::Result<()>) -> impl FnMut(&str) {
+    move |part| {
+        if result.is_ok() {
+            *result = out.write_all(part.as_bytes());
+        }
+    }
+}
+
+/// Hands a module's text to a sink in order, though some pieces can be printed before others.
+pub(super) struct Backlog<S> {
+    options: PrintOptions,
+    sink: S,
+    /// Whether what the sink has got ends with a line break.
+    ends_line: bool,
+    /// What the sink has yet to get. The first waits for the whole module to be compiled.
+    parts: Vec<Part>,
+}
+
+enum Part {
+    Text(String),
+    Pieces(Range<usize>),
+}
+
+impl<S: FnMut(&str)> Backlog<S> {
+    pub fn new(options: PrintOptions, sink: S) -> Self {
+        Backlog { options, sink, ends_line: true, parts: Vec::new() }
+    }
+
+    /// Prints the next pieces, which have just been compiled. A closure waits if its output
+    /// depends on its users.
+    pub fn print(
+        &mut self,
+        db: &Database,
+        state: &Shared,
+        results: &Results,
+        pieces: Range<usize>,
+    ) {
+        let unit_at = |at| state.module.function_at(at).map(Unit::Source);
+        let units = pieces.clone().filter_map(unit_at);
+        let printer = ModulePrinter::new(db, state, results, self.options, units);
+        let waits =
+            |&at: &usize| unit_at(at).is_some_and(|it| results.summaries[&it].has_two_outputs());
+        let mut start = pieces.start;
+        for closure in pieces.clone().filter(waits) {
+            printer.print(db, start..closure, |text| self.push(text));
+            self.parts.push(Part::Pieces(closure..closure + 1));
+            start = closure + 1;
+        }
+        printer.print(db, start..pieces.end, |text| self.push(text));
+    }
+
+    fn push(&mut self, text: String) {
+        if self.parts.is_empty() {
+            self.ends_line = text.ends_with('\n');
+            (self.sink)(&text);
+        } else {
+            self.parts.push(Part::Text(text));
+        }
+    }
+
+    /// Prints what has waited, and then the copies of closures.
+    pub fn finish(mut self, snapshot: &Snapshot) {
+        let (db, state, results) = (&snapshot.db, &*snapshot.state, snapshot.results());
+        let units = results.summaries.keys().copied();
+        let printer = ModulePrinter::new(db, state, &results, self.options, units);
+        drop(results);
         let _span = tracing::info_span!("print").entered();
-        let printer = ModulePrinter { state, links: &links, dialect, kept, texts };
-        let mut ends_line = true;
-        let positions = Vec::from_iter(0..state.module.pieces().len());
-        // In batches, so that little printed text waits for a slow thread or a slow sink.
-        for batch in positions.chunks(state.threads.saturating_mul(PIECES_PER_THREAD)) {
-            let print = |db: &Database, positions: &[usize]| printer.pieces(db, positions);
-            in_order(&self.db, state.threads, batch, print, |part| {
-                ends_line = part.ends_with('\n');
-                sink(&part);
-            });
+        for part in std::mem::take(&mut self.parts) {
+            match part {
+                Part::Text(text) => self.push(text),
+                Part::Pieces(pieces) => printer.print(db, pieces, |text| self.push(text)),
+            }
         }
-        if !ends_line {
-            sink("\n");
+        if !self.ends_line {
+            self.push("\n".to_owned());
         }
-        let copies = state.module.functions().flat_map(|name| links.made_units_of(name));
+        let copies = state.module.functions().flat_map(|name| printer.links.made_units_of(name));
         let print = |db: &Database, units: &[Unit]| printer.copies(db, units);
-        in_order(&self.db, state.threads, &Vec::from_iter(copies), print, |part| sink(&part));
+        in_order(db, state.threads, &Vec::from_iter(copies), print, |text| self.push(text));
     }
 }
 
 struct ModulePrinter<'a> {
     state: &'a Shared,
-    links: &'a Links,
+    links: Arc<Links>,
     dialect: Dialect,
     /// The units that are printed as they came.
     kept: FxHashSet<Unit>,
@@ -130,7 +190,29 @@ struct ModulePrinter<'a> {
     texts: FxHashMap<Unit, Fingerprint>,
 }
 
-impl ModulePrinter<'_> {
+impl<'a> ModulePrinter<'a> {
+    /// One for some units.
+    fn new(
+        db: &Database,
+        state: &'a Shared,
+        results: &Results,
+        PrintOptions { dialect, keep_going }: PrintOptions,
+        units: impl Iterator<Item = Unit>,
+    ) -> Self {
+        let kept = if keep_going { results.faulty_units(db) } else { FxHashSet::default() };
+        let cached = units.take_while(|_| db.cache().is_some());
+        let texts = cached.filter_map(|it| Some((it, results.summaries[&it].texts?))).collect();
+        ModulePrinter { state, links: Arc::clone(&results.links), dialect, kept, texts }
+    }
+
+    fn print(&self, db: &Database, pieces: Range<usize>, mut sink: impl FnMut(String)) {
+        let (threads, positions) = (self.state.threads, Vec::from_iter(pieces));
+        // In batches, so that little printed text waits for a slow thread or a slow sink.
+        for batch in positions.chunks(threads.saturating_mul(PIECES_PER_THREAD)) {
+            in_order(db, threads, batch, |db, positions| self.pieces(db, positions), &mut sink);
+        }
+    }
+
     fn pieces(&self, db: &Database, positions: &[usize]) -> String {
         let _timer = Timer::start(db, "print");
         let module = &self.state.module;

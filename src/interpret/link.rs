@@ -170,7 +170,7 @@ impl<'db> Linker<'db> {
         let db = self.db;
         let output = self.pipeline.accepted_output(db, unit, source)?;
         let body = output.body(db);
-        let has = |opcode| body.insts_with(opcode).next().is_some();
+        let has = |opcode| body.has(opcode);
         let is_unchecked =
             has(Opcode::MarkUnresolvedNonCopyableValue) || has(Opcode::MarkUnresolvedMoveAddr);
         if !is_unchecked || has(Opcode::MarkUninitialized) {

@@ -8,6 +8,7 @@ use std::ops::{Index, Range};
 use la_arena::{Arena, ArenaMap, Idx, RawIdx};
 use serde::{Deserialize, Serialize};
 
+use super::opcode::OpcodeSet;
 use super::{Immediate, Inst, Opcode, OperandList, SilType, Trait, Value, ValueDef};
 
 /// A block of a [`Body`].
@@ -74,6 +75,8 @@ pub struct Body {
     pub(super) placements: Vec<Placement>,
     #[serde(with = "super::stored::as_list")]
     pub(super) values: Arena<Value>,
+    /// Those of its instructions, so that a pass sees at once whether it has work.
+    opcodes: OpcodeSet,
 }
 
 /// The id with an index.
@@ -124,12 +127,19 @@ impl Body {
 
     /// The instructions with one opcode, in layout order.
     pub fn insts_with(&self, opcode: Opcode) -> impl Iterator<Item = InstId> {
-        self.insts.iter().filter(move |(_, inst)| inst.opcode == opcode).map(|(id, _)| id)
+        let searched = if self.has(opcode) { self.insts.len() } else { 0 };
+        let insts = self.insts.iter().take(searched);
+        insts.filter(move |(_, inst)| inst.opcode == opcode).map(|(id, _)| id)
     }
 
     /// Whether any instruction has an opcode.
     pub(crate) fn has(&self, opcode: Opcode) -> bool {
-        self.insts_with(opcode).next().is_some()
+        self.opcodes.contains(opcode)
+    }
+
+    /// Whether the opcode of any instruction passes a test.
+    pub(crate) fn has_any(&self, test: impl FnMut(Opcode) -> bool) -> bool {
+        self.opcodes.iter().any(test)
     }
 
     /// The parameters of a block.
@@ -229,13 +239,21 @@ impl Body {
     /// The number that printing gives each value. As in Swift's output, an instruction without
     /// results takes a number too.
     pub fn printed_numbers(&self) -> ValueMap<u32> {
-        let mut numbers = ValueMap::with_capacity(self.values.len());
-        let mut next = 0..;
+        self.values().zip(self.numbers_in_print()).filter_map(|(id, it)| Some((id, it?))).collect()
+    }
+
+    /// The same by a value's index. An `undef` has none.
+    pub(crate) fn numbers_in_print(&self) -> Vec<Option<u32>> {
+        let (mut numbers, mut next) = (vec![None; self.values.len()], 0);
         for block in self.blocks() {
-            numbers.extend(self.params(block).iter().copied().zip(&mut next));
+            for &param in self.params(block) {
+                (numbers[index(param)], next) = (Some(next), next + 1);
+            }
             for inst in self.insts_of(block) {
-                numbers.extend(self.results(inst).zip(&mut next));
-                next.start += u32::from(self.result(inst).is_none());
+                let results = self.result_range(inst);
+                let first = next;
+                next += results.len().max(1) as u32;
+                results.zip(first..).for_each(|(at, number)| numbers[at as usize] = Some(number));
             }
         }
         numbers
@@ -253,6 +271,7 @@ impl Body {
             insts: Arena::with_capacity(insts),
             placements: Vec::with_capacity(insts),
             values: Arena::with_capacity(values),
+            opcodes: OpcodeSet::default(),
         }
     }
 
@@ -279,6 +298,7 @@ impl Body {
         results: impl IntoIterator<Item = SilType>,
     ) -> InstId {
         let block = id(self.blocks.len() as u32 - 1);
+        self.opcodes.insert(inst.opcode);
         let inst = self.insts.alloc(inst);
         let first = self.values.len() as u32;
         for (position, ty) in (0..).zip(results) {
@@ -290,6 +310,7 @@ impl Body {
         inst
     }
 
+    /// Its opcode must stay.
     pub(crate) fn inst_mut(&mut self, inst: InstId) -> &mut Inst {
         &mut self.insts[inst]
     }

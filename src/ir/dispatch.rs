@@ -176,8 +176,8 @@ pub fn ivar_destroyer(db: &dyn Db, class: Ty) -> Result<Option<Callee>, Unresolv
 pub(crate) fn associated_type(db: &dyn Db, ty: Ty, member: Name) -> Option<Ty> {
     lookup::witness_tables(db, table_name(db, ty)?).iter().find_map(|table| {
         let &(_, found) = table.associated_types.iter().find(|(name, _)| *name == member)?;
-        let bindings = Bindings::of(db, table.generics, table.ty, ty);
-        let found = Substitution::from_pairs(bindings.bound).apply_formal(db, found);
+        let bound = bindings(db, table.generics, table.ty, ty);
+        let found = Substitution::from_pairs(bound).apply_formal(db, found);
         (found != Ty::new(db, TyKind::Member(ty, member))).then_some(found)
     })
 }
@@ -251,7 +251,7 @@ fn callee(db: &dyn Db, function: Name, ty: Ty, call_args: &[Ty]) -> Result<Calle
         return Ok(Callee { function, args: Box::default() });
     };
     let pattern = self_type(db, header.ty).ok_or_else(|| unresolved("has no `self`"))?;
-    let bound = Bindings::of(db, Some(generics), pattern, bare(db, ty)).bound;
+    let bound = bindings(db, Some(generics), pattern, bare(db, ty));
     let params: Vec<Name> = generics.params(db).map(|param| param.name).collect();
     let own = params.iter().filter(|it| !bound.contains_key(it)).count();
     let mut own = call_args[call_args.len().saturating_sub(own)..].iter();
@@ -260,54 +260,43 @@ fn callee(db: &dyn Db, function: Name, ty: Ty, call_args: &[Ty]) -> Result<Calle
     Ok(Callee { function, args: args.ok_or_else(|| unresolved("lacks generic arguments"))? })
 }
 
-/// The arguments that make a pattern equal to a type.
-struct Bindings<'db> {
-    db: &'db dyn Db,
-    bound: FxHashMap<Name, Ty>,
+/// The arguments that make a pattern in some generic parameters equal to a type.
+fn bindings(db: &dyn Db, generics: Option<Generics>, pattern: Ty, ty: Ty) -> FxHashMap<Name, Ty> {
+    let mut bound = FxHashMap::default();
+    bind(db, pattern, ty, &mut bound);
+    // A witness of a class may be generic over `Self : Class<T>`, and a condition may fix a
+    // parameter that the pattern then does not mention.
+    for requirement in generics.into_iter().flat_map(|it| it.requirements(db)) {
+        let TyKind::Param(subject) = *requirement.subject.kind(db) else { continue };
+        match (bound.get(&subject), requirement.relation) {
+            (Some(&ty), _) => bind(db, requirement.constraint, ty, &mut bound),
+            (None, Relation::Equals) if !requirement.constraint.summary(db).has_param => {
+                bound.insert(subject, requirement.constraint);
+            }
+            (None, _) => {}
+        }
+    }
+    bound
 }
 
-impl<'db> Bindings<'db> {
-    fn of(db: &'db dyn Db, generics: Option<Generics>, pattern: Ty, ty: Ty) -> Self {
-        let mut bindings = Bindings { db, bound: FxHashMap::default() };
-        bindings.bind(pattern, ty);
-        // A witness of a class may be generic over `Self : Class<T>`, and a condition may fix a
-        // parameter that the pattern then does not mention.
-        for requirement in generics.into_iter().flat_map(|it| it.requirements(db)) {
-            let TyKind::Param(subject) = *requirement.subject.kind(db) else { continue };
-            match (bindings.bound.get(&subject), requirement.relation) {
-                (Some(&ty), _) => bindings.bind(requirement.constraint, ty),
-                (None, Relation::Equals) if !requirement.constraint.summary(db).has_param => {
-                    bindings.bound.insert(subject, requirement.constraint);
-                }
-                (None, _) => {}
-            }
+/// Finds what the generic parameters in a pattern stand for in a type, or in a superclass of it.
+/// The first find counts.
+pub(super) fn bind(db: &dyn Db, pattern: Ty, ty: Ty, bound: &mut FxHashMap<Name, Ty>) {
+    let counterpart = match *pattern.kind(db) {
+        _ if !pattern.summary(db).has_param => None,
+        TyKind::Param(name) => {
+            bound.entry(name).or_insert(ty);
+            None
         }
-        bindings
-    }
-
-    fn bind(&mut self, pattern: Ty, ty: Ty) {
-        let db = self.db;
-        let ty = match pattern.kind(db) {
-            _ if !pattern.summary(db).has_param => return,
-            TyKind::Param(name) => {
-                self.bound.entry(*name).or_insert(ty);
-                return;
-            }
-            TyKind::Member(..) => return,
-            TyKind::Nominal { name, .. } => {
-                let same = lineage(db, ty).find(|&it| table_name(db, it) == Some(*name));
-                let Some(same) = same else { return };
-                same
-            }
-            _ => ty,
-        };
-        let parts = |ty: Ty| {
-            let mut parts = Vec::new();
-            ty.kind(db).for_each_part(|part, _| parts.push(part));
-            parts
-        };
-        for (pattern, ty) in parts(pattern).into_iter().zip(parts(ty)) {
-            self.bind(pattern, ty);
+        TyKind::Member(..) => None,
+        TyKind::Nominal { name, .. } => {
+            lineage(db, ty).find(|&it| table_name(db, it) == Some(name))
+        }
+        _ => Some(ty),
+    };
+    if let Some(counterpart) = counterpart {
+        for (pattern, part) in pattern.parts(db).into_iter().zip(counterpart.parts(db)) {
+            bind(db, pattern, part, bound);
         }
     }
 }

@@ -11,7 +11,7 @@ use super::code::Symbol;
 use super::emitter::TRAP;
 use super::function::{Fallible, Scalars, Translator, scalar_type};
 use crate::ir::layout::{FieldLayout, Layout, Tag};
-use crate::ir::{Inst, InstId, Name, Opcode, SilType, Ty};
+use crate::ir::{Inst, InstId, Name, Opcode, SilType, Trait, Ty};
 use crate::text::unescaped;
 
 impl<'db> Translator<'_, '_, 'db> {
@@ -62,17 +62,8 @@ impl<'db> Translator<'_, '_, 'db> {
                 self.store(from, &scalars, memory, 0);
                 self.load(to, memory, 0)
             }
-            Upcast
-            | UncheckedRefCast
-            | AddressToPointer
-            | PointerToAddress
-            | UncheckedAddrCast
-            | RefToRawPointer
-            | RawPointerToRef
-            | RefToUnmanaged
-            | UnmanagedToRef
-            | ConvertFunction
-            | ConvertEscapeToNoEscape
+            opcode if opcode.has(Trait::KeepsBits) => self.get(inst.operand())?,
+            ConvertEscapeToNoEscape
             | InitExistentialRef
             | OpenExistentialRef
             | InitExistentialMetatype

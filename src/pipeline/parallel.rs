@@ -32,8 +32,7 @@ pub(crate) fn in_order<D: Clone + Send, T: Sync, U: Send>(
     work: impl Fn(&D, &[T]) -> U + Sync,
     mut sink: impl FnMut(U),
 ) {
-    let chunks: Vec<&[T]> =
-        items.chunks((items.len() / threads.saturating_mul(8)).clamp(1, CHUNK)).collect();
+    let chunks = chunks(items, threads);
     let wanted = if threads == 1 || items.len() < FEW { 0 } else { threads.min(chunks.len()) };
     let (next, span) = (AtomicUsize::new(0), tracing::Span::current());
     let take = || {
@@ -67,6 +66,14 @@ pub(crate) fn in_order<D: Clone + Send, T: Sync, U: Send>(
     });
     // All of the work is left if no thread was wanted, or none could be had.
     std::iter::from_fn(take).for_each(|(_, chunk)| sink(work(db, chunk)));
+}
+
+/// The chunks shrink towards the end, so that the threads finish together.
+fn chunks<T>(mut items: &[T], threads: usize) -> Vec<&[T]> {
+    let least = (items.len() / threads.saturating_mul(64)).clamp(1, FEW);
+    let length = |rest: usize| (rest / threads.saturating_mul(2)).clamp(least, CHUNK).min(rest);
+    let next = || items.split_off(..length(items.len())).filter(|it| !it.is_empty());
+    std::iter::from_fn(next).collect()
 }
 
 /// Turns a panic into its message, and lets a cancellation pass.

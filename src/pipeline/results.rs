@@ -7,6 +7,7 @@
 //! counts as one to the functions that use it, if those are known. A refresh that is cancelled half way leaves
 //! its edits on record.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,7 +16,6 @@ use salsa::plumbing::current_revision;
 
 use super::parallel::in_order;
 use super::{Links, Pipeline, Summary, Unit};
-use crate::cache::Fingerprint;
 use crate::ir::Name;
 use crate::transform::may_name_a_copy;
 use crate::{Db, Diagnostic};
@@ -96,11 +96,6 @@ impl Results {
         &self.suspects
     }
 
-    /// The [`texts`](Summary::texts) of each unit that has them.
-    pub fn text_fingerprints(&self) -> FxHashMap<Unit, Fingerprint> {
-        self.summaries.iter().filter_map(|(&unit, it)| Some((unit, it.texts?))).collect()
-    }
-
     pub fn users_of(&self, symbol: Name) -> impl Iterator<Item = Name> {
         self.users.get(&symbol).into_iter().flatten().copied()
     }
@@ -128,9 +123,8 @@ impl Results {
                 let original = Unit::Source(unit.source_name(db));
                 let named = self.summaries.get(&original).into_iter().flat_map(|it| &it.symbols);
                 let named = named.map(|&name| Unit::Source(name));
-                let is_lenient = |unit: &Unit| {
-                    self.summaries.get(unit).is_some_and(|it| it.lenient_diagnostics.is_some())
-                };
+                let is_lenient =
+                    |unit: &Unit| self.summaries.get(unit).is_some_and(Summary::has_two_outputs);
                 pending.extend(named.filter(is_lenient).chain([original]));
             }
         }
@@ -146,22 +140,55 @@ impl Results {
     }
 
     pub fn refresh<D: Db + Clone>(&mut self, db: &D, module: &impl Workload<D>) {
-        let revision = Some(current_revision(db));
-        if self.edited.is_empty() && self.revision == revision {
-            return;
+        if let Some(stale) = self.stale_functions(db, module) {
+            let _span = tracing::info_span!("refresh", functions = stale.len()).entered();
+            self.summarize_functions(db, module, &stale, 0..stale.len());
+            self.finish_refresh(db, module, stale);
+        }
+    }
+
+    /// Starts a refresh, with the functions that it must summarize. `None` if none is due.
+    pub fn stale_functions<D: Db>(
+        &mut self,
+        db: &D,
+        module: &impl Workload<D>,
+    ) -> Option<Vec<Name>> {
+        let are_edits_known = self.knows_edits_up_to(current_revision(db));
+        if self.edited.is_empty() && are_edits_known {
+            return None;
         }
         let are_readers_known = module.pipeline().follows_only_names()
             && !self.edited.iter().any(|name| may_name_a_copy(name.as_str(db)));
-        let stale = if self.revision == revision && are_readers_known {
+        Some(if are_edits_known && are_readers_known {
             let stale = self.functions_that_lead_to_edits(module);
             self.reached.iter_mut().for_each(|reached| reached.extend(&stale));
             stale
         } else {
             self.reached = None;
             self.all_functions(module)
-        };
-        let _span = tracing::info_span!("refresh", functions = stale.len()).entered();
-        self.summarize(db, module, &Vec::from_iter(stale.iter().copied().map(Unit::Source)));
+        })
+    }
+
+    /// Summarizes a part of the stale functions, after those before it.
+    pub fn summarize_functions<D: Db + Clone>(
+        &mut self,
+        db: &D,
+        module: &impl Workload<D>,
+        stale: &[Name],
+        part: Range<usize>,
+    ) {
+        let units = Vec::from_iter(stale[part.clone()].iter().copied().map(Unit::Source));
+        let progress = |done| module.report_progress(part.start + done, stale.len());
+        self.summarize_with(db, module, &units, progress);
+    }
+
+    /// Summarizes the copies of the stale functions, once those are done.
+    pub fn finish_refresh<D: Db + Clone>(
+        &mut self,
+        db: &D,
+        module: &impl Workload<D>,
+        stale: Vec<Name>,
+    ) {
         if !self.are_links_stale {
             let copies = stale.iter().flat_map(|&name| self.links.copies_of(name));
             self.summarize(db, module, &Vec::from_iter(copies.map(Unit::Made)));
@@ -169,7 +196,7 @@ impl Results {
         if self.are_links_stale {
             self.relink(db, module, &stale.into_iter().collect());
         }
-        (self.edited, self.revision) = (FxHashSet::default(), revision);
+        (self.edited, self.revision) = (FxHashSet::default(), Some(current_revision(db)));
     }
 
     /// In module order, those that are gone first.
@@ -191,6 +218,16 @@ impl Results {
     }
 
     fn summarize<D: Db + Clone>(&mut self, db: &D, module: &impl Workload<D>, units: &[Unit]) {
+        self.summarize_with(db, module, units, |done| module.report_progress(done, units.len()));
+    }
+
+    fn summarize_with<D: Db + Clone>(
+        &mut self,
+        db: &D,
+        module: &impl Workload<D>,
+        units: &[Unit],
+        report_progress: impl Fn(usize),
+    ) {
         let work = |db: &D, units: &[Unit]| -> Vec<_> {
             units.iter().copied().zip(module.summarize(db, units)).collect()
         };
@@ -198,7 +235,7 @@ impl Results {
         in_order(db, module.threads(), units, work, |summaries| {
             done += summaries.len();
             summaries.into_iter().for_each(|(unit, summary)| self.store(db, unit, summary));
-            module.report_progress(done, units.len());
+            report_progress(done);
         });
     }
 

@@ -105,6 +105,11 @@ impl Summary {
         }
     }
 
+    /// Whether its output depends on whether it is superseded.
+    pub fn has_two_outputs(&self) -> bool {
+        self.lenient_diagnostics.is_some()
+    }
+
     pub(super) fn has_findings(&self) -> bool {
         self.syntax_error.is_some()
             || [false, true].iter().any(|&it| !self.diagnostics(it).is_empty())

@@ -131,6 +131,7 @@ impl<'t> Scanner<'t> {
     }
 
     /// Takes the bytes that pass a test. It must pass all bytes outside ASCII, or none.
+    #[inline]
     pub fn take_while(&mut self, test: impl Fn(u8) -> bool) -> Option<&'t str> {
         let (start, length) = (self.at, self.rest().iter().take_while(|&&byte| test(byte)).count());
         (length > 0).then(|| {
@@ -151,6 +152,21 @@ impl<'t> Scanner<'t> {
         let length =
             memchr::memchr2(b'`', b'\n', &rest[1..]).filter(|&end| rest[end + 1] == b'`')?;
         self.advance_to(start + length + 2);
+        Some(self.since(start))
+    }
+
+    /// Takes `%name`, and returns it with its `%`.
+    #[inline]
+    pub fn value_name(&mut self) -> Option<&'t str> {
+        let (start, name) = (self.at, self.rest().strip_prefix(b"%")?);
+        let length = name.iter().take_while(|&&byte| is_word_byte(byte)).count();
+        if length > 0 {
+            self.advance_to(start + 1 + length);
+        } else {
+            let mut quoted = Scanner { at: start + 1, ..*self };
+            name.starts_with(b"`").then(|| quoted.word_in_backticks())??;
+            *self = quoted;
+        }
         Some(self.since(start))
     }
 

@@ -66,6 +66,9 @@ pub(crate) struct Settings {
     /// The imported modules, whether or not an interface was found.
     pub imports: Vec<String>,
     pub interfaces: Vec<Interface>,
+    /// While this is set no function is parsed, so that salsa frees the one that was.
+    #[returns(copy)]
+    pub is_forgetting: bool,
 }
 
 /// The text of a `.swiftinterface` file.

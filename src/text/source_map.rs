@@ -123,8 +123,13 @@ pub(crate) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn inst(self, origin: Origin) -> Option<InstSource> {
+    fn inst(self, origin: Origin) -> Option<InstSource> {
         self.map.insts.get(origin.number()? as usize)
+    }
+
+    /// The same, unless the instruction is known to have no more than an offset.
+    pub(super) fn debug_info(self, origin: Origin) -> Option<InstSource> {
+        self.map.insts.full.get(origin.number()? as usize).copied()
     }
 
     pub fn place(self, origin: Origin) -> Place<'a> {
@@ -135,8 +140,7 @@ impl<'a> Source<'a> {
     /// The name of a value of the source version, with its `%`.
     pub fn value_name(self, value: ValueId) -> Option<&'a str> {
         let start = *self.map.values.get(index(value)).filter(|&&offset| offset > 0)? as usize;
-        let mut scanner = Scanner::starting_at(self.text, start + 1);
-        scanner.word().map(|_| scanner.since(start))
+        Scanner::starting_at(self.text, start).value_name()
     }
 
     /// The label of a block of the source version.

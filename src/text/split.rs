@@ -5,6 +5,9 @@
 //! the start of any item. Indentation means nothing.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use super::decl::check_declaration;
 use super::error::{Parsed, SyntaxError, suggestion};
@@ -325,6 +328,24 @@ impl Scan<'_> {
         is_boundary
     }
 
+    /// Within braces, skips the lines that can change nothing: those without a brace, a string, a
+    /// block comment or the start of an item.
+    fn skip_plain_lines(&mut self) {
+        /// Bounds what each line costs that is not plain.
+        const AHEAD: usize = 2048;
+        static STOPS: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["sil", "/*"].map(Finder::new));
+        let whole_lines = |text: &[u8]| memchr::memrchr(b'\n', text);
+        let rest = &self.bytes[self.at..self.bytes.len().min(self.at + AHEAD)];
+        let plain = &rest[..memchr::memchr3(b'{', b'}', b'"', rest).unwrap_or(rest.len())];
+        let Some(mut length) = whole_lines(plain) else { return };
+        for stop in &*STOPS {
+            if let Some(at) = stop.find(&plain[..length]) {
+                length = whole_lines(&plain[..at]).unwrap_or(0);
+            }
+        }
+        self.at += length;
+    }
+
     /// Skips a brace, a string, or the code up to the next of those, a comment or a line break.
     fn skip_code(&mut self) {
         static NOTABLE: ByteSet = ByteSet::of(b"{}\"/\n;");
@@ -364,6 +385,9 @@ impl<'t> Iterator for Splitter<'t> {
         let previous = if at > start || kind == ItemKind::Stray { b'x' } else { 0 };
         let mut scan = Scan { bytes, start, at, depth: 0, outermost: start, previous, error: None };
         loop {
+            if scan.depth > 0 {
+                scan.skip_plain_lines();
+            }
             let is_closed = scan.previous == b'}' && scan.depth == 0 && !is_symbol;
             let is_boundary = scan.skip_trivia() || is_closed || scan.previous == 0;
             let Scan { at, depth, previous, .. } = scan;

@@ -19,7 +19,7 @@ use crate::limits::effort;
 pub fn remove_copies<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "remove_copies");
     let (header, body) = (function.header(db), function.body(db));
-    if header.opaque_values || body.insts_with(Opcode::CopyValue).next().is_none() {
+    if header.opaque_values || !body.has(Opcode::CopyValue) {
         return Outcome::ok(function);
     }
     let mut finder = Finder { db, function, holders: FxHashMap::default() };

@@ -30,7 +30,7 @@ pub fn promote_slots<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'
 /// The rewritten function, if it has a slot to promote.
 pub(crate) fn promoted<'db>(db: &'db dyn Db, function: Function<'db>) -> Option<Editor<'db>> {
     let body = function.body(db);
-    body.insts_with(Opcode::AllocStack).next().filter(|_| !function.header(db).is_ossa)?;
+    (body.has(Opcode::AllocStack) && !function.header(db).is_ossa).then_some(())?;
     let mut plan = Plan::default();
     let (types, uses) = (TypeEnv::of(db, function), uses(db, function));
     for slot in body.insts_with(Opcode::AllocStack) {

@@ -9,7 +9,7 @@ use super::checker::Checker;
 use crate::Db;
 use crate::analysis::Use;
 use crate::ir::layout::layout;
-use crate::ir::{Body, BuiltinKind, Flag, Inst, InstId, Opcode, Ty, TyKind, TypeEnv};
+use crate::ir::{Body, BuiltinKind, Flag, Inst, InstId, Opcode, Trait, Ty, TyKind, TypeEnv};
 
 pub(super) fn check(checker: &Checker<'_>) {
     let (db, body) = (checker.db, checker.body);
@@ -104,17 +104,8 @@ pub(crate) fn outside_the_set(db: &dyn Db, body: &Body, id: InstId) -> Option<St
         | DeallocExistentialBox
         | InitExistentialMetatype
         | OpenExistentialMetatype => true,
-        Upcast
-        | UncheckedRefCast
-        | AddressToPointer
-        | PointerToAddress
-        | UncheckedAddrCast
-        | RefToRawPointer
-        | RawPointerToRef
-        | RefToUnmanaged
-        | UnmanagedToRef
-        | ConvertFunction
-        | ConvertEscapeToNoEscape
+        opcode if opcode.has(Trait::KeepsBits) => true,
+        ConvertEscapeToNoEscape
         | ThinToThickFunction
         | UncheckedTrivialBitCast
         | UncheckedBitwiseCast => true,

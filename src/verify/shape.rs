@@ -5,6 +5,9 @@ use crate::ir::{Immediate, Inst, Opcode};
 
 /// What is wrong with an instruction's parts. It completes a sentence that starts with its name.
 pub(super) fn fault(inst: &Inst) -> Option<String> {
+    if inst.immediates().is_empty() && inst.opcode().bare_arity() == Some(inst.operands().len()) {
+        return None;
+    }
     let mut matcher = Matcher { rest: Parts::of(inst), has_variable: false };
     let result = matcher.elements(inst.opcode().syntax());
     let (operands, spare) = (inst.operands().len(), matcher.rest.operands.len());

@@ -2,8 +2,11 @@
 
 use expect_test::expect;
 use ossein::ir::dispatch::{self, Callee, Unresolved};
-use ossein::ir::{Function, Name, Opcode, Ty, TyKind, TypeEnv};
-use ossein::testing::Fixture;
+use ossein::ir::{
+    DeclKind, Function, FunctionType, GenericLevel, GenericParam, GenericParamKind, Generics, Name,
+    Opcode, Ty, TyKind, TypeDecl, TypeEnv, VTable, WitnessTable,
+};
+use ossein::testing::{Fixture, Sandbox};
 use ossein::{Db, Dialect, Driver};
 
 const MODULE: &str = r#"
@@ -146,4 +149,34 @@ fn tables_print_as_they_came_and_only_an_edited_one_is_read_again() {
         edit,
         work,
     ));
+}
+
+#[test]
+fn a_hosts_tables_name_a_deallocator_and_a_generic_conformance() {
+    let mut host = Sandbox::default();
+    let [class, param, item, protocol, free] =
+        ["C", "T", "Item", "P", "free"].map(|it| Name::new(&host, it));
+    let level = GenericLevel {
+        params: vec![GenericParam { name: param, kind: GenericParamKind::Type }],
+        requirements: vec![],
+    };
+    let generics = Generics::new(&host, vec![level]);
+    let (of_param, int) = (Ty::new(&host, TyKind::Param(param)), Ty::builtin(&host, "Int64"));
+    let mut wrapper = TypeDecl::new(Name::new(&host, "Wrapper"), DeclKind::Struct);
+    wrapper.generics = Some(generics);
+    host.add_type(wrapper);
+    host.add_type(TypeDecl::new(class, DeclKind::Class));
+    host.add_declaration("free", FunctionType::default().intern(&host));
+    host.add_vtable("C", VTable::default().with_deallocator(free));
+    let table = WitnessTable::new(Ty::nominal(&host, "Wrapper", &[of_param]), protocol);
+    host.add_witness_table(table.with_generics(generics).with_associated_type(item, of_param));
+
+    assert_eq!(
+        dispatch::deinit(&host, Ty::nominal(&host, "C", &[])).unwrap().unwrap().function,
+        free
+    );
+    let of_int = Ty::nominal(&host, "Wrapper", &[int]);
+    assert_eq!(dispatch::conformance(&host, of_int, protocol).unwrap().generics, Some(generics));
+    let item = Ty::new(&host, TyKind::Member(of_int, item));
+    assert_eq!(TypeEnv::new(&host, None).reduce(item), int);
 }

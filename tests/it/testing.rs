@@ -2,7 +2,9 @@
 
 use std::{fs, panic};
 
-use ossein::testing::{Fixture, check_folder};
+use ossein::Db;
+use ossein::ir::{Global, Name, Ty};
+use ossein::testing::{Fixture, Sandbox, check_folder};
 
 use crate::driver::samples::constant;
 
@@ -22,4 +24,13 @@ fn a_folder_is_compared_file_by_file() {
     let names = failure().map(|message| ["right.sil", "wrong.sil"].map(|it| message.contains(it)));
     // A run that updates snapshots mends the wrong one.
     assert_eq!(names, std::env::var_os("UPDATE_EXPECT").is_none().then_some([false, true]));
+}
+
+#[test]
+fn a_sandbox_answers_for_the_globals_that_were_added() {
+    let mut host = Sandbox::default();
+    let global = Global::new(Ty::builtin(&host, "Int64"), true);
+    host.add_global("limit", global);
+    let found = ["limit", "other"].map(|name| host.global(Name::new(&host, name)));
+    assert_eq!(found, [Some(global), None]);
 }

@@ -49,14 +49,16 @@ pub fn folder_of(path: &Path) -> &Path {
 
 /// Writes a file whole or not at all. It has no name while it is filled, so nothing is left behind
 /// if a signal ends the process.
-pub fn write(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<()> {
+pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
         // A link stays a link, and a device such as `/dev/null` cannot be replaced.
         let dangling = |_| fs::read_link(path).map(|link| folder_of(path).join(link));
         let target = fs::canonicalize(path).or_else(dangling).unwrap_or_else(|_| path.to_owned());
         let old = fs::metadata(&target).ok();
         if old.as_ref().is_some_and(|it| !it.is_file()) {
-            return fill(&mut fs::File::create(target)?);
+            let mut bytes = Vec::new();
+            fill(&mut bytes)?;
+            return fs::write(target, bytes);
         }
         let mut unnamed = tempfile::tempfile_in(folder_of(&target))?;
         fill(&mut unnamed)?;

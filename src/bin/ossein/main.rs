@@ -48,7 +48,8 @@ fn run(Cli { command, options }: &Cli) -> Result<Verdict> {
     match command {
         Command::Check { file } => {
             let mut session = Session::open(file, Pipeline::checking(), options)?;
-            let verdict = session.report(&session.check());
+            let reports = session.check_once();
+            let verdict = session.report(&reports);
             session.print_stats("")?;
             Ok(verdict)
         }
@@ -87,21 +88,30 @@ fn opt(command: &Opt, options: &Options) -> Result<Verdict> {
     }
     files::require_distinct(command.depfile.clone(), &[&command.file])?;
     let mut session = Session::open(&command.file, pipeline, options)?;
-    let verdict = session.report(&session.check());
     let is_tracing = command.diff || !command.print_after.is_empty();
-    if is_tracing {
-        trace::trace(&session, command, verdict)?;
-    }
-    match output {
-        _ if verdict != Verdict::Clean && !(command.keep_going && session.holds_input) => {}
-        Some(path) => {
-            session.write(path, command.keep_going)?;
-            if let Some(depfile) = &command.depfile {
-                files::write_text(depfile, &session.make_rule(path, &command.file)?)?;
-            }
+    let has_output = |it: &Session<'_>, verdict| {
+        verdict == Verdict::Clean || (command.keep_going && it.holds_input)
+    };
+    // These options ask about functions once all are compiled, and so want the memos kept.
+    let verdict = if is_tracing || command.keep_going || options.stats {
+        let verdict = session.report(&session.check());
+        if is_tracing {
+            trace::trace(&session, command, verdict)?;
         }
-        None if is_tracing => {}
-        None => session.write_to(Out, command.keep_going)?,
+        match output {
+            _ if !has_output(&session, verdict) => {}
+            Some(path) => session.write(path, command.keep_going)?,
+            None if is_tracing => {}
+            None => session.write_to(Out, command.keep_going)?,
+        }
+        verdict
+    } else {
+        session.compile_once(output)?
+    };
+    if let Some((path, depfile)) = output.zip(command.depfile.as_ref())
+        && has_output(&session, verdict)
+    {
+        files::write_text(depfile, &session.make_rule(path, &command.file)?)?;
     }
     session.print_stats(if output.is_none() { "// " } else { "" })?;
     Ok(verdict)

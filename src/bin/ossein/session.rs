@@ -92,14 +92,50 @@ impl<'a> Session<'a> {
         locked(&self.interfaces).failure.take().map_or(Ok(()), Err)
     }
 
+    /// As [`check`](Self::check), for a command that asks nothing else. The table of `--stats` is
+    /// about the memos, so those are then kept.
+    pub fn check_once(&mut self) -> Vec<Report> {
+        if self.options.stats {
+            return self.check();
+        }
+        let reports = self.driver.check_once();
+        self.hide_progress();
+        reports
+    }
+
+    /// Prints the diagnostics, and writes the module if there are none. That goes to standard output
+    /// unless there is a path.
+    pub fn compile_once(&mut self, output: Option<&Path>) -> Result<Verdict> {
+        let (dialect, mut text, mut reports) = (self.options.dialect(), Vec::new(), None);
+        let mut fill = |out: &mut dyn Write| {
+            self.driver.write_once(dialect, out)?;
+            let is_clean = reports.insert(self.check()).is_empty();
+            is_clean.then_some(()).ok_or_else(|| io::Error::other("the module has errors"))
+        };
+        let written = match output {
+            Some(path) => files::write(path, fill),
+            None => fill(&mut text).map_err(Failure::from),
+        };
+        let verdict = self.report(&reports.unwrap_or_else(|| self.check()));
+        if verdict == Verdict::Clean {
+            written?;
+            Out.write_all(&text)?;
+        }
+        Ok(verdict)
+    }
+
     pub fn check(&self) -> Vec<Report> {
         self.bar.iter().for_each(ProgressBar::reset);
         let reports = self.driver.check();
+        self.hide_progress();
+        reports
+    }
+
+    fn hide_progress(&self) {
         if let Some(bar) = &self.bar {
             bar.finish_and_clear();
             bar.set_draw_target(ProgressDrawTarget::hidden());
         }
-        reports
     }
 
     /// Prints diagnostics.

@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 use super::paths::{Inlined, inlined};
 use super::standard;
 use super::variables::Variables;
+use crate::Db;
 use crate::check::closures::callee_symbol;
-use crate::ir::{Body, Function, InstId, Name, Opcode, Ty, TyKind, TypeEnv, ValueId};
-use crate::{Db, limits};
+use crate::ir::dispatch::lineage;
+use crate::ir::{Body, Function, InstId, Name, Opcode, Ty, TyKind, ValueId};
 
 /// A value that is the same in every run.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -114,14 +115,8 @@ impl<'db> Constants<'db> {
 
     /// Whether a cast is to the value's own type or to a superclass.
     fn always_casts(&self, source: Ty, target: Ty) -> bool {
-        let types = TypeEnv::of(self.db, self.function);
-        let superclass = |&class: &Ty| match class.kind(self.db) {
-            TyKind::Nominal { .. } => types.superclass(class),
-            _ => None,
-        };
-        let mut ancestors =
-            std::iter::successors(Some(source), superclass).take(limits::NESTING as usize);
-        ancestors.any(|it| it == target)
+        let is_plain = matches!(source.kind(self.db), TyKind::Nominal { .. });
+        source == target || (is_plain && lineage(self.db, source).any(|it| it == target))
     }
 
     fn call(&self, inst: InstId) -> Option<Constant> {

@@ -6,7 +6,7 @@ use crate::interpret::layout::{Field, Layout, Shape};
 use crate::interpret::link::Symbol;
 use crate::interpret::op::{Arms, Op, Subject, ValueOp};
 use crate::interpret::stop::{Fault, Result};
-use crate::ir::{Immediate, MetatypeRepr, Name, Opcode, Position, Ty, TyKind};
+use crate::ir::{Immediate, MetatypeRepr, Name, Opcode, Position, Trait, Ty, TyKind};
 use crate::pipeline::Unit;
 use crate::text::unescaped;
 
@@ -46,23 +46,14 @@ impl<'a> Site<'a> {
                 ))
             }
             Metatype => self.metatype()?,
+            opcode if opcode.has(Trait::KeepsBits) => ValueOp::Forward(self.operand(0)?),
             MoveValue
             | BeginBorrow
             | BorrowedFrom
             | DropDeinit
             | MarkDependence
-            | Upcast
-            | UncheckedRefCast
-            | AddressToPointer
-            | PointerToAddress
-            | UncheckedAddrCast
             | UncheckedOwnership
             | UncheckedOwnershipConversion
-            | RefToRawPointer
-            | RawPointerToRef
-            | RefToUnmanaged
-            | UnmanagedToRef
-            | ConvertFunction
             | ThinToThickFunction
             | BeginDeallocRef
             | EndInitLetRef

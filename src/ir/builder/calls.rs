@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::variables::is_consumed;
 use super::{Builder, Operand};
-use crate::Db;
+use crate::ir::dispatch::bind;
 use crate::ir::view::AccessKind;
 use crate::ir::{
     CalleeConvention, DeclKind, Flag, FunctionType, Immediate, Inst, Name, Opcode, Param, Ty,
@@ -255,7 +255,7 @@ impl Builder<'_> {
         let params: Vec<_> = callee.generics.iter().flat_map(|it| it.params(db)).collect();
         let mut implied = FxHashMap::default();
         for (param, &arg) in callee.params.iter().zip(args) {
-            infer(db, param.ty, self.node(arg)?.1.ty, &mut implied);
+            bind(db, param.ty, self.node(arg)?.1.ty, &mut implied);
         }
         for param in params.iter().skip(given.len()) {
             let Some(&ty) = implied.get(&param.name) else {
@@ -317,22 +317,5 @@ impl Builder<'_> {
             .with(Immediate::Type(ty.object()));
         let converted = self.emit(conversion);
         self.temporary(converted)
-    }
-}
-
-/// Finds what the generic parameters in `pattern` stand for in `actual`. The first find counts, and
-/// the arguments are compared with the outcome afterwards.
-pub(super) fn infer(db: &dyn Db, pattern: Ty, actual: Ty, found: &mut FxHashMap<Name, Ty>) {
-    let parts = |ty: Ty| {
-        let mut parts = Vec::new();
-        ty.kind(db).for_each_part(|part, _| parts.push(part));
-        parts
-    };
-    if let TyKind::Param(name) = *pattern.kind(db) {
-        found.entry(name).or_insert(actual);
-    } else if pattern.summary(db).has_param {
-        for (pattern, actual) in parts(pattern).into_iter().zip(parts(actual)) {
-            infer(db, pattern, actual, found);
-        }
     }
 }

@@ -1,7 +1,8 @@
 //! What an expression stands for, before it is known whether it is read, borrowed or changed.
 
 use super::Builder;
-use crate::ir::{Name, Origin, Ty, TypeEnv, ValueId};
+use crate::ir::dispatch::lineage;
+use crate::ir::{Name, Origin, Ty, ValueId};
 use crate::{Code, limits};
 
 /// What an expression stands for: a variable, a part of one, or a temporary value.
@@ -242,12 +243,6 @@ impl Builder<'_> {
 
     /// A type, followed by its superclasses if it is a class.
     pub(super) fn lineage(&self, ty: Ty) -> Vec<Ty> {
-        lineage(self.types(), ty)
+        std::iter::once(ty).chain(lineage(self.db(), ty).skip(1)).collect()
     }
-}
-
-pub(super) fn lineage(types: &TypeEnv<'_>, ty: Ty) -> Vec<Ty> {
-    let is_class = types.decl(ty).is_some_and(|decl| decl.is_class());
-    let superclass = |&class: &Ty| types.superclass(class).filter(|_| is_class);
-    std::iter::successors(Some(ty), superclass).take(limits::NESTING as usize).collect()
 }

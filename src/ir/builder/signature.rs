@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::calls::infer;
-use super::operands::lineage;
 use super::variables::is_consumed;
 use crate::Db;
+use crate::ir::dispatch::{bind, lineage};
 use crate::ir::{
     CalleeConvention, Convention, DeclKind, FunctionType, GenericLevel, GenericParam,
     GenericParamKind, Generics, LifetimeSource, Name, Param, Relation, Requirement, Ty, TyKind,
@@ -154,9 +153,9 @@ impl<'db> Signature<'db> {
         let name = |ty| types.decl(ty).map(|decl| decl.name);
         let actual = match name(receiver) {
             None => owner,
-            class => lineage(&types, owner).into_iter().find(|&it| name(it) == class)?,
+            class => lineage(db, owner).find(|&it| name(it) == class)?,
         };
-        infer(db, receiver, actual, &mut implied);
+        bind(db, receiver, actual, &mut implied);
         let params = |generics: Option<Generics>| -> Vec<Name> {
             generics.iter().flat_map(|it| it.params(db)).map(|it| it.name).collect()
         };

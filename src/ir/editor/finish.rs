@@ -25,14 +25,15 @@ impl<'db> Editor<'db> {
             }
             let mut next = self.blocks[index(old)].first;
             while let Some(old) = next {
+                let node = &self.nodes[index(old)];
                 let data =
                     std::mem::replace(&mut self.insts[old], Inst::new(Opcode::Unreachable, []));
-                let inst =
-                    body.push_inst(data, self.origin(old), self.results(old).map(|it| self.ty(it)));
-                self.results(old)
-                    .zip(body.results(inst))
-                    .for_each(|(old, new)| values[index(old)] = Some(new));
-                next = self.next_inst(old);
+                let first = body.values().len() as u32;
+                for (old, new) in node.results.clone().zip(first..) {
+                    values[old as usize] = Some(id(new));
+                }
+                body.push_inst(data, node.origin, node.results.clone().map(|it| self.ty(id(it))));
+                next = node.next;
             }
         }
         self.renumber_uses(&mut body, &blocks, &mut values);
@@ -45,10 +46,9 @@ impl<'db> Editor<'db> {
         let mut values = self.values.values().filter(|it| it.def() == ValueDef::Undef).count();
         for block in self.blocks() {
             (blocks, values) = (blocks + 1, values + self.params(block).len());
-            let first = self.blocks[index(block)].first;
-            for inst in std::iter::successors(first, |&it| self.next_inst(it)) {
-                (insts, values) = (insts + 1, values + self.results(inst).len());
-            }
+        }
+        for node in self.nodes.iter().filter(|node| node.block.is_some()) {
+            (insts, values) = (insts + 1, values + node.results.len());
         }
         Body::with_capacity(blocks, insts, values)
     }
@@ -59,26 +59,33 @@ impl<'db> Editor<'db> {
         blocks: &[Option<BlockId>],
         values: &mut [Option<ValueId>],
     ) {
+        // Then a value that has a number is not replaced, and takes no look-up.
+        self.replacements.keys().for_each(|&old| values[index(old)] = None);
+        let mut unplaced = Vec::new();
+        let first_unplaced = body.values().len();
         // Edges to a removed block lead to an empty one, which the verifier rejects.
         let (nowhere, mut leads_nowhere) = (id(body.blocks().len() as u32), false);
-        for inst in body.insts() {
-            for at in 0..body[inst].operands.len() {
-                let old = self.resolve(body[inst].operands[at]);
-                let new = *values[index(old)].get_or_insert_with(|| {
-                    let is_undef = self.values[old].def() == ValueDef::Undef;
-                    body.push_value(Value::new(
-                        self.ty(old),
-                        if is_undef { ValueDef::Undef } else { ValueDef::Missing },
-                    ))
+        for inst in body.insts.values_mut() {
+            for operand in inst.operands.iter_mut() {
+                *operand = values[index(*operand)].unwrap_or_else(|| {
+                    let old = self.resolve(*operand);
+                    *values[index(old)].get_or_insert_with(|| {
+                        unplaced.push(self.values[old]);
+                        id((first_unplaced + unplaced.len() - 1) as u32)
+                    })
                 });
-                body.inst_mut(inst).operands[at] = new;
             }
-            body.inst_mut(inst).map_targets(|old| {
+            inst.map_targets(|old| {
                 blocks[index(old)].unwrap_or_else(|| {
                     leads_nowhere = true;
                     nowhere
                 })
             });
+        }
+        for old in unplaced {
+            let def =
+                if old.def() == ValueDef::Undef { ValueDef::Undef } else { ValueDef::Missing };
+            body.push_value(Value::new(old.ty(), def));
         }
         if leads_nowhere {
             body.push_block();

@@ -79,16 +79,20 @@ impl<'db> Editor<'db> {
                 results: body.result_range(id(at)),
             }
         });
-        Editor {
+        let mut editor = Editor {
             types: TypeEnv::of(db, function),
             unchanged: Some(function),
             blocks: blocks.collect(),
             last_block: body.blocks().next_back(),
-            insts: body.insts.clone(),
-            nodes: nodes.collect(),
-            values: body.values.clone(),
+            insts: Arena::with_capacity(with_room(body.insts.len())),
+            nodes: Vec::with_capacity(with_room(body.insts.len())),
+            values: Arena::with_capacity(with_room(body.values.len())),
             ..Editor::empty(db, function.name(db), function.header(db).clone())
-        }
+        };
+        editor.insts.alloc_many(body.insts.values().cloned());
+        editor.nodes.extend(nodes);
+        editor.values.alloc_many(body.values.values().copied());
+        editor
     }
 
     /// Starts a function that has no blocks.
@@ -349,6 +353,11 @@ impl<'db> Editor<'db> {
         self.join(block, previous, Some(inst));
         self.join(block, Some(inst), next);
     }
+}
+
+/// A capacity to which most passes need not add.
+fn with_room(length: usize) -> usize {
+    length + length / 4 + 4
 }
 
 impl Index<InstId> for Editor<'_> {

@@ -101,13 +101,14 @@ flags! {
 }
 
 /// The flags of one instruction: a set with room for more than any instruction takes.
+// The empty slots come last.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default, Serialize, Deserialize)]
 pub struct Flags([Option<Flag>; 7]);
 
 impl Flags {
     /// The flags, in the order in which they were added.
     pub fn iter(self) -> impl Iterator<Item = Flag> {
-        self.0.into_iter().flatten()
+        self.0.into_iter().map_while(|slot| slot)
     }
 
     /// Whether the flag is set.

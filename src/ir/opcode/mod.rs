@@ -6,6 +6,7 @@
 #[macro_use]
 mod columns;
 mod flags;
+mod set;
 pub(crate) mod syntax;
 mod table;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::sync::LazyLock;
 pub(crate) use columns::{Gives, Results, Role};
 pub use flags::{Flag, Flags};
 use rustc_hash::FxHashMap;
+pub(crate) use set::OpcodeSet;
 pub use table::Opcode;
 pub(crate) use traits::Traits;
 pub use traits::{Projection, Trait};

@@ -95,13 +95,34 @@ impl<'a> Parts<'a> {
     }
 }
 
+struct Syntax {
+    elements: Vec<Element>,
+    bare_arity: Option<usize>,
+}
+
+static SYNTAXES: LazyLock<Vec<Syntax>> = LazyLock::new(|| {
+    let compile = |opcode: &Opcode| {
+        let elements = sequence(&mut opcode.row().syntax.split_whitespace()).0;
+        let operands = elements.iter().map(|element| match element {
+            Element::Operand { .. } => Some(1),
+            Element::Text { .. } | Element::Space | Element::TypeOf(_) | Element::Flags(_) => {
+                Some(0)
+            }
+            _ => None,
+        });
+        Syntax { bare_arity: operands.sum(), elements }
+    };
+    Opcode::ALL.iter().map(compile).collect()
+});
+
 impl Opcode {
     pub(crate) fn syntax(self) -> &'static [Element] {
-        static SYNTAXES: LazyLock<Vec<Vec<Element>>> = LazyLock::new(|| {
-            let compile = |opcode: &Opcode| sequence(&mut opcode.row().syntax.split_whitespace()).0;
-            Opcode::ALL.iter().map(compile).collect()
-        });
-        &SYNTAXES[self as usize]
+        &SYNTAXES[self as usize].elements
+    }
+
+    /// The number of its operands, if that is fixed and it needs no immediate.
+    pub(crate) fn bare_arity(self) -> Option<usize> {
+        SYNTAXES[self as usize].bare_arity
     }
 
     pub(crate) fn takes_flag(self, flag: Flag) -> bool {

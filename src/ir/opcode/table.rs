@@ -290,24 +290,24 @@ opcodes! {
     TuplePackExtract "tuple_pack_extract" "%- of % as $" => Written, Guaranteed, [Trivial, Extract];
 
     // Unchecked conversions
-    Upcast "upcast" "% to $" => Written, Forwarded, [Forward] -> RefCast;
-    AddressToPointer "address_to_pointer" "[stack_protection] % to $" => Written, Plain, [Escape], OnAddress;
-    PointerToAddress "pointer_to_address" "% to [strict|invariant] $" => Written, Plain, [Trivial], OnObject;
-    UncheckedRefCast "unchecked_ref_cast" "% to $" => Written, Forwarded, [Forward] -> RefCast, OnObject;
+    Upcast "upcast" "% to $" => Written, Forwarded, [Forward] -> RefCast, KeepsBits;
+    AddressToPointer "address_to_pointer" "[stack_protection] % to $" => Written, Plain, [Escape], OnAddress, KeepsBits;
+    PointerToAddress "pointer_to_address" "% to [strict|invariant] $" => Written, Plain, [Trivial], OnObject, KeepsBits;
+    UncheckedRefCast "unchecked_ref_cast" "% to $" => Written, Forwarded, [Forward] -> RefCast, OnObject, KeepsBits;
     UncheckedRefCastAddr "unchecked_ref_cast_addr" "T in % to T in %" => Nothing, Plain, [Take, Init], Transfers;
-    UncheckedAddrCast "unchecked_addr_cast" "% to $" => Written, Plain, [Forward] -> Cast, OnAddress;
+    UncheckedAddrCast "unchecked_addr_cast" "% to $" => Written, Plain, [Forward] -> Cast, OnAddress, KeepsBits;
     UncheckedTrivialBitCast "unchecked_trivial_bit_cast" "% to $" => Written, Plain, [Bits];
     UncheckedBitwiseCast "unchecked_bitwise_cast" "% to $" => Written, Unowned, [Escape];
     UncheckedValueCast "unchecked_value_cast" "% to $" => Written, Forwarded, [Forward];
     UncheckedOwnership "unchecked_ownership" "%" => Same, Forwarded, [Forward] -> Marker;
     UncheckedOwnershipConversion "unchecked_ownership_conversion" "% , OWNERSHIP to OWNERSHIP" => Same, Stated, [Escape], IntroducesBorrow;
-    RefToRawPointer "ref_to_raw_pointer" "% to $" => Written, Plain, [Bits];
-    RawPointerToRef "raw_pointer_to_ref" "% to $" => Written, Unowned, [Trivial];
+    RefToRawPointer "ref_to_raw_pointer" "% to $" => Written, Plain, [Bits], KeepsBits;
+    RawPointerToRef "raw_pointer_to_ref" "% to $" => Written, Unowned, [Trivial], KeepsBits;
     RefToUnowned "ref_to_unowned" "% to $" => Written, Unowned, [Escape];
     UnownedToRef "unowned_to_ref" "% to $" => Written, Unowned, [Escape], LoadsWeak;
-    RefToUnmanaged "ref_to_unmanaged" "% to $" => Written, Plain, [Escape];
-    UnmanagedToRef "unmanaged_to_ref" "% to $" => Written, Unowned, [Trivial], LoadsWeak;
-    ConvertFunction "convert_function" "% to [without_actually_escaping] $" => Written, Forwarded, [Forward], ConvertsFunction;
+    RefToUnmanaged "ref_to_unmanaged" "% to $" => Written, Plain, [Escape], KeepsBits;
+    UnmanagedToRef "unmanaged_to_ref" "% to $" => Written, Unowned, [Trivial], LoadsWeak, KeepsBits;
+    ConvertFunction "convert_function" "% to [without_actually_escaping] $" => Written, Forwarded, [Forward], ConvertsFunction, KeepsBits;
     ConvertEscapeToNoEscape "convert_escape_to_noescape" "[not_guaranteed] % to $" => Written, Owned, [Escape], ConvertsFunction;
     ThinToThickFunction "thin_to_thick_function" "% to $" => Written, Plain, [Trivial], ConvertsFunction;
     ClassifyBridgeObject "classify_bridge_object" "%" => TwoFlags, Plain, [Use];

@@ -62,6 +62,8 @@ pub enum Trait {
     OssaOnly,
     /// It is only allowed in a function without ownership.
     NonOssaOnly,
+    /// Its result has just the bits of its operand, as another type.
+    KeepsBits,
 }
 
 /// The traits of one row, as a bit for each.

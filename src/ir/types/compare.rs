@@ -110,12 +110,7 @@ impl TypeEnv<'_> {
     }
 
     fn same_parts(&self, a: Ty, b: Ty) -> Option<bool> {
-        let parts = |ty: Ty| {
-            let mut parts = Vec::new();
-            ty.kind(self.db()).for_each_part(|part, _| parts.push(part));
-            parts
-        };
-        let (a_parts, b_parts) = (parts(a), parts(b));
+        let (a_parts, b_parts) = (a.parts(self.db()), b.parts(self.db()));
         // A nested or generic type may be written without its arguments.
         let is_nominal = matches!(a.kind(self.db()), TyKind::Nominal { .. });
         if is_nominal && a_parts.len() != b_parts.len() {

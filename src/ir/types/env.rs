@@ -9,12 +9,16 @@ use super::associated::reduced_type;
 use super::constraints::superclass;
 use super::evidence::{hidden_types, proven_facts, underlying_types};
 use super::facts::declared_facts;
-use super::{DeclKind, Facts, FunctionType, Generics, Relation, Ty, TyKind, TypeDecl, Wrapper};
+use super::{
+    DeclKind, Facts, FunctionType, Generics, Part, Relation, Ty, TyKind, TypeDecl, Wrapper,
+};
 use crate::ir::{Function, Name, Origin};
 use crate::{Code, Db, Diagnostic, lookup};
 
 /// Few functions have more types than this.
 const USUAL_TYPES: usize = 14;
+
+type NumberedPart = (usize, Part);
 
 /// Answers questions about types within one generic signature. Cheap to make.
 pub struct TypeEnv<'db> {
@@ -22,12 +26,15 @@ pub struct TypeEnv<'db> {
     generics: Option<Generics>,
     function: Option<Function<'db>>,
     facts: RefCell<FxHashMap<Ty, Facts>>,
+    /// The answers of [`field`](Self::field).
+    pub(super) fields: RefCell<FxHashMap<(Ty, Name), Option<NumberedPart>>>,
 }
 
 impl<'db> TypeEnv<'db> {
     /// An environment that knows the declarations alone.
     pub fn new(db: &'db dyn Db, generics: Option<Generics>) -> Self {
-        TypeEnv { db, generics, function: None, facts: RefCell::default() }
+        let (facts, fields) = Default::default();
+        TypeEnv { db, generics, function: None, facts, fields }
     }
 
     /// The environment of a function's body. It also knows what the instructions prove.

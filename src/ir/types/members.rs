@@ -59,8 +59,10 @@ impl TypeEnv<'_> {
 
     /// The stored field that `#Type.field` names, with its index among [`parts`](Self::parts).
     pub fn field(&self, ty: Ty, member: Name) -> Option<(usize, Part)> {
-        let (decl, index) = self.find_member(ty, member)?;
-        Some((index, self.stored_part(ty, &decl, decl.fields.get(index)?)))
+        *self.fields.borrow_mut().entry((ty, member)).or_insert_with(|| {
+            let (decl, index) = self.find_member(ty, member)?;
+            Some((index, self.stored_part(ty, &decl, decl.fields.get(index)?)))
+        })
     }
 
     fn stored_part(&self, outer: Ty, decl: &TypeDecl, field: &Field) -> Part {

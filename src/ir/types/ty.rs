@@ -248,6 +248,13 @@ impl Ty {
         self.0.kind(db)
     }
 
+    /// Its direct parts.
+    pub(crate) fn parts(self, db: &dyn Db) -> Vec<Ty> {
+        let mut parts = Vec::new();
+        self.kind(db).for_each_part(|part, _| parts.push(part));
+        parts
+    }
+
     /// The handle in half the room. A type's slot is never reused, so its generation is always 0.
     pub(crate) fn packed(self) -> u32 {
         self.0.as_id().index()
@@ -319,7 +326,11 @@ impl Ty {
 
     /// The function type, if this is one with SIL's conventions.
     pub fn as_function(self, db: &dyn Db) -> Option<&FunctionType> {
-        match self.without_move_only(db).kind(db) {
+        let kind = match self.kind(db) {
+            TyKind::Wrapped(Wrapper::MoveOnly, inner) => inner.kind(db),
+            kind => kind,
+        };
+        match kind {
             TyKind::Function(function) => Some(function),
             _ => None,
         }

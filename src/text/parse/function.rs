@@ -35,6 +35,9 @@ pub(crate) fn parse_function<'db>(
     source: SymbolSource,
 ) -> Option<ParsedFunction<'db>> {
     let _timer = crate::Timer::start(db, "parse_function");
+    if db.settings().is_forgetting(db) {
+        return None;
+    }
     parse_item(db, source, FunctionParser::function)
 }
 
@@ -267,7 +270,8 @@ impl<'db, 't> FunctionParser<'db, 't> {
         let last = self.body.blocks().next_back();
         let is_open = last.is_some_and(|block| self.body.terminator(block).is_none());
         let mut ahead = self.types.scanner;
-        let is_label = ahead.word().is_some_and(|word| match ahead.peek() {
+        let first_word = if ahead.peek() == b'%' { None } else { ahead.word() };
+        let is_label = first_word.is_some_and(|word| match ahead.peek() {
             b':' => true,
             b'(' => (last.is_some() && !is_open) || Opcode::from_name(word).is_none(),
             _ => false,
@@ -335,13 +339,11 @@ impl<'db, 't> FunctionParser<'db, 't> {
     }
 
     /// `%name` with its `%`, and its offset.
+    #[inline]
     pub fn value_name(&mut self) -> Parsed<(&'t str, usize)> {
-        let before = self.types.scanner;
-        let scanner = self.scanner();
-        if !scanner.eat("%") || !scanner.is_attached() || scanner.word().is_none() {
-            return Err(before.expected("a value, such as `%0`"));
-        }
-        Ok((scanner.since(before.offset()), before.offset()))
+        let (offset, scanner) = (self.types.scanner.offset(), self.scanner());
+        let name = scanner.value_name().ok_or_else(|| scanner.expected("a value, such as `%0`"))?;
+        Ok((name, offset))
     }
 
     /// `%a =` or `(%a, %b) =`, if that comes next.

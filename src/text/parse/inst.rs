@@ -51,14 +51,17 @@ impl<'t> FunctionParser<'_, 't> {
         let mut draft =
             Draft { opcode, origin, flags, operands, immediates, last_annotation: None };
         self.elements(opcode.syntax(), &mut draft)?;
-        if self.scanner().eat_all(&[",", "forwarding", ":"]) {
-            draft.immediates.push(Immediate::Forwarding(self.ownership()?));
-        }
-        let source = InstSource { offset: offset as u32, ..self.debug_info()? };
+        let mut source = InstSource::default();
         if self.scanner().peek() == b',' {
-            self.scanner().eat(",");
-            return Err(self.scanner().expected("`loc` or `scope`"));
+            if self.scanner().eat_all(&[",", "forwarding", ":"]) {
+                draft.immediates.push(Immediate::Forwarding(self.ownership()?));
+            }
+            source = self.debug_info()?;
+            if self.scanner().eat(",") {
+                return Err(self.scanner().expected("`loc` or `scope`"));
+            }
         }
+        source.offset = offset as u32;
         let Draft { flags, operands, immediates, .. } = draft;
         let immediates = ImmediateList::new(immediates.into_iter());
         Ok((Inst { opcode, flags, operands, immediates }, source))
@@ -89,9 +92,17 @@ impl<'t> FunctionParser<'_, 't> {
     }
 
     fn elements(&mut self, elements: &[Element], draft: &mut Draft<'t>) -> Parsed<()> {
-        elements.iter().try_for_each(|element| self.element(element, draft))
+        // The usual ones are told apart here, since a call of `element` costs as much as they do.
+        elements.iter().try_for_each(|element| match element {
+            Element::Text { text, .. } => self.text(text, draft),
+            Element::Operand { is_typed } => self.operand(*is_typed, draft),
+            Element::Flags(_) if self.types.scanner.peek() != b'[' => Ok(()),
+            Element::GenericArgs if self.types.scanner.peek() != b'<' => Ok(()),
+            _ => self.element(element, draft),
+        })
     }
 
+    #[inline(never)]
     fn element(&mut self, element: &Element, draft: &mut Draft<'t>) -> Parsed<()> {
         let db = self.db;
         let named = |text: &str| Name::new(db, text);
@@ -221,7 +232,7 @@ impl<'t> FunctionParser<'_, 't> {
 
     fn operand(&mut self, may_have_type: bool, draft: &mut Draft<'t>) -> Parsed<()> {
         let offset = self.scanner().offset();
-        let symbol = match self.scanner().eat("undef") {
+        let symbol = match self.scanner().peek() != b'%' && self.scanner().eat("undef") {
             true => self.values.undefined(),
             false => {
                 let (name, _) = self.value_name()?;

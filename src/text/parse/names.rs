@@ -32,7 +32,7 @@ impl<'db> TypeParser<'db, '_> {
                 _ => self.intern(TyKind::Builtin(self.name(word), args.into())),
             });
         }
-        let mut found = self.find_in_scope(word);
+        let mut found = self.find_in_scope(name);
         if found.is_none() && self.is_at_member_of_module(word) {
             self.scanner.eat(".");
             let module = name;
@@ -119,11 +119,9 @@ impl<'db> TypeParser<'db, '_> {
     }
 
     /// The declaration that a plain name means here, with the type that it is nested in.
-    fn find_in_scope(&self, word: &str) -> Option<(Option<Ty>, &'db Head)> {
-        let db = self.db;
-        let Some(scope) = self.scope else {
-            return head(db, self.name(word)).map(|head| (None, head));
-        };
+    fn find_in_scope(&self, name: Name) -> Option<(Option<Ty>, &'db Head)> {
+        let (db, word) = (self.db, name.as_str(self.db));
+        let Some(scope) = self.scope else { return head(db, name).map(|head| (None, head)) };
         // In `typealias Index = Index`, the second is one further out.
         let is_other = |it: &&Head| it.kind != OutlineKind::Alias || it.name != scope;
         let nested = enclosing(db, scope)
@@ -133,7 +131,7 @@ impl<'db> TypeParser<'db, '_> {
         }
         // An imported declaration cannot mean a type of the module that imports it.
         let is_imported = head(db, scope).is_some_and(|it| it.is_imported);
-        let name = if is_imported { self.name("Swift").join(db, word) } else { self.name(word) };
+        let name = if is_imported { self.name("Swift").join(db, word) } else { name };
         head(db, name).map(|head| (None, head))
     }
 

@@ -23,16 +23,18 @@ impl<'a> Rest<'a> {
 impl FunctionPrinter<'_> {
     pub(super) fn inst(&mut self, id: InstId) {
         let (inst, origin, results) = (&self.body[id], self.body.origin(id), self.body.results(id));
-        let (opening, closing) = match results.len() {
-            0 => ("", ""),
-            1 => ("", " = "),
-            _ => ("(", ") = "),
-        };
+        let count = results.len();
         for (position, result) in results.enumerate() {
-            self.text(if position > 0 { ", " } else { opening });
+            if count > 1 {
+                self.text(if position > 0 { ", " } else { "(" });
+            }
             self.define(result);
         }
-        self.text(closing);
+        match count {
+            0 => {}
+            1 => self.text(" = "),
+            _ => self.text(") = "),
+        }
         self.text(inst.opcode().name());
         let mut rest = Rest { parts: Parts::of(inst), origin };
         // Every version of Swift reads the operand of these with its type.
@@ -42,11 +44,11 @@ impl FunctionPrinter<'_> {
         }
         self.elements(inst.opcode().syntax(), &mut rest);
         self.dialect = dialect;
-        self.defined += u32::from(self.body.result(id).is_some());
+        self.defined += u32::from(count > 0);
         if let Some(ownership) = inst.forwarding() {
             self.out.extend([", forwarding: @", ownership.name()]);
         }
-        if let Some(place) = self.source.and_then(|source| source.inst(origin)) {
+        if let Some(place) = self.source.and_then(|source| source.debug_info(origin)) {
             self.debug_info(place);
         }
     }
@@ -122,7 +124,7 @@ impl FunctionPrinter<'_> {
         self.space();
         match *immediate {
             Immediate::Type(ty) => {
-                self.text(if ty.is_address { "$*" } else { "$" });
+                self.sigil(ty);
                 self.spelled(ty.ty, rest);
             }
             Immediate::FormalType(ty) | Immediate::GenericArg(ty) => self.spelled(ty, rest),
@@ -132,7 +134,7 @@ impl FunctionPrinter<'_> {
                 self.text(text.as_str(db))
             }
             Immediate::Attribute(text) => self.out.extend(["[", text.as_str(db), "]"]),
-            Immediate::Index(index) => self.number("", index),
+            Immediate::Index(index) => self.number(index),
             Immediate::Ownership(ownership) => self.out.extend(["@", ownership.name()]),
             Immediate::Opened(id) => TypePrinter { db, out: self.out, uuids: &self.uuids }.uuid(id),
             Immediate::Target(block, count) => {
@@ -163,7 +165,9 @@ impl FunctionPrinter<'_> {
             self.text(if std::mem::take(&mut is_first) { "<" } else { ", " });
             self.spelled(ty, rest);
         }
-        self.text(if is_first { "" } else { ">" });
+        if !is_first {
+            self.text(">");
+        }
     }
 
     fn flags(&mut self, allowed: &[Flag], rest: &mut Rest<'_>) {

@@ -14,7 +14,7 @@ use super::{SourceDb, SymbolSource, parse_initializer};
 use crate::Db;
 use crate::ir::{
     BlockId, Body, Function, InstId, Ownership, ParamAttributes, SilType, Ty, TypePrinter, ValueId,
-    ValueMap, index, quoted,
+    index, quoted,
 };
 
 /// How operands are written.
@@ -40,7 +40,8 @@ pub(crate) struct FunctionPrinter<'a> {
     /// Where locations, UUIDs and spellings come from.
     source: Option<Source<'a>>,
     dialect: Dialect,
-    numbers: ValueMap<u32>,
+    /// By the index of a value.
+    numbers: Vec<Option<u32>>,
     uuids: Vec<&'a str>,
     printed: PrintedTypes,
     /// Values with a smaller number are defined further up.
@@ -80,7 +81,7 @@ impl<'a> FunctionPrinter<'a> {
         let body = function.body(db);
         let uuids =
             source.iter().flat_map(|it| it.map.uuids.iter().map(|span| span.of(it.text))).collect();
-        let numbers = body.printed_numbers();
+        let numbers = body.numbers_in_print();
         FunctionPrinter {
             db,
             function,
@@ -169,18 +170,22 @@ impl<'a> FunctionPrinter<'a> {
         self.out.extend(["}", source.trailer()]);
     }
 
+    /// Inlined, so that a constant text takes no call of `memcpy`.
+    #[inline(always)]
     fn text(&mut self, text: &str) {
         self.out.push_str(text);
     }
 
-    fn number(&mut self, prefix: &str, number: u32) {
-        self.out.push_str(prefix);
-        self.out.push_str(itoa::Buffer::new().format(number));
+    fn number(&mut self, number: u32) {
+        if number >= 10 {
+            self.number(number / 10);
+        }
+        self.out.push(char::from(b'0' + (number % 10) as u8));
     }
 
     /// A space, unless the text so far ends in an opening bracket.
     fn space(&mut self) {
-        if !self.out.ends_with(['(', '[', '{', ' ']) {
+        if !matches!(self.out.as_bytes().last(), Some(b'(' | b'[' | b'{' | b' ')) {
             self.text(" ");
         }
     }
@@ -196,8 +201,15 @@ impl<'a> FunctionPrinter<'a> {
         }
     }
 
+    fn sigil(&mut self, ty: SilType) {
+        self.text("$");
+        if ty.is_address {
+            self.text("*");
+        }
+    }
+
     fn sil_type(&mut self, ty: SilType) {
-        self.text(if ty.is_address { "$*" } else { "$" });
+        self.sigil(ty);
         match self.source.and_then(|it| Some(it.map.habits.get(&ty.ty)?.of(it.text))) {
             Some(habit) => self.text(&on_one_line(habit)),
             None => self.ty(ty.ty),
@@ -205,12 +217,15 @@ impl<'a> FunctionPrinter<'a> {
     }
 
     fn value(&mut self, value: ValueId) {
-        match (self.numbers.get(value), self.source) {
+        match (self.numbers[index(value)], self.source) {
             _ if self.initial_value == Some(value) => self.text("%initval"),
             (Some(_), Some(source)) if self.is_listing => {
                 self.text(source.value_name(value).unwrap_or("%_"))
             }
-            (Some(&number), _) => self.number("%", number),
+            (Some(number), _) => {
+                self.text("%");
+                self.number(number);
+            }
             (None, _) => self.text("undef"),
         }
     }
@@ -218,14 +233,17 @@ impl<'a> FunctionPrinter<'a> {
     fn label(&mut self, block: BlockId) {
         match self.source.filter(|_| self.is_listing).and_then(|source| source.block_name(block)) {
             Some(label) => self.text(label),
-            None => self.number("bb", index(block) as u32),
+            None => {
+                self.text("bb");
+                self.number(index(block) as u32);
+            }
         }
     }
 
     fn operand(&mut self, value: ValueId, is_typed: bool) {
         self.value(value);
         let ty = self.body.ty(value);
-        let is_defined = self.numbers.get(value).is_some_and(|&number| number < self.defined);
+        let is_defined = self.numbers[index(value)].is_some_and(|number| number < self.defined);
         if is_typed
             && (self.dialect == Dialect::OperandTypes || !is_defined)
             && !ty.ty.has_unknown(self.db)
@@ -237,14 +255,16 @@ impl<'a> FunctionPrinter<'a> {
 
     fn operands(&mut self, values: &[ValueId], is_typed: bool) {
         for (position, &value) in values.iter().enumerate() {
-            self.text(if position > 0 { ", " } else { "" });
+            if position > 0 {
+                self.text(", ");
+            }
             self.operand(value, is_typed);
         }
     }
 
     fn define(&mut self, value: ValueId) {
         self.value(value);
-        self.defined = self.numbers[value];
+        self.defined = self.numbers[index(value)].unwrap_or(self.defined);
     }
 
     fn block_header(&mut self, block: BlockId) {

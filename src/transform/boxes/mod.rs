@@ -22,7 +22,7 @@ use crate::ir::{Function, Name, Opcode, Specialization};
 #[salsa::tracked]
 pub fn box_to_stack<'db>(db: &'db dyn Db, function: Function<'db>) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "box_to_stack");
-    if function.body(db).insts_with(Opcode::AllocBox).next().is_none() {
+    if !function.body(db).has(Opcode::AllocBox) {
         return Outcome::ok(function);
     }
     let boxes = local_boxes(db, function);

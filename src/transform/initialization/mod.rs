@@ -37,10 +37,10 @@ type Lowered<T> = Result<T, Box<Diagnostic>>;
 pub fn definite_init<'db>(db: &'db dyn Db, input: Function<'db>) -> Outcome<'db> {
     let _timer = crate::Timer::start(db, "definite_init");
     let body = input.body(db);
-    if !body.insts().any(|inst| is_raw(body[inst].opcode())) {
+    if !body.has_any(is_raw) {
         return Outcome::ok(input);
     }
-    let has_objects = body.insts_with(Opcode::MarkUninitialized).next().is_some();
+    let has_objects = body.has(Opcode::MarkUninitialized);
     let function = if has_objects { cut_unreachable(db, input) } else { input };
     let objects = match has_objects.then(|| element_uses(db, function)).transpose() {
         Ok(objects) => objects.unwrap_or_default(),

@@ -91,15 +91,12 @@ pub fn borrow_to_destructure<'db>(db: &'db dyn Db, function: Function<'db>) -> O
 
 fn has_work(db: &dyn Db, function: Function<'_>) -> bool {
     let (header, body, types) = (function.header(db), function.body(db), TypeEnv::of(db, function));
-    let is_raw = header.stage == Stage::Raw;
+    let copies_noncopyable =
+        |inst| copied_type(body, inst).is_some_and(|it| types.is_noncopyable(it) == Some(true));
     header.is_ossa
-        && body.insts().any(|inst| {
-            is_mark(&body[inst])
-                || wrappers::is_conversion(body[inst].opcode())
-                || (is_raw
-                    && copied_type(body, inst)
-                        .is_some_and(|it| types.is_noncopyable(it) == Some(true)))
-        })
+        && (body.has(Opcode::MarkUnresolvedNonCopyableValue)
+            || body.has_any(wrappers::is_conversion)
+            || (header.stage == Stage::Raw && body.insts().any(copies_noncopyable)))
 }
 
 /// The roots of a function that has no errors.

@@ -58,8 +58,12 @@ pub(super) fn remove<'db>(db: &'db dyn Db, function: Function<'db>) -> Function<
 }
 
 fn unwrapped(db: &dyn Db, ty: Ty) -> Ty {
+    let is_wrapped = |part: Ty| part.is_move_only_wrapped(db);
     match ty.without_move_only(db).kind(db) {
-        TyKind::Box(layout) => {
+        TyKind::Box(layout)
+            if layout.fields.iter().any(|field| is_wrapped(field.ty))
+                || layout.generics.iter().flat_map(|(_, args)| args).any(|&it| is_wrapped(it)) =>
+        {
             let mut layout = layout.clone();
             layout.fields.iter_mut().for_each(|field| field.ty = field.ty.without_move_only(db));
             let args = layout.generics.iter_mut().flat_map(|(_, args)| args.iter_mut());

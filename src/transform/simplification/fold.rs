@@ -117,7 +117,7 @@ fn fold_builtin(editor: &mut Editor<'_>, id: InstId) -> Option<ValueId> {
     let kept = signed(exact, ty.integer_bits(db).filter(|&bits| bits <= 64)?);
     let mut cursor = editor.before(id);
     let mut literal = |ty: Ty, value: i128| {
-        let text = Immediate::Literal(Name::new(db, itoa::Buffer::new().format(value)));
+        let text = Immediate::Literal(Name::new(db, &value.to_string()));
         cursor.value(
             Inst::new(Opcode::IntegerLiteral, []).with(Immediate::Type(ty.object())).with(text),
         )

@@ -4,9 +4,11 @@
 mod native;
 
 use expect_test::{Expect, expect};
-use ossein::lower::{Lowering, Step};
-use ossein::testing::{Fixture, check_folder, render};
-use ossein::{Dialect, Pass, Pipeline, print_function};
+use ossein::interpret::{Interpreter, Value};
+use ossein::ir::{Instance, Name, Origin, Signature, Ty};
+use ossein::lower::{Lowering, Program, Step};
+use ossein::testing::{Fixture, Sandbox, check_folder, render};
+use ossein::{Code, Diagnostic, Dialect, Pass, Pipeline, print_function};
 
 /// Compares the functions of a program after a step, or else its errors, with a snapshot.
 #[track_caller]
@@ -184,4 +186,51 @@ fn layouts_have_offsets_and_tags() {
                                                      // %5: ?
           unreachable
     "#]]);
+}
+
+/// `@main` returns what `@answer` does.
+fn host_with_a_call() -> Sandbox {
+    let mut host = Sandbox::default();
+    let int = Ty::builtin(&host, "Int64");
+    let ty = Signature::new(&host).returns(int).function();
+    host.add_function("answer", ty, |b| {
+        let answer = b.int(64, 42);
+        b.leave(Some(answer));
+    });
+    host.add_function("main", ty, move |b| {
+        let callee = b.function(Name::new(b.db(), "answer"), ty);
+        let answer = b.apply(callee, &[], &[]);
+        b.leave(Some(answer));
+    });
+    host
+}
+
+#[test]
+fn the_interpreter_runs_what_a_step_has_made() {
+    let (host, pipeline) = (host_with_a_call(), Pipeline::default());
+    let [plain, inlined] = [Step::Specialized, Step::Optimized].map(|step| {
+        let lowering = Lowering::new(&host, &pipeline);
+        let mut interpreter = Interpreter::new(&host, &pipeline).with_lowering(lowering, step);
+        assert_eq!(interpreter.call("main", &[]).unwrap(), Value::Int(42));
+        interpreter.steps()
+    });
+    assert!(inlined < plain, "{inlined} steps against {plain}");
+}
+
+#[test]
+fn a_back_end_gets_each_function_and_its_errors_name_theirs() {
+    let host = host_with_a_call();
+    let lowering = Lowering::new(&host, &Pipeline::default()).without_optimization(&host);
+    let program = Program::new(&host, lowering, &[Name::new(&host, "main")]).unwrap();
+    let name = |db: &Sandbox, it: Instance| it.symbol(db).as_str(db).to_owned();
+    assert_eq!(
+        program.map_functions(&host, |db, it| Ok(name(db, it))).unwrap(),
+        ["main", "answer"]
+    );
+    let refuse = |db: &Sandbox, it| match &*name(db, it) {
+        "main" => Ok(()),
+        _ => Err(Diagnostic::new(Code::Unsupported, Origin::new(0), "refused")),
+    };
+    let failures = program.map_functions(&host, refuse).unwrap_err();
+    assert_eq!(Vec::from_iter(failures.iter().map(|it| it.function.as_str(&host))), ["answer"]);
 }

@@ -105,6 +105,19 @@ fn wrong_usage_and_unreadable_files_have_status_2() {
 }
 
 #[test]
+fn what_is_written_while_a_module_compiles_is_dropped_after_a_late_error() {
+    let padding = format!("// {}\n", "-".repeat(1 << 20));
+    let text = module(true, 1) + &padding + &owner("late", false, "");
+    let folder = Folder::with(&[("a.sil", &text), ("out.sil", "old")]);
+    for line in ["opt a.sil", "opt a.sil -o out.sil", "opt a.sil -o absent/out.sil"] {
+        let run = folder.run(line);
+        assert_eq!((run.status, &*run.out), (1, ""), "{line}: {}", run.err);
+    }
+    assert_eq!(folder.read("out.sil"), "old");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
+}
+
+#[test]
 fn print_after_and_diff_show_a_function_between_passes() {
     let folder = Folder::with(&[("a.sil", &module(true, 1))]);
     let after = folder.run("opt a.sil --no-operand-types --print-after box-to-stack --function g");

@@ -3,6 +3,7 @@
 mod closures;
 mod edits;
 mod host_passes;
+mod once;
 pub mod random;
 pub mod samples;
 mod threads;
