@@ -39,16 +39,12 @@ pub(super) struct Database {
     sources: Arc<Sources>,
     profiler: Option<Profiler>,
     cache: Option<Cache>,
-    /// Whether a callee's header is read without its body. That pays unless every body is parsed
-    /// once anyway, and changes no answer.
-    pub parses_headers_alone: bool,
 }
 
 impl Database {
     pub fn new(profiler: Option<Profiler>, cache: Option<Cache>) -> Self {
         let storage = profiler.as_ref().map_or_else(salsa::Storage::default, Profiler::storage);
-        let parses_headers_alone = cache.is_some();
-        Database { storage, sources: Arc::default(), profiler, cache, parses_headers_alone }
+        Database { storage, sources: Arc::default(), profiler, cache }
     }
 
     /// The fingerprint of every input but the texts of functions.
@@ -106,14 +102,23 @@ impl Database {
         true
     }
 
-    pub fn set_is_forgetting(&mut self, is_forgetting: bool) {
+    /// Frees the versions of the functions that `parse` parses, with all their memos.
+    pub fn forget(&mut self, parse: impl FnOnce(&Self)) {
+        self.set_mode(|db| _ = db.settings().set_is_forgetting(db).to(true));
+        parse(self);
+        self.set_mode(|db| _ = db.settings().set_is_forgetting(db).to(false));
+    }
+
+    pub fn parse_headers_alone(&mut self) {
+        self.set_mode(|db| _ = db.settings().set_parses_headers_alone(db).to(true));
+    }
+
+    /// Sets an input that changes no answer, and so is no part of the [`surroundings`](Self::surroundings).
+    fn set_mode(&mut self, set: impl FnOnce(&mut Self)) {
         let before = current_revision(self);
-        self.settings().set_is_forgetting(self).to(is_forgetting);
-        if let Some((known, _)) =
-            locked(&self.sources.surroundings).as_mut().filter(|it| it.0 == before)
-        {
-            *known = current_revision(self);
-        }
+        set(self);
+        let mut known = locked(&self.sources.surroundings);
+        *known = known.filter(|it| it.0 == before).map(|it| (current_revision(self), it.1));
     }
 
     fn new_symbol(&self, name: Name, text: Option<Arc<str>>) -> SymbolSource {
@@ -148,14 +153,14 @@ impl Db for Database {
     }
 
     fn header(&self, name: Name) -> Option<&Header> {
-        match self.parses_headers_alone {
+        match self.settings().parses_headers_alone(self) {
             true => text::parse_header(self, self.function_source(name)),
             false => Some(self.function(name)?.header(self)),
         }
     }
 
     fn has_function(&self, name: Name) -> bool {
-        match self.parses_headers_alone {
+        match self.settings().parses_headers_alone(self) {
             true => self.header(name).is_some(),
             false => self.function(name).is_some(),
         }
@@ -222,10 +227,18 @@ impl SourceDb for Database {
 
     fn settings(&self) -> Settings {
         let initial = || {
-            Settings::builder(Stage::Raw, false, Vec::new(), Vec::new(), false)
-                .durability(Durability::HIGH)
-                .is_forgetting_durability(OFTEN_EDITED)
-                .new(self)
+            Settings::builder(
+                Stage::Raw,
+                false,
+                Vec::new(),
+                Vec::new(),
+                false,
+                self.cache.is_some(),
+            )
+            .durability(Durability::HIGH)
+            .parses_headers_alone_durability(OFTEN_EDITED)
+            .is_forgetting_durability(OFTEN_EDITED)
+            .new(self)
         };
         *self.sources.settings.get_or_init(initial)
     }

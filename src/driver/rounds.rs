@@ -12,7 +12,7 @@ use super::module::Module;
 use super::print::{Backlog, PrintOptions, writer};
 use super::snapshot::Shared;
 use super::{Driver, Report};
-use crate::pipeline::{Results, contained, in_order};
+use crate::pipeline::{Results, Unit, contained, in_order};
 use crate::profile::locked;
 use crate::text::{Dialect, ItemKind, SourceDb, parse_function};
 
@@ -23,8 +23,9 @@ const LEAST_ROUND_BYTES: usize = 1 << 20;
 
 /// Compiling once.
 ///
-/// For a large module these take half the memory and a seventh more time, since they free what an
-/// edit would reuse. No later answer depends on that.
+/// For a large module these take half the memory and a little more time, since they free what an
+/// edit would reuse. No later answer depends on that. Like an edit, they cancel
+/// [readers](super::Reader) and keep them waiting.
 impl Driver {
     /// As [`check`](super::Snapshot::check), for a process that will make no edit.
     pub fn check_once(&mut self) -> Vec<Report> {
@@ -32,20 +33,30 @@ impl Driver {
         self.check()
     }
 
-    /// As [`write`](super::Snapshot::write), for a process that will make no edit. It writes while it
-    /// compiles; a [`check`](super::Snapshot::check) afterwards finds its answer ready.
+    /// The same, and it [writes](super::Snapshot::write) the module while it compiles. If a report
+    /// is an error, what it has written may be only a part, and must be discarded.
     ///
     /// # Errors
     ///
-    /// The first that `out` gives.
-    pub fn write_once(&mut self, dialect: Dialect, out: impl io::Write) -> io::Result<()> {
-        let mut result = Ok(());
+    /// The first that `out` gives. A `check` then finds its answer ready.
+    pub fn write_once(&mut self, dialect: Dialect, out: impl io::Write) -> io::Result<Vec<Report>> {
+        let (mut result, mut has_failed) = (Ok(()), false);
         let mut backlog = Backlog::new(PrintOptions::new(dialect), writer(out, &mut result));
         self.edit(|db, shared, _| {
-            in_rounds(db, shared, |db, results, pieces| backlog.print(db, shared, results, pieces));
+            in_rounds(db, shared, |db, results, pieces| {
+                let mut functions = pieces.clone().filter_map(|at| shared.module.function_at(at));
+                has_failed |= functions.any(|it| results.summaries[&Unit::Source(it)].must_fail());
+                if !has_failed {
+                    backlog.print(db, shared, results, pieces);
+                }
+            });
         });
-        backlog.finish(self);
-        result
+        if has_failed {
+            drop(backlog)
+        } else {
+            backlog.finish(self)
+        }
+        result.map(|()| self.check())
     }
 }
 
@@ -58,9 +69,11 @@ fn in_rounds(
     let (module, mut results) = (&shared.module, locked(&shared.results));
     let stale = results.stale_functions(db, shared).unwrap_or_default();
     let _span = tracing::info_span!("refresh", functions = stale.len()).entered();
-    db.parses_headers_alone = true;
-    let mut done = 0;
-    for (pieces, is_worth_freeing) in rounds(module) {
+    let (rounds, mut done) = (rounds(module), 0);
+    if rounds.len() > 1 {
+        db.parse_headers_alone();
+    }
+    for (pieces, is_worth_freeing) in rounds {
         let end =
             stale.partition_point(|&it| module.position(ItemKind::Function(it)) < Some(pieces.end));
         results.summarize_functions(db, shared, &stale, done..end);
@@ -93,10 +106,8 @@ fn rounds(module: &Module) -> Vec<(Range<usize>, bool)> {
 
 fn forget(db: &mut Database, shared: &Shared, pieces: Range<usize>) {
     let functions = Vec::from_iter(pieces.filter_map(|at| shared.module.function_at(at)));
-    db.set_is_forgetting(true);
     let parse =
         |db: &Database, name| contained(|| _ = parse_function(db, db.function_source(name)));
     let parse_all = |db: &Database, names: &[_]| names.iter().for_each(|&it| _ = parse(db, it));
-    in_order(&*db, shared.threads, &functions, parse_all, drop);
-    db.set_is_forgetting(false);
+    db.forget(|db| in_order(db, shared.threads, &functions, parse_all, drop));
 }

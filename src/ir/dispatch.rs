@@ -288,7 +288,9 @@ pub(super) fn bind(db: &dyn Db, pattern: Ty, ty: Ty, bound: &mut FxHashMap<Name,
             bound.entry(name).or_insert(ty);
             None
         }
-        TyKind::Member(..) => None,
+        TyKind::Member(_, name) => {
+            matches!(*ty.kind(db), TyKind::Member(_, same) if same == name).then_some(ty)
+        }
         TyKind::Nominal { name, .. } => {
             lineage(db, ty).find(|&it| table_name(db, it) == Some(name))
         }
@@ -298,5 +300,21 @@ pub(super) fn bind(db: &dyn Db, pattern: Ty, ty: Ty, bound: &mut FxHashMap<Name,
         for (pattern, part) in pattern.parts(db).into_iter().zip(counterpart.parts(db)) {
             bind(db, pattern, part, bound);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_associated_type_tells_its_base_only_by_its_like() {
+        let db = &crate::testing::Sandbox::default();
+        let [t, u, element] = ["T", "U", "Element"].map(|it| Name::new(db, it));
+        let param = |name| Ty::new(db, TyKind::Param(name));
+        let element_of = |name| Ty::new(db, TyKind::Member(param(name), element));
+        let found = [element_of(u), Ty::optional(db, param(u))]
+            .map(|ty| bindings(db, None, element_of(t), ty).get(&t).copied());
+        assert_eq!(found, [Some(param(u)), None]);
     }
 }

@@ -111,10 +111,8 @@ impl Results {
     /// The units that have errors, and the closures that they name if those pass only because
     /// copies have superseded them. Left as it came, a unit calls the original again.
     pub fn faulty_units(&self, db: &dyn Db) -> FxHashSet<Unit> {
-        let has_errors = |&(&unit, it): &(&Unit, &Summary)| {
-            let diagnostics = it.diagnostics(self.links.is_superseded(unit));
-            it.syntax_error.is_some() || diagnostics.iter().any(Diagnostic::is_error)
-        };
+        let has_errors =
+            |&(&unit, it): &(&Unit, &Summary)| it.has_errors(self.links.is_superseded(unit));
         let mut pending =
             Vec::from_iter(self.summaries.iter().filter(has_errors).map(|(&unit, _)| unit));
         let mut faulty = FxHashSet::default();

@@ -110,6 +110,16 @@ impl Summary {
         self.lenient_diagnostics.is_some()
     }
 
+    /// Whether it has an error, whatever becomes of its users.
+    pub fn must_fail(&self) -> bool {
+        self.has_errors(true) && self.has_errors(false)
+    }
+
+    pub(super) fn has_errors(&self, is_superseded: bool) -> bool {
+        self.syntax_error.is_some()
+            || self.diagnostics(is_superseded).iter().any(Diagnostic::is_error)
+    }
+
     pub(super) fn has_findings(&self) -> bool {
         self.syntax_error.is_some()
             || [false, true].iter().any(|&it| !self.diagnostics(it).is_empty())

@@ -69,6 +69,10 @@ pub(crate) struct Settings {
     /// While this is set no function is parsed, so that salsa frees the one that was.
     #[returns(copy)]
     pub is_forgetting: bool,
+    /// Whether a callee's header is read without its body. That pays unless each body is parsed
+    /// just once anyway.
+    #[returns(copy)]
+    pub parses_headers_alone: bool,
 }
 
 /// The text of a `.swiftinterface` file.

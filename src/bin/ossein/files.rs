@@ -56,6 +56,7 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
         let target = fs::canonicalize(path).or_else(dangling).unwrap_or_else(|_| path.to_owned());
         let old = fs::metadata(&target).ok();
         if old.as_ref().is_some_and(|it| !it.is_file()) {
+            // What a device has got cannot be taken back.
             let mut bytes = Vec::new();
             fill(&mut bytes)?;
             return fs::write(target, bytes);

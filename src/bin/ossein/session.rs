@@ -98,18 +98,17 @@ impl<'a> Session<'a> {
         if self.options.stats {
             return self.check();
         }
-        let reports = self.driver.check_once();
-        self.hide_progress();
-        reports
+        with_bar(self.bar.as_ref(), || self.driver.check_once())
     }
 
     /// Prints the diagnostics, and writes the module if there are none. That goes to standard output
     /// unless there is a path.
     pub fn compile_once(&mut self, output: Option<&Path>) -> Result<Verdict> {
         let (dialect, mut text, mut reports) = (self.options.dialect(), Vec::new(), None);
+        // To fail is how `fill` has its text dropped. The diagnostics then count, and not the failure.
         let mut fill = |out: &mut dyn Write| {
-            self.driver.write_once(dialect, out)?;
-            let is_clean = reports.insert(self.check()).is_empty();
+            let found = with_bar(self.bar.as_ref(), || self.driver.write_once(dialect, out))?;
+            let is_clean = reports.insert(found).is_empty();
             is_clean.then_some(()).ok_or_else(|| io::Error::other("the module has errors"))
         };
         let written = match output {
@@ -125,17 +124,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn check(&self) -> Vec<Report> {
-        self.bar.iter().for_each(ProgressBar::reset);
-        let reports = self.driver.check();
-        self.hide_progress();
-        reports
-    }
-
-    fn hide_progress(&self) {
-        if let Some(bar) = &self.bar {
-            bar.finish_and_clear();
-            bar.set_draw_target(ProgressDrawTarget::hidden());
-        }
+        with_bar(self.bar.as_ref(), || self.driver.check())
     }
 
     /// Prints diagnostics.
@@ -219,6 +208,17 @@ impl Drop for Session<'_> {
 fn progress_bar() -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} functions, {eta} left");
     ProgressBar::hidden().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+/// Lets a bar show while something is compiled.
+fn with_bar<T>(bar: Option<&ProgressBar>, compile: impl FnOnce() -> T) -> T {
+    bar.into_iter().for_each(ProgressBar::reset);
+    let result = compile();
+    if let Some(bar) = bar {
+        bar.finish_and_clear();
+        bar.set_draw_target(ProgressDrawTarget::hidden());
+    }
+    result
 }
 
 fn advance(bar: &ProgressBar, done: usize, total: usize) {

@@ -30,7 +30,7 @@ fn with_text(mut driver: Driver, text: &str) -> Driver {
 
 fn written_once(driver: &mut Driver) -> String {
     let mut bytes = Vec::new();
-    driver.write_once(Dialect::default(), &mut bytes).unwrap();
+    assert_eq!(driver.write_once(Dialect::default(), &mut bytes).unwrap(), driver.check());
     String::from_utf8(bytes).unwrap()
 }
 
@@ -74,6 +74,26 @@ fn edits_may_still_come_before_and_after() {
     assert!(written_once(&mut driver) == driver.print(Dialect::default()));
     driver.set_function(&constant("one", 11)).unwrap();
     assert_equals_fresh(&driver);
+}
+
+#[test]
+fn a_freed_callee_keeps_its_type_though_its_body_has_seen_a_later_edit() {
+    let ty = "$@convention(thin) () -> ()";
+    let caller = owner("caller", true, &format!("  %f = function_ref @callee : {ty}\n"));
+    let text = in_rounds(&[owner("callee", true, ""), constant("one", 1), caller]);
+    let mut driver = with_text(Driver::default(), &text);
+    driver.set_type(COPYABLE).unwrap();
+    assert_eq!(driver.check(), []);
+    assert_eq!(driver.check_once(), []);
+    assert_eq!(driver.check_function("caller"), Some(vec![]));
+    assert_equals_fresh(&driver);
+}
+
+#[test]
+fn nothing_is_printed_after_an_error() {
+    let text = in_rounds(&[constant("one", 1), owner("faulty", false, ""), constant("two", 2)]);
+    let written = written_once(&mut with_text(Driver::default(), &text));
+    assert_eq!(["@one", "@faulty", "@two"].map(|it| written.contains(it)), [true, false, false]);
 }
 
 #[test]
