@@ -1,6 +1,7 @@
 //! The ready database: it answers [`Db`] from text.
 
 use std::collections::hash_map::Entry;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -30,6 +31,7 @@ struct Sources {
     settings: OnceLock<Settings>,
     /// The last answer of [`Database::surroundings`].
     surroundings: Mutex<Option<(Revision, Fingerprint)>>,
+    parsed_bytes: AtomicUsize,
 }
 
 #[salsa::db]
@@ -56,8 +58,15 @@ impl Database {
 
     /// An input that was only asked for, and so is empty, counts as none.
     fn fingerprint_inputs(&self) -> Fingerprint {
-        let Sources { functions: _, globals, decls, tables, settings: _, surroundings: _ } =
-            &*self.sources;
+        let Sources {
+            globals,
+            decls,
+            tables,
+            functions: _,
+            settings: _,
+            surroundings: _,
+            parsed_bytes: _,
+        } = &*self.sources;
         let mut inputs = Vec::new();
         let named = |kind, name: &Name| {
             let mut input = Fingerprinter::new(kind);
@@ -107,6 +116,11 @@ impl Database {
         self.set_mode(|db| _ = db.settings().set_is_forgetting(db).to(true));
         parse(self);
         self.set_mode(|db| _ = db.settings().set_is_forgetting(db).to(false));
+    }
+
+    /// The length of all the functions that have been parsed, each as often as it was.
+    pub fn parsed_bytes(&self) -> usize {
+        self.sources.parsed_bytes.load(Ordering::Relaxed)
     }
 
     pub fn parse_headers_alone(&mut self) {
@@ -223,6 +237,10 @@ impl SourceDb for Database {
     fn table_source(&self, ty: Name) -> TableSource {
         let empty = || TableSource::builder(Vec::new()).durability(Durability::HIGH).new(self);
         *locked(&self.sources.tables).entry(ty).or_insert_with(empty)
+    }
+
+    fn count_parsed(&self, bytes: usize) {
+        self.sources.parsed_bytes.fetch_add(bytes, Ordering::Relaxed);
     }
 
     fn settings(&self) -> Settings {

@@ -3,6 +3,7 @@
 //! Invariant: after any series of edits, every answer is the one that a new driver would give for
 //! the same items.
 
+mod backlog;
 mod build;
 mod built;
 mod cached;

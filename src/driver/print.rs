@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::backlog::{Backlog, writer};
 use super::cached;
 use super::database::Database;
 use super::report::source_of;
@@ -92,95 +93,12 @@ impl Snapshot {
 
     fn print_in_parts(&self, options: PrintOptions, sink: impl FnMut(&str)) {
         let mut backlog = Backlog::new(options, sink);
-        backlog.parts.push(Part::Pieces(0..self.state.module.pieces().len()));
+        backlog.defer(0..self.state.module.pieces().len());
         backlog.finish(self);
     }
 }
 
-/// A sink that writes until that fails.
-pub(super) fn writer(mut out: impl io::Write, result: &mut io::Result<()>) -> impl FnMut(&str) {
-    move |part| {
-        if result.is_ok() {
-            *result = out.write_all(part.as_bytes());
-        }
-    }
-}
-
-/// Hands a module's text to a sink in order, though some pieces can be printed before others.
-pub(super) struct Backlog<S> {
-    options: PrintOptions,
-    sink: S,
-    /// Whether what the sink has got ends with a line break.
-    ends_line: bool,
-    /// What the sink has yet to get. The first waits for the whole module to be compiled.
-    parts: Vec<Part>,
-}
-
-enum Part {
-    Text(String),
-    Pieces(Range<usize>),
-}
-
-impl<S: FnMut(&str)> Backlog<S> {
-    pub fn new(options: PrintOptions, sink: S) -> Self {
-        Backlog { options, sink, ends_line: true, parts: Vec::new() }
-    }
-
-    /// Prints the next pieces, which have just been compiled. A closure waits if its output
-    /// depends on its users.
-    pub fn print(
-        &mut self,
-        db: &Database,
-        state: &Shared,
-        results: &Results,
-        pieces: Range<usize>,
-    ) {
-        let unit_at = |at| state.module.function_at(at).map(Unit::Source);
-        let units = pieces.clone().filter_map(unit_at);
-        let printer = ModulePrinter::new(db, state, results, self.options, units);
-        let waits =
-            |&at: &usize| unit_at(at).is_some_and(|it| results.summaries[&it].has_two_outputs());
-        let mut start = pieces.start;
-        for closure in pieces.clone().filter(waits) {
-            printer.print(db, start..closure, |text| self.push(text));
-            self.parts.push(Part::Pieces(closure..closure + 1));
-            start = closure + 1;
-        }
-        printer.print(db, start..pieces.end, |text| self.push(text));
-    }
-
-    fn push(&mut self, text: String) {
-        if self.parts.is_empty() {
-            self.ends_line = text.ends_with('\n');
-            (self.sink)(&text);
-        } else {
-            self.parts.push(Part::Text(text));
-        }
-    }
-
-    /// Prints what has waited, and then the copies of closures.
-    pub fn finish(mut self, snapshot: &Snapshot) {
-        let (db, state, results) = (&snapshot.db, &*snapshot.state, snapshot.results());
-        let units = results.summaries.keys().copied();
-        let printer = ModulePrinter::new(db, state, &results, self.options, units);
-        drop(results);
-        let _span = tracing::info_span!("print").entered();
-        for part in std::mem::take(&mut self.parts) {
-            match part {
-                Part::Text(text) => self.push(text),
-                Part::Pieces(pieces) => printer.print(db, pieces, |text| self.push(text)),
-            }
-        }
-        if !self.ends_line {
-            self.push("\n".to_owned());
-        }
-        let copies = state.module.functions().flat_map(|name| printer.links.made_units_of(name));
-        let print = |db: &Database, units: &[Unit]| printer.copies(db, units);
-        in_order(db, state.threads, &Vec::from_iter(copies), print, |text| self.push(text));
-    }
-}
-
-struct ModulePrinter<'a> {
+pub(super) struct ModulePrinter<'a> {
     state: &'a Shared,
     links: Arc<Links>,
     dialect: Dialect,
@@ -192,7 +110,7 @@ struct ModulePrinter<'a> {
 
 impl<'a> ModulePrinter<'a> {
     /// One for some units.
-    fn new(
+    pub fn new(
         db: &Database,
         state: &'a Shared,
         results: &Results,
@@ -205,12 +123,18 @@ impl<'a> ModulePrinter<'a> {
         ModulePrinter { state, links: Arc::clone(&results.links), dialect, kept, texts }
     }
 
-    fn print(&self, db: &Database, pieces: Range<usize>, mut sink: impl FnMut(String)) {
+    pub fn print(&self, db: &Database, pieces: Range<usize>, mut sink: impl FnMut(String)) {
         let (threads, positions) = (self.state.threads, Vec::from_iter(pieces));
         // In batches, so that little printed text waits for a slow thread or a slow sink.
         for batch in positions.chunks(threads.saturating_mul(PIECES_PER_THREAD)) {
             in_order(db, threads, batch, |db, positions| self.pieces(db, positions), &mut sink);
         }
+    }
+
+    pub fn print_copies(&self, db: &Database, sink: impl FnMut(String)) {
+        let copies = self.state.module.functions().flat_map(|name| self.links.made_units_of(name));
+        let print = |db: &Database, units: &[Unit]| self.copies(db, units);
+        in_order(db, self.state.threads, &Vec::from_iter(copies), print, sink);
     }
 
     fn pieces(&self, db: &Database, positions: &[usize]) -> String {

@@ -7,16 +7,17 @@
 use std::io;
 use std::ops::Range;
 
+use super::backlog::{Backlog, writer};
 use super::database::Database;
 use super::module::Module;
-use super::print::{Backlog, PrintOptions, writer};
+use super::print::PrintOptions;
 use super::snapshot::Shared;
 use super::{Driver, Report};
 use crate::pipeline::{Results, Unit, contained, in_order};
 use crate::profile::locked;
 use crate::text::{Dialect, ItemKind, SourceDb, parse_function};
 
-/// A closure is parsed again in each round that uses it, so their number must not grow with the text.
+/// salsa revalidates what stays in each round, so their number must not grow with the text.
 const ROUNDS: usize = 32;
 /// The memos of less text than this are not worth freeing.
 const LEAST_ROUND_BYTES: usize = 1 << 20;
@@ -69,38 +70,48 @@ fn in_rounds(
     let (module, mut results) = (&shared.module, locked(&shared.results));
     let stale = results.stale_functions(db, shared).unwrap_or_default();
     let _span = tracing::info_span!("refresh", functions = stale.len()).entered();
-    let (rounds, mut done) = (rounds(module), 0);
+    let (rounds, parsed_before, mut done) = (rounds(module), db.parsed_bytes(), 0);
     if rounds.len() > 1 {
         db.parse_headers_alone();
     }
-    for (pieces, is_worth_freeing) in rounds {
+    for Round { pieces, end: bytes_done, is_worth_freeing } in rounds {
         let end =
             stale.partition_point(|&it| module.position(ItemKind::Function(it)) < Some(pieces.end));
         results.summarize_functions(db, shared, &stale, done..end);
         done = end;
         visit(db, &results, pieces.clone());
-        if is_worth_freeing {
+        // After each freeing, a closure of another round is parsed again. That must stay a small part.
+        let parses_little_else = 2 * (db.parsed_bytes() - parsed_before) <= 3 * bytes_done;
+        if is_worth_freeing && parses_little_else {
             forget(db, shared, pieces);
         }
     }
     results.finish_refresh(db, shared, stale);
 }
 
-/// Runs of pieces with about the same length, each with whether enough is left to reuse its memory.
-/// There is at least one.
-fn rounds(module: &Module) -> Vec<(Range<usize>, bool)> {
+struct Round {
+    pieces: Range<usize>,
+    /// The offset of its end in the text.
+    end: usize,
+    /// Whether enough text is left to reuse its memory.
+    is_worth_freeing: bool,
+}
+
+/// At least one. All have about the same length.
+fn rounds(module: &Module) -> Vec<Round> {
     let lengths = module.pieces().iter().map(|piece| piece.text.len());
-    let mut rest: usize = lengths.clone().sum();
-    let share = rest.div_ceil(ROUNDS).max(LEAST_ROUND_BYTES);
-    let (mut rounds, mut start, mut bytes) = (Vec::new(), 0, 0);
-    for (length, end) in lengths.zip(1..) {
-        (bytes, rest) = (bytes + length, rest - length);
-        if bytes >= share && rest > 0 {
-            rounds.push((start..end, 2 * rest >= share));
-            (start, bytes) = (end, 0);
+    let total: usize = lengths.clone().sum();
+    let share = total.div_ceil(ROUNDS).max(LEAST_ROUND_BYTES);
+    let (mut rounds, mut first, mut start, mut end) = (Vec::new(), 0, 0, 0);
+    for (length, next) in lengths.zip(1..) {
+        end += length;
+        if end - start >= share && end < total {
+            let is_worth_freeing = 2 * (total - end) >= share;
+            rounds.push(Round { pieces: first..next, end, is_worth_freeing });
+            (first, start) = (next, end);
         }
     }
-    rounds.push((start..module.pieces().len(), false));
+    rounds.push(Round { pieces: first..module.pieces().len(), end, is_worth_freeing: false });
     rounds
 }
 

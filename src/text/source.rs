@@ -30,6 +30,8 @@ pub(crate) trait SourceDb: Db {
     fn decl_source(&self, root: Name) -> DeclSource;
     fn table_source(&self, ty: Name) -> TableSource;
     fn settings(&self) -> Settings;
+    /// Is told the length of each function that is parsed.
+    fn count_parsed(&self, bytes: usize);
 }
 
 /// The text of a function or a global, up to the next item.

@@ -38,6 +38,7 @@ pub(crate) fn parse_function<'db>(
     if db.settings().is_forgetting(db) {
         return None;
     }
+    db.count_parsed(source.text(db).as_deref()?.len());
     parse_item(db, source, FunctionParser::function)
 }
 

@@ -61,6 +61,20 @@ fn the_analyses_of_earlier_rounds_are_freed_and_not_computed_again() {
 }
 
 #[test]
+fn closures_that_every_round_reads_are_not_parsed_in_every_round() {
+    const COUNT: usize = 8;
+    let link = |at: usize| closure(&format!("c{at}"), &call(&format!("c{}", (at + 1) % COUNT)));
+    let round = |at: usize| owner(&format!("f{at}"), true, &call("c0")) + &link(at);
+    let text = in_rounds(&Vec::from_iter((0..COUNT).map(round)));
+    let [once, keeping] = [true, false].map(|is_once| {
+        let mut driver = with_text(Driver::default().with_profiling(), &text);
+        assert_eq!(if is_once { driver.check_once() } else { driver.check() }, []);
+        driver.take_recomputed().profile.executed["parse_function"]
+    });
+    assert!(once <= 2 * keeping, "{once} against {keeping}");
+}
+
+#[test]
 fn edits_may_still_come_before_and_after() {
     let mut driver = with_text(Driver::default(), &in_rounds(&items(&capture("inner"))));
     assert_eq!(driver.check(), []);
